@@ -1,0 +1,45 @@
+"""Checks of the arguments of public functions."""
+
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from scvstats.exceptions import ScvstatsError
+
+Seed = int | np.random.Generator | None
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """``value`` must be one of a few strings or flags."""
+    if not (isinstance(value, str | bool | np.bool_) and value in choices):
+        raise ScvstatsError(
+            f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}."
+        )
+
+
+def check_fraction(name: str, value: Any, *, zero: bool = False, one: bool = False) -> float:
+    """``value`` must lie between 0 and 1, and may equal the ends that are switched on."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and (0 < value < 1 or (zero and value == 0) or (one and value == 1))):
+        low, high = "at least" if zero else "above", "at most" if one else "below"
+        raise ScvstatsError(f"{name} must be a number {low} 0 and {high} 1, not {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """``value`` must be a whole number."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ScvstatsError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_rng(rng: Seed) -> np.random.Generator:
+    """A generator from a seed, a generator or None."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise ScvstatsError(
+            f"rng must be a non-negative integer, a numpy Generator or None, not {rng!r}."
+        ) from None

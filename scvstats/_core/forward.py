@@ -1,0 +1,112 @@
+"""The forward scan: add latent variables, or single variables, while a criterion improves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
+
+_PATIENCE = 10
+_EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
+
+Penalty = Callable[[list[int]], Floats]
+"""Given the terms so far, the whole model's penalty with each candidate as its next term."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Terms in order of entry; the model keeps the first ``size``.
+
+    A term is a cluster's latent variable (``variables`` is -1) or one variable of that
+    cluster. ``scores[m]`` is the criterion of the first m terms, 0 for the empty model.
+    """
+
+    clusters: Ints
+    variables: Ints
+    scores: Floats
+    size: int
+
+
+def scan_by_ebic(axes: Floats, response: Floats, n: int) -> Scan:
+    """The papers' scan (Wang 2009): latent variables only, cut by the extended BIC."""
+    cost = np.log(n) + 2 * np.log(len(axes))
+    steps = min(2 * int(n / np.log(n)), n - 2)
+    entered, scores = _run(
+        axes, response, n, lambda terms: np.full(len(axes), (len(terms) + 1) * cost), steps, steps
+    )
+    return Scan(
+        np.array(entered, dtype=int), np.full(len(entered), -1), scores, int(scores.argmin())
+    )
+
+
+def scan_adaptively(
+    columns: Floats, response: Floats, n: int, labels: Ints, axes: Floats, latent_only: bool
+) -> Scan:
+    """Our scan, in which single variables compete with the latent variables of clusters.
+
+    The k-th term of a kind with N candidates costs ln n + 2 ln(N / k): much for the luckiest of
+    many, and less as the model shows that effects are common.
+    """
+    sizes = np.bincount(labels)
+    shared = np.flatnonzero(sizes > 1)
+    candidates = np.vstack([axes[shared], columns])
+    is_single = np.arange(len(candidates)) >= len(shared)
+    kinds = is_single.astype(int)
+    counts = np.array([max(len(shared), 1), len(columns)])
+
+    def run(allowed: Mask, start: list[int]) -> tuple[list[int], Floats]:
+        def penalty(terms: list[int]) -> Floats:
+            used, spent = np.zeros(2), 0.0
+            for kind in kinds[terms]:
+                used[kind] += 1
+                spent += np.log(n) + 2 * np.log(counts[kind] / used[kind])
+            total = spent + np.log(n) + 2 * np.log(counts / (used + 1))
+            small_sample = n / (n - len(terms) - 3)
+            return np.where(allowed, small_sample * total[kinds], np.inf)
+
+        steps = min(int(n / np.log(n)), n - 4)
+        return _run(candidates, response, n, penalty, steps, _PATIENCE, start)
+
+    entered, scores = run(np.concatenate([sizes[shared] > 1, sizes[labels] == 1]), [])
+    if len(shared) and not latent_only:
+        # A greedy scan can be trapped by either kind of first step, so try both.
+        anything = np.ones(len(candidates), dtype=bool)
+        runs = run(anything, entered[: scores.argmin()]), run(anything, [])
+        entered, scores = min(runs, key=lambda each: each[1].min())
+    return Scan(
+        clusters=np.concatenate([shared, labels])[entered],
+        variables=np.where(is_single[entered], np.array(entered, dtype=int) - len(shared), -1),
+        scores=scores,
+        size=int(scores.argmin()),
+    )
+
+
+def _run(
+    candidates: Floats,
+    response: Floats,
+    n: int,
+    penalty: Penalty,
+    max_steps: int,
+    patience: int,
+    start: list[int] | None = None,
+) -> tuple[list[int], Floats]:
+    """Add the terms of ``start``, then the best candidate at each step."""
+    state = GramSchmidt(candidates, response)
+    terms: list[int] = []
+    scores = [0.0]
+    while len(terms) < max_steps:
+        fit = n * np.log(np.maximum(state.rss - state.gains(), _EXACT_FIT))
+        trial = np.where(state.left > EXHAUSTED, fit + penalty(terms), np.inf)
+        if start and len(terms) < len(start):
+            term = start[len(terms)]
+        else:
+            # Among candidates equal up to rounding, such as copies of a column, take the first.
+            term = int(np.argmax(trial <= trial.min() + 1e-9))
+            if np.isinf(trial[term]) or len(terms) - np.argmin(scores) >= patience:
+                break
+        state.absorb(term)
+        terms.append(term)
+        scores.append(float(trial[term]))
+    return terms, np.array(scores)

@@ -1,0 +1,45 @@
+"""Gram-Schmidt orthogonalisation that stores no residual matrix."""
+
+import numpy as np
+
+from scvstats._arrays import Floats
+
+EXHAUSTED = 1e-10
+"""A vector with less than this share of its variance left lies in the span of those absorbed."""
+
+
+class GramSchmidt:
+    """What is left of some unit vectors, and of the response, as vectors are absorbed.
+
+    ``left`` is each vector's residual sum of squares, which is one minus its R² on those
+    absorbed, and ``inner`` is its residual's dot product with the response.
+    """
+
+    def __init__(self, vectors: Floats, response: Floats) -> None:
+        self.vectors = vectors
+        self.residual = response.copy()
+        self.left = np.ones(len(vectors))
+        self.inner = vectors @ response
+        self._basis = np.empty((0, len(response)))
+
+    @property
+    def rss(self) -> float:
+        """The response's residual sum of squares."""
+        return float(self.residual @ self.residual)
+
+    def gains(self) -> Floats:
+        """The drop in RSS that absorbing each vector would bring."""
+        usable = self.left > EXHAUSTED
+        return np.where(usable, self.inner**2 / np.where(usable, self.left, 1), 0)
+
+    def absorb(self, index: int) -> None:
+        """Project one vector out of all the others and out of the response."""
+        direction = self.vectors[index]
+        for _ in range(2):  # The second pass removes the rounding error of the first.
+            direction = direction - (self._basis @ direction) @ self._basis
+        direction /= np.linalg.norm(direction)
+        self._basis = np.vstack([self._basis, direction])
+        overlaps, explained = self.vectors @ direction, direction @ self.residual
+        self.left -= overlaps**2
+        self.inner -= overlaps * explained
+        self.residual -= explained * direction

@@ -1,0 +1,173 @@
+"""Supervised variable clustering from start to finish: cluster, scan, refit, map back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._core.forward import Scan, scan_adaptively, scan_by_ebic
+from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
+from scvstats._core.latent import Latents, pca_latents, pls_latents
+from scvstats._core.partition import Partition
+from scvstats._core.scv_adaptive import cluster_adaptively
+from scvstats._core.scv_lv import cluster_by_tree
+from scvstats._core.scv_paper import cluster_by_redundancy
+from scvstats._core.standardise import Standardised, standardise
+from scvstats._core.terms import TermModel
+
+MIN_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    """``rule`` is "adaptive", "paper" or "tree"; ``cut`` is its threshold, alpha or gamma."""
+
+    rule: str
+    latent: str
+    cut: float | None
+    latent_only: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """Clusters 0..K-1 and their latent variables.
+
+    A latent variable sums ``(x - means) * loadings`` over its members and has variance 1.
+    ``weights`` are the same on the standardised scale, with unit length in each cluster.
+    """
+
+    labels: Ints
+    centres: Ints
+    weights: Floats
+    means: Floats
+    loadings: Floats
+    own_rsquared: Floats
+    response_correlations: Floats
+    path: dict[str, Floats | Ints]
+
+    def scores(self, x: Floats) -> Floats:
+        """The latent variables. Each is NaN only where one of its own members is."""
+        from scipy.sparse import csr_array
+
+        combine = csr_array((self.loadings, (self.labels, np.arange(len(self.labels)))))
+        scores: Floats = (combine @ (x - self.means).T).T
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """``terms`` holds the steps of ``scan`` that ``steps`` lists."""
+
+    clustering: Clustering
+    scan: Scan
+    steps: Ints
+    terms: TermModel
+
+
+def fit_scv(x: Floats, y: Floats, settings: Settings) -> Fit:
+    """Fit all rows. Every column of x, and y, must vary."""
+    data = standardise(x, y)
+    partition, latents, scan = _cluster_and_scan(data, settings)
+    steps, terms = _refit(data, partition.labels, latents, scan)
+    clustering = _describe(data, partition, latents)
+    if settings.rule == "adaptive":
+        clustering, scan = _number_by_relevance(clustering, scan)
+    return Fit(clustering, scan, steps, terms)
+
+
+def select_terms(settings: Settings, x: Floats, y: Floats, rows: Ints) -> TermModel:
+    """The same procedure on a resample, in which columns or the response may be constant."""
+    data = standardise(x, y, rows)
+    if data.n < MIN_ROWS or data.response_length == 0 or len(data.columns) == 0:
+        return TermModel.empty(data.response_mean)
+    partition, latents, scan = _cluster_and_scan(data, settings)
+    return _refit(data, partition.labels, latents, scan)[1]
+
+
+def _cluster_and_scan(data: Standardised, settings: Settings) -> tuple[Partition, Latents, Scan]:
+    columns, response = data.columns, data.response
+    if settings.rule == "adaptive":
+        partition = cluster_adaptively(data, settings.cut)
+        # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
+        latents = pca_latents(columns, response, partition.labels)
+        scan = scan_adaptively(
+            columns, response, data.n, partition.labels, latents.axes, settings.latent_only
+        )
+        if settings.latent == "pls":
+            latents = pls_latents(columns, response, partition.labels)
+        return partition, latents, scan
+
+    if settings.rule == "paper":
+        partition = cluster_by_redundancy(data, settings.cut)
+    else:
+        assert settings.cut is not None
+        partition = cluster_by_tree(data, settings.cut)
+    build = pls_latents if settings.latent == "pls" else pca_latents
+    latents = build(columns, response, partition.labels)
+    return partition, latents, scan_by_ebic(latents.axes, response, data.n)
+
+
+def _refit(
+    data: Standardised, labels: Ints, latents: Latents, scan: Scan
+) -> tuple[Ints, TermModel]:
+    """Least squares on the chosen terms: latent variables per SD, single variables per unit."""
+    if scan.size == 0:
+        return np.empty(0, dtype=int), TermModel.empty(data.response_mean)
+    clusters, variables = scan.clusters[: scan.size], scan.variables[: scan.size]
+    positions = np.arange(len(labels))[:, None]
+    membership = np.where(variables < 0, labels[:, None] == clusters, positions == variables)
+    used = np.flatnonzero(membership.any(axis=1))
+    is_single = membership.sum(axis=0) == 1
+    as_latent = latents.weights[used, None] / latents.lengths[clusters]
+    mixing = membership[used] * np.where(is_single, 1, as_latent)
+    axes = mixing.T @ data.columns[used]
+
+    # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
+    state, steps = GramSchmidt(axes, data.response), []
+    for step in range(scan.size):
+        if state.left[step] > EXHAUSTED:
+            state.absorb(step)
+            steps.append(step)
+
+    lengths = np.where(is_single, data.lengths[used] @ mixing, np.sqrt(data.n - 1))[steps]
+    slopes = np.linalg.lstsq(axes[steps].T, data.response, rcond=None)[0]
+    return np.array(steps), TermModel(
+        columns=data.positions[used],
+        means=data.means[used],
+        loadings=mixing[:, steps] * lengths / data.lengths[used, None],
+        effects=slopes * data.response_length / lengths,
+        level=data.response_mean,
+    )
+
+
+def _describe(data: Standardised, partition: Partition, latents: Latents) -> Clustering:
+    labels = partition.labels
+    own_rsquared = np.einsum("ij,ij->i", data.columns, latents.axes[labels]).clip(-1, 1) ** 2
+    centres = partition.centres
+    if centres is None:
+        best_first = np.argsort(-own_rsquared.round(12), kind="stable")
+        centres = best_first[np.unique(labels[best_first], return_index=True)[1]]
+    return Clustering(
+        labels=labels,
+        centres=centres,
+        weights=latents.weights,
+        means=data.means,
+        loadings=latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths,
+        own_rsquared=own_rsquared,
+        response_correlations=latents.axes @ data.response,
+        path=partition.path,
+    )
+
+
+def _number_by_relevance(clustering: Clustering, scan: Scan) -> tuple[Clustering, Scan]:
+    """First the model's clusters in order of entry, then the rest by correlation with y."""
+    by_correlation = np.argsort(-clustering.response_correlations, kind="stable")
+    order = np.array(list(dict.fromkeys([*scan.clusters[: scan.size], *by_correlation])))
+    numbers = order.argsort()
+    renumbered = replace(
+        clustering,
+        labels=numbers[clustering.labels],
+        centres=clustering.centres[order],
+        response_correlations=clustering.response_correlations[order],
+    )
+    return renumbered, replace(scan, clusters=numbers[scan.clusters])

@@ -1,0 +1,1 @@
+"""From a formula and a table to arrays, and again for new rows."""

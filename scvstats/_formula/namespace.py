@@ -1,0 +1,135 @@
+"""What a name in a formula means when it is not a column."""
+
+import copy
+import pkgutil
+import sys
+from collections import ChainMap
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._formula.levels import Categorised
+from scvstats._formula.patsy_bridge import CONTRASTS
+from scvstats._formula.transforms import STATEFUL, Memory
+from scvstats._formula.wording import not_a_column
+from scvstats.exceptions import ScvstatsError
+
+_SUPPLIED: dict[str, Any] = {
+    "np": np,
+    "I": lambda values: values,
+    "C": Categorised,
+    "factor": lambda values, levels=None: Categorised(values, levels=levels),
+    **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
+    **{
+        each.__name__: each
+        for each in (bool, int, float, str, list, range, len, min, max, sum, pow, round)
+    },
+    **CONTRASTS,
+}
+_R_SPELLINGS = {
+    "poly": "x + I(x**2) for powers, or cr(x, df=3) for a spline",
+    "ns": "cr(x, df=3) for a natural spline",
+    "s": "cr(x, df=5) for a spline",
+    "cbind": "a + b on the right; on the left, fit one response at a time",
+    "as.factor": "C(x)",
+    "ordered": "C(x, Poly)",
+    "relevel": "C(x, Treatment('reference level'))",
+    "as.numeric": "x.astype(float)",
+    "ifelse": "np.where(condition, a, b)",
+    "pmin": "np.minimum(a, b)",
+    "pmax": "np.maximum(a, b)",
+    "interaction": "a:b",
+    "offset": "I(y - z) as the response",
+    "c": "a list, such as [1, 2]",
+    "TRUE": "True",
+    "FALSE": "False",
+    "Q": "Q('name') with the name itself in quotes",
+}
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A caller's module or function, as ``module`` or ``module:name``."""
+
+    path: str
+
+
+def caller_variables(eval_env: int | Mapping[str, Any]) -> Mapping[str, Any]:
+    """The variables of whoever called the public function that calls this."""
+    if isinstance(eval_env, Mapping):
+        return eval_env
+    try:
+        frame = sys._getframe(range(2, sys.maxsize)[eval_env])
+    except (TypeError, ValueError, OverflowError):
+        raise ScvstatsError(
+            f"eval_env must be a mapping or a depth within the call stack, not {eval_env!r}."
+        ) from None
+    return ChainMap(dict(frame.f_locals), frame.f_globals)
+
+
+def capture(
+    name: str, is_called: bool, caller: Mapping[str, Any], columns: Collection[str], n_rows: int
+) -> dict[str, Any]:
+    """The caller's value of ``name``, if it is the one meant; nothing if scvstats supplies it."""
+    is_supplied = name in _SUPPLIED or name in STATEFUL
+    if name in caller and name != "Q":
+        value = caller[name]
+        if is_supplied and not _overrides(name, value, is_called):
+            return {}
+        if isinstance(value, ModuleType):
+            return {name: Imported(value.__name__)}
+        if callable(value):
+            return {name: value}
+        if isinstance(value, np.ndarray | pd.Series | pd.DataFrame) and value.shape[:1] == (
+            n_rows,
+        ):
+            raise ScvstatsError(
+                f"{name!r} is a variable of yours with one value per row, which new rows would "
+                "lack. Add it to the data as a column."
+            )
+        if not is_called:
+            is_container = isinstance(value, list | dict | set | np.ndarray)
+            return {name: copy.copy(value) if is_container else value}
+    if is_supplied:
+        return {}
+    refuse_r_name(name)
+    if is_called:
+        raise ScvstatsError(
+            f"There is no function {name!r}. Define or import it before the call, or use "
+            f"NumPy's, as in np.{name}(x)."
+        )
+    raise ScvstatsError(not_a_column(name, columns))
+
+
+def refuse_r_name(name: str) -> None:
+    """Give the spelling that works here for a name that R users will try."""
+    if name in _R_SPELLINGS:
+        raise ScvstatsError(f"{name!r} is not available in this form. Write {_R_SPELLINGS[name]}.")
+
+
+def _overrides(name: str, value: Any, is_called: bool) -> bool:
+    if name in ("np", "C", "I"):
+        return name != "np" and not is_called
+    if not is_called:
+        return not callable(value)
+    # patsy's transforms would not replay, and math's functions do not take arrays.
+    origin = str(getattr(value, "__module__", "")).partition(".")[0]
+    return callable(value) and origin not in ("patsy", "math")
+
+
+def namespace(constants: Mapping[str, Any], memory: Memory) -> dict[str, Any]:
+    """The globals in which an expression is evaluated."""
+    return {
+        "__builtins__": {"__import__": __import__},  # NumPy's methods import through this.
+        **_SUPPLIED,
+        **{name: partial(transform, memory) for name, transform in STATEFUL.items()},
+        **{
+            name: pkgutil.resolve_name(value.path) if isinstance(value, Imported) else value
+            for name, value in constants.items()
+        },
+    }

@@ -1,0 +1,71 @@
+"""Which rows a fit uses, and what to tell the user about the others."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arrays import Ints, Mask
+from scvstats._formula.table import Table, clean
+from scvstats._formula.wording import not_a_column
+from scvstats.exceptions import ScvstatsError
+
+MIN_ROWS = 5
+
+
+class Rows:
+    """The positions of the rows still in use."""
+
+    def __init__(self, n_rows: int, missing: str) -> None:
+        if missing not in ("drop", "raise"):
+            raise ScvstatsError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+        if n_rows < MIN_ROWS:
+            raise ScvstatsError(
+                f"The data have {n_rows} rows, and a fit needs at least {MIN_ROWS}."
+            )
+        self.kept: Ints = np.arange(n_rows)
+        self.notes: list[str] = []
+        self._missing = missing
+
+    def drop(self, gaps: dict[str, Mask], cause: str) -> Mask | slice:
+        """Drop the rows in which anything named is missing; return an index of the others."""
+        counts = +Counter({name: int(gap.sum()) for name, gap in gaps.items()})
+        if not counts:
+            return slice(None)
+        complete: Mask = ~np.logical_or.reduce([gaps[name] for name in counts])
+        worst = ", ".join(f"{name!r} ({count:,})" for name, count in counts.most_common(5))
+        others = f" and {len(counts) - 5:,} more" if len(counts) > 5 else ""
+        loss = f"{np.sum(~complete):,} of {len(complete):,} rows have {cause}, in {worst}{others}"
+        if self._missing == "raise":
+            raise ScvstatsError(f"{loss}. Fill them in, or pass missing='drop'.")
+        if complete.sum() < MIN_ROWS:
+            raise ScvstatsError(
+                f"{loss}, and a fit needs at least {MIN_ROWS} complete rows. Fill them in, or "
+                "leave the worst columns out of the formula."
+            )
+        self.notes.append(f"{loss}. Those rows were dropped.")
+        self.kept = self.kept[complete]
+        return complete
+
+
+def read_groups(groups: Any, table: Table) -> tuple[str | None, pd.Series | None]:
+    """The name of the column of subjects, if it is one, and each row's subject."""
+    if groups is None:
+        return None, None
+    if not pd.api.types.is_list_like(groups):
+        if (name := table.find(str(groups))) is None:
+            raise ScvstatsError(f"groups: {not_a_column(str(groups), table.positions)}")
+        table.require_unique([name])
+        return name, table.column(name)
+    if np.shape(groups) != (table.n_rows,):
+        raise ScvstatsError(
+            f"groups must be a column name or one label for each of {table.n_rows} rows, but its "
+            f"shape is {np.shape(groups)}."
+        )
+    if isinstance(groups, pd.Series) and not groups.index.equals(table.index):
+        raise ScvstatsError(
+            "groups is a Series whose index differs from the data's. Reindex it, or pass "
+            "groups.to_numpy() to match rows by position."
+        )
+    return None, clean(pd.Series(groups), "groups")

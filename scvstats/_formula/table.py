@@ -1,0 +1,138 @@
+"""The user's table, read by column name and row position and never changed."""
+
+import numbers
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arrays import Floats
+from scvstats._formula.wording import listing
+from scvstats.exceptions import ScvstatsError
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class Table:
+    """A frame whose labels are known by their text."""
+
+    def __init__(self, data: Any) -> None:
+        self._frame = _as_frame(data)
+        self.index = self._frame.index
+        self.n_rows = len(self._frame)
+        names = [str(label) for label in self._frame.columns.tolist()]
+        self.positions = {name: position for position, name in enumerate(names)}
+        self._repeated = {name for name, count in Counter(names).items() if count > 1}
+        dtypes = self._frame.dtypes.tolist()
+        numeric = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
+        self._is_numeric = [numeric[dtype] for dtype in dtypes]
+        self._cleaned: dict[str, pd.Series] = {}
+
+    def find(self, name: str) -> str | None:
+        """The column called ``name``, allowing for stray spaces around a header."""
+        return name if name in self.positions else self._by_trimmed_name.get(name.strip())
+
+    @cached_property
+    def _by_trimmed_name(self) -> dict[str, str]:
+        counts = Counter(name.strip() for name in self.positions)
+        return {name.strip(): name for name in self.positions if counts[name.strip()] == 1}
+
+    def require_unique(self, names: Sequence[str]) -> None:
+        """Refuse names that stand for more than one column."""
+        if repeated := [name for name in names if name in self._repeated]:
+            raise ScvstatsError(
+                f"More than one column is called {listing(repeated)} (labels count as text, so "
+                "1 and '1' clash). Rename or drop the extra ones."
+            )
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column holds numbers, whatever its dtype."""
+        return self._is_numeric[self.positions[name]] or self.column(name).dtype.kind == "f"
+
+    def column(self, name: str) -> pd.Series:
+        """One column, cleaned and indexed by position."""
+        if name not in self._cleaned:
+            self._cleaned[name] = clean(self._frame.iloc[:, self.positions[name]], name)
+        return self._cleaned[name]
+
+    def numbers(self, names: Sequence[str]) -> Floats:
+        """A fresh float64 array with one row per named column, read as one block."""
+        positions = [self.positions[name] for name in names]
+        direct = np.array([self._is_numeric[position] for position in positions], dtype=bool)
+        part = self._frame.iloc[:, np.array(positions, dtype=int)[direct]]
+        values = np.array(part.to_numpy(dtype=float, na_value=np.nan).T, order="C")
+        if direct.all():
+            return values
+        block = np.empty((len(names), self.n_rows))
+        block[direct] = values
+        for row in np.flatnonzero(~direct):
+            block[row] = as_numbers(self.column(names[row]), names[row])
+        return block
+
+
+def clean(column: pd.Series, name: str) -> pd.Series:
+    """Numbers of any type become float64, text loses its outer spaces, and blanks go missing."""
+    column = column.reset_index(drop=True)
+    kind = column.dtype.kind
+    if kind in "iuf":
+        floats = pd.Series(column.to_numpy(dtype=float, na_value=np.nan))
+        # Long identifiers would collide as floats.
+        too_long = kind != "f" and floats.abs().max() > _LARGEST_EXACT_INTEGER
+        return column if too_long else floats
+    if kind in "cmM" or isinstance(column.dtype, pd.CategoricalDtype | pd.PeriodDtype):
+        return column
+    try:
+        codes, distinct = pd.factorize(column)
+    except (TypeError, NotImplementedError):
+        raise ScvstatsError(
+            f"{name!r} holds lists or other containers. Give each cell a single value."
+        ) from None
+    values = [(each.strip() or None) if isinstance(each, str) else each for each in distinct]
+    if all(each is None or is_number(each) for each in values):
+        return pd.Series(np.array([*values, None], dtype=float)[codes])
+    return pd.Series(np.fromiter([*values, None], dtype=object)[codes], dtype=object)
+
+
+def as_numbers(column: pd.Series, name: str) -> Floats:
+    """A cleaned column of new rows, which must be numeric because the fitted one was."""
+    if column.dtype.kind not in "iuf":
+        for value in column.dropna().unique():
+            if not (is_number(value) or isinstance(value, bool | np.bool_)):
+                raise ScvstatsError(
+                    f"{name!r} was numeric when the model was fitted, but now holds {value!r}. "
+                    "Convert it with pd.to_numeric, or read the file with the right decimal=."
+                )
+        column = column.astype(object)
+    values: Floats = column.to_numpy(dtype=float, na_value=np.nan)
+    return values
+
+
+def is_number(value: object) -> bool:
+    """Booleans do not count: as in patsy, they are factors."""
+    return isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
+
+
+def _as_frame(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, pd.Series):
+        return data.to_frame().T
+    if isinstance(data, Mapping):
+        one_row = not any(map(pd.api.types.is_list_like, data.values()))
+        try:
+            return pd.DataFrame([dict(data)] if one_row else dict(data))
+        except ValueError as error:
+            raise ScvstatsError(f"The mapping given as data is not a table: {error}.") from None
+    if hasattr(data, "to_pandas"):
+        try:
+            return data.to_pandas()
+        except ImportError:
+            raise ScvstatsError("Reading a polars frame needs pyarrow: install it.") from None
+    raise ScvstatsError(
+        f"data must be a pandas or polars DataFrame, not {type(data).__name__}. Wrap an array as "
+        "pd.DataFrame(array, columns=names)."
+    )

@@ -1,0 +1,192 @@
+"""Formula text to operators, numbers, columns and expressions.
+
+Each column in an expression is replaced by a generated name, so no header is ever evaluated.
+"""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from scvstats._formula.namespace import refuse_r_name
+from scvstats._formula.patsy_bridge import normalise_spacing
+from scvstats._formula.table import Table
+from scvstats._formula.wording import not_a_column
+from scvstats.exceptions import ScvstatsError
+
+_STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+_FOREIGN = r"[^\x00-\x7f\s]"
+_LEXEME = re.compile(
+    rf"""
+      Q\s*\(\s*(?P<quoted>{_STRING})\s*\)
+    | `(?P<ticked>[^`]*)`
+    | (?P<string>{_STRING})
+    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]|{_FOREIGN}))
+    | (?P<name>\.?(?:\w|{_FOREIGN})(?:[\w.]|{_FOREIGN})*)
+    | (?P<symbol>\*\*=?|//|<<|>>|[=!<>:]=|%in%|\S)
+    """,
+    re.VERBOSE,
+)
+_OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "."}
+_MODULES = {"np", "pd", "numpy", "pandas", "patsy", "scipy", "math"}
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Python code in which ``placeholder(k)`` stands for ``columns[k]``."""
+
+    code: str
+    columns: tuple[str, ...]
+    label: str = field(compare=False)
+
+
+Factor = str | Expression
+"""A column's name, or an expression."""
+
+
+class Token(NamedTuple):
+    """``kind`` is "factor", "number", "end" or the operator itself."""
+
+    kind: str
+    text: str
+    factor: Factor = ""
+
+
+class _Lexeme(NamedTuple):
+    kind: str
+    text: str
+
+    def is_symbol(self, *symbols: str) -> bool:
+        return self.kind == "symbol" and self.text in symbols
+
+
+_END = _Lexeme("end", "")
+
+
+def placeholder(position: int) -> str:
+    """The generated name of an expression's column."""
+    return f"_column{position}_"
+
+
+def label_of(factor: Factor) -> str:
+    """The name that results show."""
+    return factor if isinstance(factor, str) else factor.label
+
+
+def columns_of(factor: Factor) -> tuple[str, ...]:
+    """The columns that a factor reads."""
+    return (factor,) if isinstance(factor, str) else factor.columns
+
+
+def tokenize(formula: str, table: Table) -> list[Token]:
+    """The formula's tokens, the last of kind "end"."""
+    lexemes = [*map(_lexeme, _LEXEME.finditer(formula)), _END]
+    tokens, start = [], 0
+    while (lexeme := lexemes[start]) is not _END:
+        end = start + 1
+        if lexeme.kind == "number":
+            tokens.append(Token("number", lexeme.text))
+        elif lexeme.is_symbol(*_OPERATORS):
+            tokens.append(Token(lexeme.text.replace("^", "**"), lexeme.text))
+        elif lexeme.kind in ("name", "column"):
+            end = _end_of_factor(lexemes, end)
+            factor = _factor(lexemes[start:end], table)
+            tokens.append(Token("factor", label_of(factor), factor))
+        else:
+            hint = "a/b for nesting" if lexeme.text == "%in%" else "arithmetic inside I()"
+            raise ScvstatsError(
+                f"The formula cannot have {lexeme.text!r} outside a function call. Write {hint}, "
+                "and put a column name with spaces or punctuation in `backticks`."
+            )
+        start = end
+    return [*tokens, Token("end", "the end")]
+
+
+def _lexeme(match: re.Match[str]) -> _Lexeme:
+    kind = str(match.lastgroup)
+    if kind == "quoted":
+        try:
+            return _Lexeme("column", ast.literal_eval(match[kind]))
+        except (SyntaxError, ValueError):
+            raise ScvstatsError(f"{match[0]!r} does not hold a valid string.") from None
+    return _Lexeme("column" if kind == "ticked" else kind, match[kind])
+
+
+def _end_of_factor(lexemes: list[_Lexeme], position: int) -> int:
+    """Skip the calls, subscripts and attributes that follow a name."""
+    depth = 0
+    while True:
+        lexeme = lexemes[position]
+        if lexeme.is_symbol("(", "[", "{"):
+            depth += 1
+        elif depth == 0 and not (lexeme.kind == "name" and lexeme.text.startswith(".")):
+            return position
+        elif lexeme.is_symbol(")", "]", "}"):
+            depth -= 1
+        elif lexeme is _END:
+            raise ScvstatsError("The formula has a bracket that is never closed. Close it.")
+        position += 1
+
+
+def _factor(lexemes: list[_Lexeme], table: Table) -> Factor:
+    columns: list[str] = []
+    pieces = []
+    for before, lexeme, after in zip([_END, *lexemes], lexemes, [*lexemes[1:], _END], strict=False):
+        column, rest = _column_meant(before, lexeme, after, table)
+        if column is None:
+            pieces.append(lexeme.text)
+        else:
+            if column not in columns:
+                columns.append(column)
+            pieces.append(placeholder(columns.index(column)) + rest)
+    if pieces == [placeholder(0)] and columns:
+        return columns[0]
+    if len(lexemes) == 1 and not columns:
+        raise ScvstatsError(not_a_column(lexemes[0].text, table.positions))
+
+    def show(code: str) -> str:
+        names = {placeholder(position): name for position, name in enumerate(columns)}
+        return re.sub(r"_column\d+_", lambda match: names.get(match[0], match[0]), code)
+
+    # In a formula ^ is R's power, never Python's exclusive or.
+    code = " ".join("**" if piece == "^" else piece for piece in pieces)
+    try:
+        ast.parse(code, mode="eval")
+        return Expression(
+            normalise_spacing(code), tuple(columns), show(normalise_spacing(" ".join(pieces)))
+        )
+    except Exception:
+        raise ScvstatsError(
+            f"{show(''.join(pieces))!r} is not a valid Python expression. Put a column name with "
+            "spaces or punctuation in `backticks`."
+        ) from None
+
+
+def _column_meant(
+    before: _Lexeme, lexeme: _Lexeme, after: _Lexeme, table: Table
+) -> tuple[str | None, str]:
+    """The column that a lexeme starts with, if any, and the attributes that follow it."""
+    if lexeme.kind == "column":
+        if (column := table.find(lexeme.text)) is None:
+            raise ScvstatsError(not_a_column(lexeme.text, table.positions))
+        return column, ""
+    is_attribute = lexeme.text.startswith(".") and (
+        before.kind == "column" or before.is_symbol(")", "]")
+    )
+    if lexeme.kind != "name" or is_attribute or after.is_symbol("="):
+        return None, ""
+    parts = lexeme.text.split(".")
+    if after.is_symbol("("):  # A name that is called is a function, or a column's method.
+        if len(parts) > 1:
+            refuse_r_name(lexeme.text)
+        if parts[0] in _MODULES:
+            return None, ""
+        parts.pop()
+    for length in range(len(parts), 0, -1):
+        head = ".".join(parts[:length])
+        if head and (column := table.find(head)) is not None:
+            rest = lexeme.text.removeprefix(head)
+            if before is _END and after is _END and not rest.startswith((".dt.", ".cat.")) and rest:
+                break  # Far likelier a mistyped dotted name than an attribute.
+            return column, rest
+    return None, ""

@@ -1,0 +1,163 @@
+"""Transforms that learn from the training rows and replay on new ones, with patsy's arguments.
+
+What they learn is plain data, so it can be saved. All of them pass over missing values.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from scvstats._arrays import Floats
+from scvstats._formula import patsy_bridge
+
+State = dict[str, Any]
+
+
+class Memory:
+    """The states of one expression's transforms, in the order in which they are called."""
+
+    def __init__(self, states: list[State] | None = None) -> None:
+        self.states = [] if states is None else states
+        self._replay = None if states is None else iter(states)
+
+    def recall(self, learn: Callable[[], State]) -> State:
+        """The next stored state or, at fit, a newly learnt one."""
+        if self._replay is not None:
+            return next(self._replay)
+        self.states.append(learn())
+        return self.states[-1]
+
+
+def center(memory: Memory, x: Any) -> Floats:
+    """Subtract the training mean."""
+    return standardize(memory, x, rescale=False)
+
+
+def standardize(
+    memory: Memory, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
+) -> Floats:
+    """As in patsy the variance divides by n; ``ddof=1`` gives R's ``scale``."""
+    values = np.asarray(x, dtype=float)
+
+    def learn() -> State:
+        seen = values[_complete(values)]
+        spread = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0, ddof=ddof), 1)
+        return {"shift": seen.mean(axis=0) if center else 0, "scale": spread if rescale else 1}
+
+    state = memory.recall(learn)
+    scaled: Floats = (values - state["shift"]) / state["scale"]
+    return scaled
+
+
+def bs(
+    memory: Memory,
+    x: Any,
+    df: int | None = None,
+    knots: Any = None,
+    degree: int = 3,
+    include_intercept: bool = False,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+) -> Floats:
+    """A B-spline basis."""
+    values = np.asarray(x, dtype=float)
+    spline = partial(patsy_bridge.bs, df=df, degree=degree, include_intercept=include_intercept)
+
+    def learn() -> State:
+        inner = None if df is None else df - degree - include_intercept
+        return _place_knots(values[_complete(values)], inner, knots, lower_bound, upper_bound)
+
+    state = memory.recall(learn)
+    low, high = state["lower_bound"], state["upper_bound"]
+    if (outside := (values < low) | (values > high)).any():
+        raise ValueError(
+            f"{values[outside][0]:g} lies outside the spline's range, {low:g} to {high:g}; fit with "
+            "a wider lower_bound and upper_bound, or with cr(), which extrapolates"
+        )
+    return _where_complete(partial(spline, **state), values)
+
+
+def _cubic_spline(
+    spline: Callable[..., Any],
+    free_ends: int,
+    memory: Memory,
+    x: Any,
+    df: int | None = None,
+    knots: Any = None,
+    lower_bound: float | None = None,
+    upper_bound: float | None = None,
+    constraints: Any = None,
+) -> Floats:
+    values = np.asarray(x, dtype=float)
+
+    def learn() -> State:
+        seen = values[_complete(values)]
+        n_constraints = 0 if constraints is None else len(np.atleast_2d(constraints))
+        inner = None if df is None else df - free_ends + n_constraints
+        distinct = np.unique(seen)
+        if lower_bound is not None:
+            distinct = distinct[distinct >= lower_bound]
+        if upper_bound is not None:
+            distinct = distinct[distinct <= upper_bound]
+        state = _place_knots(distinct, inner, knots, lower_bound, upper_bound)
+        return state | _fix_constraints(constraints, lambda: spline(seen, **state))
+
+    return _where_complete(partial(spline, **memory.recall(learn)), values)
+
+
+def te(memory: Memory, *bases: Any, constraints: Any = None) -> Floats:
+    """A tensor product of spline bases."""
+    blocks = [np.asarray(basis, dtype=float) for basis in bases]
+    seen = _complete(np.column_stack(blocks))
+    state = memory.recall(
+        lambda: _fix_constraints(constraints, lambda: patsy_bridge.te(*(b[seen] for b in blocks)))
+    )
+    return np.asarray(patsy_bridge.te(*blocks, **state))
+
+
+STATEFUL: dict[str, Callable[..., Floats]] = {
+    "center": center,
+    "standardize": standardize,
+    "scale": standardize,
+    "bs": bs,
+    "cr": partial(_cubic_spline, patsy_bridge.cr, 2),
+    "cc": partial(_cubic_spline, patsy_bridge.cc, 1),
+    "te": te,
+}
+
+
+def _place_knots(
+    seen: Floats, n_inner: int | None, knots: Any, lower: float | None, upper: float | None
+) -> State:
+    if knots is None:
+        if n_inner is None or n_inner < 0:
+            raise ValueError("a spline needs knots, or a larger df")
+        knots = np.quantile(seen, np.linspace(0, 1, n_inner + 2)[1:-1])
+    return {
+        "knots": np.asarray(knots, dtype=float),
+        "lower_bound": float(seen.min() if lower is None else lower),
+        "upper_bound": float(seen.max() if upper is None else upper),
+    }
+
+
+def _fix_constraints(constraints: Any, free_basis: Callable[[], Any]) -> State:
+    if isinstance(constraints, str) and constraints == "center":
+        constraints = np.asarray(free_basis()).mean(axis=0, keepdims=True)
+    return {"constraints": constraints}
+
+
+def _complete(values: Floats) -> Any:
+    return np.isfinite(values).reshape(len(values), -1).all(axis=1)
+
+
+def _where_complete(spline: Callable[[Floats], Any], values: Floats) -> Floats:
+    """The basis, in which a row that is not finite stays as it was."""
+    complete = _complete(values)
+    if not complete.any():
+        return values.reshape(-1, 1)
+    basis = np.asarray(spline(values[complete]))
+    result = np.repeat(values.reshape(-1, 1), basis.shape[1], axis=1)
+    result[complete] = basis
+    return result

@@ -1,0 +1,59 @@
+"""The first steps of every method: shared keywords to a design and a way to run replicates."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from scvstats._arguments import Seed, check_choice, check_count, check_rng
+from scvstats._core.parallel import Progress, Runner
+from scvstats._core.resample import Sample
+from scvstats._formula.design import Design, build_design
+from scvstats._results.regression import Resampling, Training
+from scvstats.exceptions import ScvstatsError
+
+_MIN_SUBJECTS = 4
+
+
+def read_design(
+    formula: str, data: Any, caller: Mapping[str, Any], missing: str, groups: Any, max_columns: int
+) -> Design:
+    """Build the design and give its warnings. Call this from the public function itself."""
+    design = build_design(
+        formula,
+        data,
+        caller=caller,
+        missing=missing,
+        groups=groups,
+        max_columns=check_count("max_columns", max_columns),
+    )
+    for warning in design.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return design
+
+
+def training_of(design: Design) -> Training:
+    """The rows of a method that needs a response."""
+    if design.y is None:
+        raise ScvstatsError("This method needs a response on the left of '~', as in 'y ~ .'.")
+    sample = Sample(design.x, design.y, design.groups)
+    if sample.n_subjects < _MIN_SUBJECTS:
+        raise ScvstatsError(
+            f"groups has {sample.n_subjects} different values, and resampling needs at least "
+            f"{_MIN_SUBJECTS}. Use it as a factor in the formula instead."
+        )
+    return Training(sample, design.index)
+
+
+def make_runner(rng: Seed, n_jobs: int | None, progress: Progress) -> Runner:
+    """The seed is drawn now, so that work done later does not depend on when it is asked for."""
+    check_choice("progress", progress, ("auto", True, False))
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or n_jobs == 0):
+        raise ScvstatsError(f"n_jobs must be None, a count, or -1 for all cores, not {n_jobs!r}.")
+    return Runner(int(check_rng(rng).integers(2**63)), n_jobs, progress)
+
+
+def plan_resampling(runner: Runner, n_splits: int, n_boot: int) -> Resampling:
+    """The plan for p-values and standard errors."""
+    return Resampling(runner, check_count("n_splits", n_splits), check_count("n_boot", n_boot, 2))

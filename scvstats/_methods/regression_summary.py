@@ -1,0 +1,86 @@
+"""The parts that the summaries of all regression results share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import check_count, check_fraction
+from scvstats._report.summary import Table
+from scvstats._report.tables import Format, frame_table, header_table, number, pvalue, rounded
+from scvstats._results.regression import RegressionResults
+from scvstats.exceptions import ScvstatsError
+
+
+@dataclass(frozen=True)
+class RegressionSummary:
+    """A result with the arguments of its ``summary``."""
+
+    fit: RegressionResults
+    yname: str | None
+    xname: list[str] | None
+    alpha: float
+    max_rows: int | None
+
+    def __post_init__(self) -> None:
+        check_fraction("alpha", self.alpha)
+        if self.max_rows is not None:
+            check_count("max_rows", self.max_rows)
+        if self.xname is not None and len(self.xname) != len(self.fit.model.exog_names):
+            raise ScvstatsError(
+                f"xname has {len(self.xname)} names, and must have one for each of the "
+                f"{len(self.fit.model.exog_names)} in model.exog_names."
+            )
+
+    def shown_names(self) -> dict[str, str]:
+        """Each coefficient's name as it is to be printed."""
+        names = self.fit.model.exog_names
+        return dict(zip(names, names if self.xname is None else map(str, self.xname), strict=True))
+
+    def header(self, title: str, left: Mapping[str, object], right: Mapping[str, object]) -> Table:
+        """The facts about any regression, then the method's own."""
+        fit = self.fit
+        return header_table(
+            title,
+            {
+                "Dep. Variable": self.yname or fit.model.endog_names,
+                "No. Observations": fit.nobs,
+                "Rows dropped": fit.model.n_dropped,
+                "Predictors": len(fit.model.blueprint.names),
+                **left,
+            },
+            {
+                "R-squared (in sample)": rounded(fit.rsquared),
+                "Residual SD": number(np.sqrt(fit.scale)),
+                "Model p-value": pvalue(fit.model_pvalue),
+                "Selected variables": len(fit.selected),
+                **right,
+            },
+        )
+
+    def coefficients(
+        self, extra: pd.DataFrame, formats: Mapping[str, Format], intervals: bool
+    ) -> Table:
+        """The selected variables, the largest effects per SD first, after the intercept."""
+        fit = self.fit
+        per_sd = fit.params[fit.model.blueprint.names] * fit._column_moments()[1]
+        ranked = per_sd[fit.selected].abs().sort_values(ascending=False, kind="stable").index
+        frame = pd.DataFrame({"coef": fit.params, "per SD": per_sd})
+        if intervals:
+            limits = [f"[{self.alpha / 2:g}", f"{1 - self.alpha / 2:g}]"]
+            frame["std err"], frame[limits] = fit.bse, fit.conf_int(self.alpha)
+        formats = dict.fromkeys(frame, number) | {"adj. p": pvalue, **formats}
+        frame["adj. p"] = fit.pvalues
+        frame = frame.join(extra).loc[["Intercept"] * fit.model.blueprint.intercept + list(ranked)]
+        frame.index = frame.index.map(self.shown_names())
+        return frame_table("Coefficients in original units", frame, formats, self.max_rows)
+
+    def pvalue_note(self) -> str:
+        """What the p-values are, and how many columns they single out."""
+        count = int((self.fit.pvalues < self.alpha).sum())
+        return (
+            f"P-values allow for the selection and for multiplicity: each of "
+            f"{self.fit.resampling.n_splits} splits selects on half the rows and tests on the "
+            f"rest. {count:,} variable{' has' if count == 1 else 's have'} p < {self.alpha:g}."
+        )

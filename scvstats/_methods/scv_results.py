@@ -1,0 +1,277 @@
+"""Supervised variable clustering: the result."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arrays import Floats, Ints
+from scvstats._core.forward import Scan
+from scvstats._core.latent import next_closest, top_two_eigenvalues
+from scvstats._core.partition import members_of
+from scvstats._core.resample import Sample
+from scvstats._core.scv import Clustering, Settings, select_terms
+from scvstats._core.standardise import standardise
+from scvstats._core.terms import Selector
+from scvstats._results.archive import saved_as
+from scvstats._results.regression import RegressionResults
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from scvstats._report.summary import Summary
+
+saved_as("scv_settings")(Settings)
+saved_as("scv_clustering")(Clustering)
+saved_as("scv_scan")(Scan)
+
+_MAP_VARIABLES = 300
+_MAP_MEMBERS = 40
+# In t_test("2 = 0") a term called 2 would be taken for the number, or the number for the term.
+_AMBIGUOUS_NAME = re.compile(r"LV\d+|[-+.\d]+([eE][-+]?\d+)?")
+
+
+@saved_as("scv")
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SCVResults(RegressionResults):
+    """The result of :func:`scv_gs` or :func:`scv_lv`.
+
+    ``linkage`` is scv_lv's first tree in SciPy's format, with the response as its last leaf.
+    """
+
+    settings: Settings
+    clustering: Clustering
+    scan: Scan
+    steps: Ints
+    linkage: Floats | None
+
+    @property
+    def clusters(self) -> pd.Series:
+        """Each variable's cluster, numbered from 1 by relevance to the response."""
+        return self._by_variable(self.clustering.labels + 1, "cluster")
+
+    @property
+    def weights(self) -> pd.Series:
+        """Each standardised variable's weight in its cluster, whose weights have unit length."""
+        return self._by_variable(self.clustering.weights, "weight")
+
+    @property
+    def latent(self) -> pd.DataFrame:
+        """The latent variables ``LV1`` to ``LVK`` on the rows used, each with variance 1."""
+        return self.transform(None)
+
+    def transform(self, new: Any, *, unseen: str = "raise") -> pd.DataFrame:
+        """The latent variables of new rows."""
+        x, index = self._design(new, unseen)
+        scores = self.clustering.scores(x)
+        return pd.DataFrame(scores, index, [f"LV{k + 1}" for k in range(scores.shape[1])])
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """The tuning trace: a row per threshold, per alpha, or per merge with the response."""
+        return pd.DataFrame(self.clustering.path)
+
+    @property
+    def cluster_table(self) -> pd.DataFrame:
+        """A row per cluster. ``explained`` is the members' mean R² with their latent variable."""
+        clustering, names = self.clustering, self.model.blueprint.names
+        sizes = np.bincount(clustering.labels)
+        eigenvalues = self._eigenvalues()
+        return pd.DataFrame(
+            {
+                "centre": [names[j] for j in clustering.centres],
+                "size": sizes,
+                "explained": np.bincount(clustering.labels, clustering.own_rsquared) / sizes,
+                "correlation": clustering.response_correlations,
+                "eigenvalue_1": eigenvalues[:, 0],
+                "eigenvalue_2": eigenvalues[:, 1],
+                "members": [[names[j] for j in each] for each in members_of(clustering.labels)],
+            },
+            pd.RangeIndex(1, len(sizes) + 1, name="cluster"),
+        )
+
+    @property
+    def cluster_pvalues(self) -> pd.Series:
+        """For each cluster, an adjusted multi-split p-value of whether any member matters."""
+        pvalues = self._split_tests().set_pvalues(self.clustering.labels)
+        return pd.Series(pvalues, pd.RangeIndex(1, len(pvalues) + 1, name="cluster"))
+
+    @cached_property
+    def latent_fit(self) -> Any:
+        """The statsmodels OLS result on the chosen terms, for tests and diagnostics.
+
+        Its p-values take the selection as given, so they are too small; ``pvalues`` are not.
+        Single variables are centred and keep their units. With ``groups``, errors are clustered.
+        """
+        from statsmodels.regression.linear_model import OLS
+
+        training = self._training("latent_fit")
+        sample, names = training.sample, self._step_names()
+        exog = pd.DataFrame(
+            self.terms.scores(sample.x), training.index, [names[k] for k in self.steps]
+        )
+        exog.insert(0, "Intercept", 1.0)
+        model = OLS(pd.Series(sample.y, training.index, name=self.model.endog_names), exog)
+        # statsmodels would judge the rank from the raw columns, whose units may differ vastly.
+        model.df_model, model.df_resid = float(self.df_model), float(self.df_resid)
+        if sample.groups is None:
+            return model.fit(method="qr")
+        return model.fit("qr", "cluster", {"groups": sample.groups}, use_t=True)
+
+    def tidy(self) -> pd.DataFrame:
+        """A row per variable, with its R² on its own latent variable and on the next closest.
+
+        ``ratio`` is (1 - own) / (1 - next), which is small for a variable that is well placed.
+        """
+        own = self.clustering.own_rsquared
+        next_cluster, next_rsquared = self._next_closest()
+        frame = self.clusters.to_frame().assign(
+            term=self.model.blueprint.terms,
+            selected=np.isin(np.arange(len(own)), self.terms.columns),
+            coef=self.params,
+            pvalue=self.pvalues,
+            weight=self.clustering.weights,
+            r2_own=own,
+            r2_next=next_rsquared,
+            next_cluster=pd.arrays.IntegerArray(next_cluster + 1, np.isnan(next_rsquared)),
+        )
+        return frame.assign(ratio=(1 - frame["r2_own"]) / (1 - frame["r2_next"]))
+
+    def summary(
+        self,
+        yname: str | None = None,
+        xname: list[str] | None = None,
+        title: str | None = None,
+        alpha: float = 0.05,
+        *,
+        max_rows: int | None = 20,
+        intervals: bool = False,
+    ) -> "Summary":
+        """The model, its terms, the clusters and the coefficients.
+
+        ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the last two tables.
+        ``intervals`` adds ``bse`` and ``conf_int(alpha)``, which take ``n_boot`` further fits.
+        """
+        from scvstats._methods.scv_summary import summarise
+
+        return summarise(self, yname, xname, title, alpha, max_rows, intervals)
+
+    @property
+    def term_table(self) -> pd.DataFrame:
+        """A row per chosen term. ``std_err`` and ``t`` are ``latent_fit``'s; the p-values are not.
+
+        ``variable`` is the column's name for a single variable, and missing for a whole cluster.
+        """
+        clusters, variables = self.scan.clusters[self.steps], self._step_variables()[self.steps]
+        names, step_names = self.model.blueprint.names, self._step_names()
+        errors = self._remember("term_errors", lambda _: self.latent_fit.bse.to_numpy()[1:])
+        cluster_pvalues = self.cluster_pvalues.to_numpy()[clusters]
+        own_pvalues = self._split_tests().column_pvalues()[variables]
+        frame = pd.DataFrame(
+            {
+                "cluster": clusters + 1,
+                "variable": [names[j] if j >= 0 else None for j in variables],
+                "coef": self.terms.effects,
+                "std_err": errors,
+                "pvalue": np.where(variables < 0, cluster_pvalues, own_pvalues),
+                "cluster_pvalue": cluster_pvalues,
+            },
+            pd.Index([step_names[k] for k in self.steps], name="term"),
+        )
+        frame.insert(4, "t", frame["coef"] / frame["std_err"])
+        return frame
+
+    def _selector(self) -> Selector:
+        return partial(select_terms, self.settings)
+
+    def _without_data(self) -> Self:
+        self.term_table, self._eigenvalues(), self._next_closest()  # noqa: B018
+        return super()._without_data()
+
+    def _by_variable(self, values: Floats | Ints, name: str) -> pd.Series:
+        index = pd.Index(self.model.blueprint.names, name="variable")
+        return pd.Series(values, index, name=name, copy=True)
+
+    def _step_variables(self) -> Ints:
+        """Each step's single variable, counting a cluster of one as such; otherwise -1."""
+        is_alone = np.bincount(self.clustering.labels)[self.scan.clusters] == 1
+        return np.where(is_alone, self.clustering.centres[self.scan.clusters], self.scan.variables)
+
+    def _step_names(self) -> list[str]:
+        names = self.model.blueprint.names
+        return [
+            f"LV{k + 1}"
+            if j < 0
+            else f"`{names[j]}`"
+            if _AMBIGUOUS_NAME.fullmatch(names[j])
+            else names[j]
+            for k, j in zip(self.scan.clusters, self._step_variables(), strict=True)
+        ]
+
+    def _eigenvalues(self) -> Floats:
+        return self._remember(
+            "eigenvalues",
+            lambda s: top_two_eigenvalues(standardise(s.x, s.y).columns, self.clustering.labels),
+        )
+
+    def _next_closest(self) -> tuple[Ints, Floats]:
+        def compute(sample: Sample) -> tuple[Ints, Floats]:
+            columns = standardise(sample.x, sample.y).columns
+            return next_closest(columns, self.clustering.labels, self.clustering.weights)
+
+        return self._remember("next_closest", compute)
+
+    def _plots(self) -> Mapping[str, Callable[..., "Axes"]]:
+        from scvstats._report import scv_plots
+
+        response = str(self.model.endog_names)
+        plots: dict[str, Callable[..., Axes]] = {
+            "correlation": self._plot_correlation,
+            "coefficients": self._plot_coefficients,
+            "tuning": self._plot_tuning,
+            "scan": lambda ax: scv_plots.forward_scan(
+                ax, self.scan.scores, self._step_names(), self.scan.size
+            ),
+        }
+        if self.linkage is not None:
+            plots["dendrogram"] = partial(
+                scv_plots.dendrogram,
+                linkage=self.linkage,
+                clusters=self.clusters,
+                response=response,
+            )
+        return plots
+
+    def _plot_correlation(self, ax: "Axes | None") -> "Axes":
+        from scvstats._report.scv_plots import correlation_map
+
+        x = self._training("The correlation map").sample.x
+        members = members_of(self.clustering.labels)
+        if x.shape[1] > _MAP_VARIABLES:
+            cap = max(_MAP_MEMBERS, _MAP_VARIABLES // len(members))
+            members = [each[:: -(-len(each) // cap)] for each in members]
+        shown = np.concatenate(members)[:_MAP_VARIABLES]
+        correlations = np.atleast_2d(np.corrcoef(x.T[shown]))
+        return correlation_map(ax, correlations, self.clusters.iloc[shown], x.shape[1])
+
+    def _plot_coefficients(self, ax: "Axes | None") -> "Axes":
+        from scvstats._report.scv_plots import coefficients
+
+        effects = self.params.iloc[1:] * self._column_moments()[1]
+        clusters = self.clusters.iloc[self.terms.columns].sort_values(kind="stable")
+        return coefficients(ax, effects[clusters.index], clusters, str(self.model.endog_names))
+
+    def _plot_tuning(self, ax: "Axes | None") -> "Axes":
+        from scvstats._report.scv_plots import homogeneity_drops, tuning_path
+
+        if self.settings.rule == "tree":
+            return homogeneity_drops(ax, self.path, self.settings.cut or 0)
+        if self.settings.rule == "paper":
+            return tuning_path(
+                ax, self.path, "alpha", "Integrated PLS criterion (higher is better)"
+            )
+        return tuning_path(ax, self.path, "Correlation threshold", "BIC (lower is better)")

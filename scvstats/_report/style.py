@@ -1,0 +1,52 @@
+"""What all plots share."""
+
+from collections.abc import Iterable
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+from scvstats._report.escape import for_plot
+
+# Okabe & Ito's colours, then some of Paul Tol's: they stay apart for colour-blind readers.
+PALETTE = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#882255", "#999933", "#000000"),
+)
+BLUE, RED, GREEN = PALETTE[:3]
+GREY = "#9A9A9A"
+MAX_LABELS = 60
+
+
+def axes(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
+    """The caller's Axes, or those of a new figure."""
+    if ax is None:
+        ax = plt.subplots(figsize=(width, height), layout="constrained")[1]
+        ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def colours_of(keys: Iterable[int]) -> dict[int, str]:
+    """A colour for each of the first few distinct keys; the others are meant to be grey."""
+    return dict(zip(dict.fromkeys(keys), PALETTE, strict=False))
+
+
+def name_ticks(ax: Axes, names: Iterable[str], positions: Iterable[float] | None = None) -> None:
+    """Users' names along the x axis, unless there are too many to read."""
+    labels = [for_plot(name) for name in names]
+    if len(labels) > MAX_LABELS:
+        ax.set_xticks([])
+        return
+    upright = sum(map(len, labels)) + 2 * len(labels) > 70
+    ax.set_xticks(
+        list(range(len(labels)) if positions is None else positions),
+        labels,
+        rotation=90 if upright else 0,
+        fontsize=9 if len(labels) <= 30 else 7,
+    )
+
+
+def say_instead(ax: Axes, message: str) -> Axes:
+    """Explain an empty plot."""
+    ax.text(0.5, 0.5, message, ha="center", va="center", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+    return ax

@@ -1,0 +1,69 @@
+"""Frames and facts to the tables of a summary."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from scvstats._report.summary import Summary, Table
+
+Format = Callable[[Any], str]
+
+
+def number(value: float) -> str:
+    """Four decimals where that shows the value well, and an exponent elsewhere."""
+    if math.isnan(value):
+        return ""
+    if value == 0:
+        return "0"
+    if not 1e-2 <= abs(value) < 1e6:
+        return f"{value:.3e}"
+    return f"{value:.4f}" if abs(value) < 1e4 else f"{value:.1f}"
+
+
+def rounded(value: float) -> str:
+    """For shares, correlations and t statistics."""
+    return "" if math.isnan(value) else f"{value:.3f}" if abs(value) < 1e4 else f"{value:.2e}"
+
+
+def pvalue(value: float) -> str:
+    """Never 0.000, which no p-value is."""
+    return "<0.001" if value < 0.001 else rounded(value)
+
+
+def abbreviated(names: Sequence[str], width: int = 20) -> str:
+    """As many names as fit, and a count of the rest."""
+    lengths = itertools.accumulate(len(name) + 2 for name in names)
+    count = max(sum(1 for _ in itertools.takewhile(lambda total: total <= width + 2, lengths)), 1)
+    rest = f" +{len(names) - count}" if count < len(names) else ""
+    return ", ".join(names[:count]) + rest
+
+
+def header_table(title: str, left: Mapping[str, object], right: Mapping[str, object]) -> Table:
+    """Two columns of facts, as at the top of a statsmodels summary."""
+    sides = [[(f"{name}:", str(value)) for name, value in side.items()] for side in (left, right)]
+    rows = [[*a, *b] for a, b in itertools.zip_longest(*sides, fillvalue=("", ""))]
+    return Table(rows, title=title, left=(0, 2))
+
+
+def frame_table(
+    title: str, frame: pd.DataFrame, formats: Mapping[str, Format], max_rows: int | None = None
+) -> Table:
+    """A frame with its index. Columns without a format are text, and are aligned left."""
+    shown = frame.iloc[:max_rows]
+    columns = [shown.index.map(str), *(map(formats.get(name, str), shown[name]) for name in shown)]
+    if len(shown) < len(frame):
+        title += (
+            f" (first {len(shown):,} of {len(frame):,}; {len(frame) - len(shown):,} rows hidden)"
+        )
+    left = [0, *(position + 1 for position, name in enumerate(frame) if name not in formats)]
+    return Table(list(zip(*columns, strict=True)), [frame.index.name or "", *frame], title, left)
+
+
+def with_notes(tables: Sequence[Table], formula: str, notes: Sequence[str]) -> Summary:
+    """A summary that ends with the formula and numbered notes."""
+    formula = " ".join(formula.splitlines())
+    shown = formula if len(formula) <= 300 else f"{formula[:300]} ..."
+    return Summary(tables, [f"Formula: {shown}", *(f"[{k}] {n}" for k, n in enumerate(notes, 1))])

@@ -1,0 +1,64 @@
+"""Row labels as plain values, for the archive."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def pack_index(index: pd.Index) -> dict[str, Any]:
+    """Labels of a type that is not handled here are kept as their text."""
+    packed: dict[str, Any] = {"name": _plain(index.name), "dtype": str(index.dtype)}
+    if isinstance(index, pd.RangeIndex):
+        return packed | {"range": [index.start, index.stop, index.step]}
+    if isinstance(index, pd.MultiIndex):
+        return packed | {"levels": [index.get_level_values(k) for k in range(index.nlevels)]}
+    if isinstance(index, pd.CategoricalIndex):
+        return packed | {
+            "codes": index.codes,
+            "categories": index.categories,
+            "ordered": index.ordered,
+        }
+    if isinstance(index, pd.IntervalIndex):
+        return packed | {"left": index.left, "right": index.right, "closed": index.closed}
+    if isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        zone = str(index.tz) if hasattr(index.tz, "key") or hasattr(index.tz, "zone") else None
+        offset = index[0].utcoffset().total_seconds()
+        return packed | {"utc": index.tz_convert(None).to_numpy(), "zone": zone, "offset": offset}
+    if index.inferred_type == "date":
+        return packed | {"days": index.to_numpy().astype("datetime64[D]")}
+    if isinstance(index.dtype, np.dtype) and not index.dtype.hasobject:
+        return packed | {"values": index.to_numpy()}
+    return packed | {"values": [_plain(label) for label in index]}
+
+
+def unpack_index(packed: dict[str, Any]) -> pd.Index:
+    """The inverse of ``pack_index``."""
+    match packed:
+        case {"range": bounds}:
+            index = pd.RangeIndex(*bounds)
+        case {"levels": levels}:
+            return pd.MultiIndex.from_arrays(levels)
+        case {"codes": codes, "categories": categories, "ordered": ordered}:
+            index = pd.CategoricalIndex(pd.Categorical.from_codes(codes, categories, ordered))
+        case {"left": left, "right": right, "closed": closed}:
+            index = pd.IntervalIndex.from_arrays(left, right, closed)
+        case {"utc": moments, "zone": zone, "offset": offset}:
+            fixed = datetime.timezone(datetime.timedelta(seconds=offset))
+            index = pd.DatetimeIndex(moments, tz="UTC").tz_convert(zone or fixed)
+        case {"days": days}:
+            index = pd.Index(days.astype(object))
+        case _:
+            # pandas 2 would read "str" as an order to turn missing labels into text.
+            dtype = None if packed["dtype"] == "str" else packed["dtype"]
+            index = pd.Index(packed["values"], dtype=dtype, tupleize_cols=False)
+    return index.rename(packed["name"])
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, tuple):
+        return tuple(map(_plain, label))
+    if isinstance(label, str | int | float | np.integer | np.floating):
+        return label
+    return None if pd.isna(label) is True else str(label)

@@ -1,0 +1,42 @@
+"""Real tables."""
+
+import os
+from importlib.resources import files
+
+import pandas as pd
+
+from scvstats.exceptions import ScvstatsError
+
+
+def load_tecator() -> pd.DataFrame:
+    """Near-infrared spectra of 215 meat samples, with their ``water``, ``fat`` and ``protein``.
+
+    ``x_001`` to ``x_100`` are absorbances from 850 to 1050 nm, recorded on a Tecator Infratec
+    Food and Feed Analyzer; the contents are in percent. This is ``meats`` from R's modeldata.
+
+    The data are in the public domain, and may be passed on only with their permission note,
+    which is ``data/tecator-permission.txt`` beside this module. It asks that publications
+    mention the instrument and the company, Tecator.
+    """
+    with (files(__package__) / "data" / "tecator.csv").open("rb") as file:
+        return pd.read_csv(file).copy()  # The copy joins the columns into one block.
+
+
+def load_ncaa(source: str | os.PathLike[str]) -> pd.DataFrame:
+    """Graduation rates ``y`` of 94 US colleges with predictors ``x1`` to ``x19``.
+
+    ``x2`` is the composite ACT score and ``x3`` the share of students living on campus. The data
+    are from Mangold, Bean & Adams (2003), as posted by Boos & Stefanski. They state no licence,
+    so they are not shipped: ``source`` is the path or URL of ``ncaa.data2.txt``.
+    """
+    expected = [*(f"x{j}" for j in range(1, 20)), "y"]
+    try:
+        data = pd.read_csv(source, sep=r"\s+")
+        if list(data.columns) == expected:
+            return data
+    except ValueError:
+        pass
+    raise ScvstatsError(
+        f"source {str(source)!r} is not the NCAA table, whose columns are x1 to x19 and y, "
+        "separated by spaces. Pass the path or URL of ncaa.data2.txt."
+    )

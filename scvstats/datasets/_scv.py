@@ -1,0 +1,68 @@
+"""The simulation of supervised variable clustering."""
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import Seed, check_count, check_rng
+
+_SIZES = (20, 20, 10, 10, 20)
+_EFFECTS = (6.0, 1.5, 2.0)
+
+
+def make_scv_simulation(
+    n: int = 50,
+    *,
+    n_groups: int = 5,
+    n_noise: int = 0,
+    x_noise: float = 0.4,
+    y_noise: float = 1.0,
+    rng: Seed = 0,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The simulation of Liu, Wang & Wang (2019): five groups of variables, three of which matter.
+
+    Each variable is plus or minus its group's factor Z, plus normal noise with SD ``x_noise``.
+    The groups have 20, 20, 10, 10 and 20 members, and y = 6 Z1 + 1.5 Z2 + 2 Z3 + noise.
+    cor(Z2, Z3) = 0.5 is the paper's. The rest is our reconstruction: unit variances, 0.5 between
+    Z1 and those two, 0.1 between other pairs, alternating signs, and ``y_noise`` = 1.
+
+    Groups past the fifth have 20 members and independent factors. ``n_noise`` adds independent
+    standard normal columns.
+
+    Returns
+    -------
+    data : DataFrame
+        ``x1``, ``x2``, ... and ``y``.
+    truth : DataFrame
+        For each predictor, its ``group`` (a noise column has one to itself), the ``effect`` of
+        that group's factor, and ``coef``, its coefficient in the population regression.
+    """
+    generator = check_rng(rng)
+    n, n_noise = check_count("n", n), check_count("n_noise", n_noise, 0)
+    sizes = np.array([*_SIZES, *[20] * (check_count("n_groups", n_groups, 5) - 5)])
+    correlations = np.full((5, 5), 0.1)
+    correlations[:3, :3] = 0.5
+    np.fill_diagonal(correlations, 1)
+    factors = generator.standard_normal((n, n_groups))
+    factors[:, :5] = factors[:, :5] @ np.linalg.cholesky(correlations).T
+
+    groups = np.repeat(np.arange(n_groups), sizes)
+    signs = np.resize([1, -1], len(groups))
+    x = generator.standard_normal((n, len(groups) + n_noise))
+    x[:, : len(groups)] = signs * factors[:, groups] + x_noise * x[:, : len(groups)]
+    y = factors[:, :3] @ _EFFECTS + y_noise * generator.standard_normal(n)
+
+    # A group's signed mean is its factor plus noise, and carries all that the group knows.
+    effects, on_means = np.zeros((2, n_groups))
+    effects[:3] = _EFFECTS
+    covariance = correlations + np.diag(x_noise**2 / sizes[:5])
+    on_means[:5] = np.linalg.solve(covariance, correlations @ effects[:5])
+    names = [f"x{j + 1}" for j in range(x.shape[1])]
+    truth = pd.DataFrame(
+        {
+            "group": np.append(groups, n_groups + np.arange(n_noise)) + 1,
+            "effect": np.pad(effects[groups], (0, n_noise)),
+            "coef": np.pad(signs * (on_means / sizes)[groups], (0, n_noise)),
+        },
+        names,
+    )
+    return pd.DataFrame(np.column_stack([x, y]), columns=[*names, "y"]), truth

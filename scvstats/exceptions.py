@@ -1,0 +1,17 @@
+"""The package's error and warnings."""
+
+
+class ScvstatsError(ValueError):
+    """Input that cannot be used. The message names the cause and the remedy."""
+
+
+class ScvstatsWarning(UserWarning):
+    """The base of every warning that scvstats gives."""
+
+
+class MissingDataWarning(ScvstatsWarning):
+    """Rows were dropped because they had missing values."""
+
+
+class DesignWarning(ScvstatsWarning):
+    """A column or term was left out, or may not be what was meant."""
