@@ -1,5 +1,6 @@
 """The forward scan: add latent variables, or single variables, while a criterion improves."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
 
 _PATIENCE = 10
-_EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
+EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
 
 Penalty = Callable[[list[int]], Floats]
 """Given the terms so far, the whole model's penalty with each candidate as its next term."""
@@ -17,7 +18,7 @@ Penalty = Callable[[list[int]], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Terms in order of entry; the model keeps the first ``size``.
+    """The terms tried, in order of entry; ``kept`` lists the steps that the model keeps.
 
     A term is a cluster's latent variable (``variables`` is -1) or one variable of that
     cluster. ``scores[m]`` is the criterion of the first m terms, 0 for the empty model.
@@ -26,7 +27,7 @@ class Scan:
     clusters: Ints
     variables: Ints
     scores: Floats
-    size: int
+    kept: Ints
 
 
 def scan_by_ebic(axes: Floats, response: Floats, n: int) -> Scan:
@@ -36,9 +37,8 @@ def scan_by_ebic(axes: Floats, response: Floats, n: int) -> Scan:
     entered, scores = _run(
         axes, response, n, lambda terms: np.full(len(axes), (len(terms) + 1) * cost), steps, steps
     )
-    return Scan(
-        np.array(entered, dtype=int), np.full(len(entered), -1), scores, int(scores.argmin())
-    )
+    kept = np.arange(scores.argmin())
+    return Scan(np.array(entered, dtype=int), np.full(len(entered), -1), scores, kept)
 
 
 def scan_adaptively(
@@ -53,18 +53,19 @@ def scan_adaptively(
     shared = np.flatnonzero(sizes > 1)
     candidates = np.vstack([axes[shared], columns])
     is_single = np.arange(len(candidates)) >= len(shared)
-    kinds = is_single.astype(int)
-    counts = np.array([max(len(shared), 1), len(columns)])
+
+    def cost(terms: list[int], more_latent: int = 0, more_single: int = 0) -> float:
+        n_single = int(is_single[terms].sum())
+        used = len(terms) - n_single + more_latent, n_single + more_single
+        total = sum(
+            k * math.log(n) + 2 * (k * math.log(max(count, 1)) - math.lgamma(k + 1))
+            for k, count in zip(used, (len(shared), len(columns)), strict=True)
+        )
+        return total * n / (n - sum(used) - 2)  # The small-sample correction of AICc.
 
     def run(allowed: Mask, start: list[int]) -> tuple[list[int], Floats]:
         def penalty(terms: list[int]) -> Floats:
-            used, spent = np.zeros(2), 0.0
-            for kind in kinds[terms]:
-                used[kind] += 1
-                spent += np.log(n) + 2 * np.log(counts[kind] / used[kind])
-            total = spent + np.log(n) + 2 * np.log(counts / (used + 1))
-            small_sample = n / (n - len(terms) - 3)
-            return np.where(allowed, small_sample * total[kinds], np.inf)
+            return np.where(allowed, np.where(is_single, cost(terms, 0, 1), cost(terms, 1)), np.inf)
 
         steps = min(int(n / np.log(n)), n - 4)
         return _run(candidates, response, n, penalty, steps, _PATIENCE, start)
@@ -74,13 +75,35 @@ def scan_adaptively(
         # A greedy scan can be trapped by either kind of first step, so try both.
         anything = np.ones(len(candidates), dtype=bool)
         runs = run(anything, entered[: scores.argmin()]), run(anything, [])
-        entered, scores = min(runs, key=lambda each: each[1].min())
+        entered, scores = min(runs, key=lambda each: round(each[1].min(), 6))
+    survivors = _prune(candidates, response, n, cost, entered[: scores.argmin()])
     return Scan(
         clusters=np.concatenate([shared, labels])[entered],
         variables=np.where(is_single[entered], np.array(entered, dtype=int) - len(shared), -1),
         scores=scores,
-        size=int(scores.argmin()),
+        kept=np.flatnonzero(np.isin(entered, survivors)),
     )
+
+
+def _prune(
+    candidates: Floats,
+    response: Floats,
+    n: int,
+    cost: Callable[[list[int]], float],
+    terms: list[int],
+) -> list[int]:
+    """Drop terms that later ones made needless, one at a time, while the criterion falls."""
+    while len(terms) > 1:
+        q, r = np.linalg.qr(candidates[terms].T)
+        inverse, explained = np.linalg.inv(r), response @ q
+        rss = max(np.sum((response - q @ explained) ** 2), EXACT_FIT)
+        rises = (inverse @ explained) ** 2 / np.sum(inverse**2, axis=1)
+        others = [terms[:k] + terms[k + 1 :] for k in range(len(terms))]
+        changes = n * np.log1p(rises / rss) + [cost(each) - cost(terms) for each in others]
+        if changes.min() >= 0:
+            break
+        terms = others[changes.argmin()]
+    return terms
 
 
 def _run(
@@ -97,7 +120,7 @@ def _run(
     terms: list[int] = []
     scores = [0.0]
     while len(terms) < max_steps:
-        fit = n * np.log(np.maximum(state.rss - state.gains(), _EXACT_FIT))
+        fit = n * np.log(np.maximum(state.rss - state.gains(), EXACT_FIT))
         trial = np.where(state.left > EXHAUSTED, fit + penalty(terms), np.inf)
         if start and len(terms) < len(start):
             term = start[len(terms)]

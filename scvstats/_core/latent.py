@@ -53,9 +53,8 @@ def top_two_eigenvalues(columns: Floats, labels: Ints) -> Floats:
     return eigenvalues
 
 
-def next_closest(columns: Floats, labels: Ints, weights: Floats) -> tuple[Ints, Floats]:
-    """The other cluster whose latent variable each variable follows best, and that R²."""
-    axes = _combine(columns, labels, weights).axes
+def next_closest(columns: Floats, labels: Ints, axes: Floats) -> tuple[Ints, Floats]:
+    """The other cluster whose axis each variable follows best, and that R²."""
     clusters, rsquared = np.empty(len(columns), dtype=int), np.empty(len(columns))
     step = max(_BATCH_CELLS // len(axes), 64)
     for start in range(0, len(columns), step):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
-from scvstats._core.forward import Scan, scan_adaptively, scan_by_ebic
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._core.forward import EXACT_FIT, Scan, scan_adaptively, scan_by_ebic
 from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._core.latent import Latents, pca_latents, pls_latents
 from scvstats._core.partition import Partition
@@ -34,6 +34,9 @@ class Clustering:
 
     A latent variable sums ``(x - means) * loadings`` over its members and has variance 1.
     ``weights`` are the same on the standardised scale, with unit length in each cluster.
+
+    Clusters are described by their principal components, whatever the latent variables are: the
+    PLS component of a cluster unrelated to y is noise, and would show a false correlation.
     """
 
     labels: Ints
@@ -41,6 +44,7 @@ class Clustering:
     weights: Floats
     means: Floats
     loadings: Floats
+    is_principal: Mask
     own_rsquared: Floats
     response_correlations: Floats
     path: dict[str, Floats | Ints]
@@ -56,23 +60,22 @@ class Clustering:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """``terms`` holds the steps of ``scan`` that ``steps`` lists."""
+    """``terms`` are the steps that ``scan`` kept."""
 
     clustering: Clustering
     scan: Scan
-    steps: Ints
     terms: TermModel
 
 
 def fit_scv(x: Floats, y: Floats, settings: Settings) -> Fit:
     """Fit all rows. Every column of x, and y, must vary."""
     data = standardise(x, y)
-    partition, latents, scan = _cluster_and_scan(data, settings)
-    steps, terms = _refit(data, partition.labels, latents, scan)
-    clustering = _describe(data, partition, latents)
+    partition, principal, latents, scan = _cluster_and_scan(data, settings)
+    kept, terms = _refit(data, partition.labels, latents, scan)
+    clustering, scan = _describe(data, partition, principal, latents), replace(scan, kept=kept)
     if settings.rule == "adaptive":
         clustering, scan = _number_by_relevance(clustering, scan)
-    return Fit(clustering, scan, steps, terms)
+    return Fit(clustering, scan, terms)
 
 
 def select_terms(settings: Settings, x: Floats, y: Floats, rows: Ints) -> TermModel:
@@ -80,40 +83,67 @@ def select_terms(settings: Settings, x: Floats, y: Floats, rows: Ints) -> TermMo
     data = standardise(x, y, rows)
     if data.n < MIN_ROWS or data.response_length == 0 or len(data.columns) == 0:
         return TermModel.empty(data.response_mean)
-    partition, latents, scan = _cluster_and_scan(data, settings)
+    partition, _, latents, scan = _cluster_and_scan(data, settings)
     return _refit(data, partition.labels, latents, scan)[1]
 
 
-def _cluster_and_scan(data: Standardised, settings: Settings) -> tuple[Partition, Latents, Scan]:
-    columns, response = data.columns, data.response
+def _cluster_and_scan(
+    data: Standardised, settings: Settings
+) -> tuple[Partition, Latents, Latents, Scan]:
+    """The clusters, their principal components, the model's latent variables, and the scan."""
     if settings.rule == "adaptive":
         partition = cluster_adaptively(data, settings.cut)
-        # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
-        latents = pca_latents(columns, response, partition.labels)
-        scan = scan_adaptively(
-            columns, response, data.n, partition.labels, latents.axes, settings.latent_only
-        )
-        if settings.latent == "pls":
-            latents = pls_latents(columns, response, partition.labels)
-        return partition, latents, scan
-
-    if settings.rule == "paper":
+    elif settings.rule == "paper":
         partition = cluster_by_redundancy(data, settings.cut)
     else:
-        assert settings.cut is not None
-        partition = cluster_by_tree(data, settings.cut)
-    build = pls_latents if settings.latent == "pls" else pca_latents
-    latents = build(columns, response, partition.labels)
-    return partition, latents, scan_by_ebic(latents.axes, response, data.n)
+        partition = cluster_by_tree(data, settings.cut or 0)
+    columns, response, labels = data.columns, data.response, partition.labels
+    principal = pca_latents(columns, response, labels)
+    latents = pls_latents(columns, response, labels) if settings.latent == "pls" else principal
+    if settings.rule != "adaptive":
+        return partition, principal, latents, scan_by_ebic(latents.axes, response, data.n)
+    # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
+    scan = scan_adaptively(columns, response, data.n, labels, principal.axes, settings.latent_only)
+    return partition, principal, _swap_in(data, labels, principal, latents, scan), scan
+
+
+def _swap_in(
+    data: Standardised, labels: Ints, principal: Latents, latents: Latents, scan: Scan
+) -> Latents:
+    """``latents``, except in chosen clusters whose principal component fits clearly better.
+
+    A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
+    """
+    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
+    terms = np.where(variables[:, None] < 0, principal.axes[clusters], data.columns[variables])
+
+    def deviance() -> float:
+        resid = data.response - np.linalg.lstsq(terms.T, data.response, rcond=None)[0] @ terms
+        return float(data.n * np.log(max(resid @ resid, EXACT_FIT)))
+
+    stays = np.zeros(len(principal.axes), dtype=bool)
+    allowed = deviance() + np.log(data.n)  # What the BIC charges for a term.
+    for position in np.flatnonzero(variables < 0):
+        cluster = clusters[position]
+        terms[position] = latents.axes[cluster]
+        if deviance() > allowed:
+            terms[position], stays[cluster] = principal.axes[cluster], True
+    if not stays.any():
+        return latents
+    return Latents(
+        weights=np.where(stays[labels], principal.weights, latents.weights),
+        lengths=np.where(stays, principal.lengths, latents.lengths),
+        axes=np.where(stays[:, None], principal.axes, latents.axes),
+    )
 
 
 def _refit(
     data: Standardised, labels: Ints, latents: Latents, scan: Scan
 ) -> tuple[Ints, TermModel]:
     """Least squares on the chosen terms: latent variables per SD, single variables per unit."""
-    if scan.size == 0:
-        return np.empty(0, dtype=int), TermModel.empty(data.response_mean)
-    clusters, variables = scan.clusters[: scan.size], scan.variables[: scan.size]
+    if len(scan.kept) == 0:
+        return scan.kept, TermModel.empty(data.response_mean)
+    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
     positions = np.arange(len(labels))[:, None]
     membership = np.where(variables < 0, labels[:, None] == clusters, positions == variables)
     used = np.flatnonzero(membership.any(axis=1))
@@ -124,14 +154,14 @@ def _refit(
 
     # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
     state, steps = GramSchmidt(axes, data.response), []
-    for step in range(scan.size):
+    for step in range(len(axes)):
         if state.left[step] > EXHAUSTED:
             state.absorb(step)
             steps.append(step)
 
     lengths = np.where(is_single, data.lengths[used] @ mixing, np.sqrt(data.n - 1))[steps]
     slopes = np.linalg.lstsq(axes[steps].T, data.response, rcond=None)[0]
-    return np.array(steps), TermModel(
+    return scan.kept[steps], TermModel(
         columns=data.positions[used],
         means=data.means[used],
         loadings=mixing[:, steps] * lengths / data.lengths[used, None],
@@ -140,9 +170,11 @@ def _refit(
     )
 
 
-def _describe(data: Standardised, partition: Partition, latents: Latents) -> Clustering:
+def _describe(
+    data: Standardised, partition: Partition, principal: Latents, latents: Latents
+) -> Clustering:
     labels = partition.labels
-    own_rsquared = np.einsum("ij,ij->i", data.columns, latents.axes[labels]).clip(-1, 1) ** 2
+    own_rsquared = np.einsum("ij,ij->i", data.columns, principal.axes[labels]).clip(-1, 1) ** 2
     centres = partition.centres
     if centres is None:
         best_first = np.argsort(-own_rsquared.round(12), kind="stable")
@@ -154,7 +186,8 @@ def _describe(data: Standardised, partition: Partition, latents: Latents) -> Clu
         means=data.means,
         loadings=latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths,
         own_rsquared=own_rsquared,
-        response_correlations=latents.axes @ data.response,
+        is_principal=latents.weights == principal.weights,
+        response_correlations=principal.axes @ data.response,
         path=partition.path,
     )
 
@@ -162,7 +195,7 @@ def _describe(data: Standardised, partition: Partition, latents: Latents) -> Clu
 def _number_by_relevance(clustering: Clustering, scan: Scan) -> tuple[Clustering, Scan]:
     """First the model's clusters in order of entry, then the rest by correlation with y."""
     by_correlation = np.argsort(-clustering.response_correlations, kind="stable")
-    order = np.array(list(dict.fromkeys([*scan.clusters[: scan.size], *by_correlation])))
+    order = np.array(list(dict.fromkeys([*scan.clusters[scan.kept], *by_correlation])))
     numbers = order.argsort()
     renumbered = replace(
         clustering,

@@ -179,10 +179,10 @@ class Blueprint:
         return result  # type: ignore[no-any-return]
 
 
-def refuse_infinite(is_infinite: Mask, names: list[str]) -> None:
+def refuse_infinite(is_infinite: Mask | np.bool_, names: list[str]) -> None:
     """An infinite value would spoil every coefficient, and is not the same as a missing one."""
-    if is_infinite.any():
+    if infinite := [names[j] for j in np.flatnonzero(is_infinite)]:
         raise ScvstatsError(
-            f"There are infinite values in {listing([names[j] for j in np.flatnonzero(is_infinite)])}"
-            ". Correct them or set them to NaN; if they come from log(0), try log1p."
+            f"There are infinite values in {listing(infinite)}. Correct them or set them to NaN; "
+            "if they come from log(0), try log1p."
         )

@@ -24,7 +24,7 @@ MAX_COLUMNS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """``x`` is column-major and has no intercept column. ``warnings`` are for the caller to give."""
+    """``x`` is column-major and has no intercept column. The caller gives the ``warnings``."""
 
     x: Floats
     y: Floats | None
@@ -69,7 +69,8 @@ def build_design(
     )
     if blueprint.plain != numbers or len(rows.kept) < table.n_rows:
         position = {name: j for j, name in enumerate(numbers)}
-        block = block[np.ix_([position[name] for name in blueprint.plain], rows.kept)]
+        order = np.array([position[name] for name in blueprint.plain], dtype=int)
+        block = block[order[:, None], rows.kept]
     cautions += row_counter_notes(block, blueprint.plain, parsed.named)
     x = blueprint.assemble(block, dict(enumerate(variables.values)))
     y, notes = (None, []) if parsed.response is None else _response(variables)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from types import CodeType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from scvstats._formula.transforms import Memory, State
 from scvstats._formula.wording import spelled
 from scvstats.exceptions import ScvstatsError
 
-Value = Floats | pd.Series | Categorised
+Value: TypeAlias = Floats | pd.Series | Categorised
 """A matrix of numbers, a column that is not numeric, or a declared factor."""
 
 
@@ -119,7 +119,7 @@ def _as_float(operand: Any) -> Any:
 @lru_cache(maxsize=256)
 def _compile(code: str) -> CodeType:
     tree = _FloatArithmetic().visit(ast.parse(code, mode="eval"))
-    return compile(ast.fix_missing_locations(tree), "<formula>", "eval")  # type: ignore[no-any-return]
+    return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 
 def _as_value(result: Any, expression: Expression, n_rows: int) -> Value:

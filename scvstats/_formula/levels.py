@@ -106,8 +106,8 @@ def check_is_not_disguised(values: pd.Series, name: str, spelling: str) -> None:
     dates = [each for each in distinct if isinstance(each, _TIMES) or _typed(_TYPED_DATE, each)]
     if 2 * len(dates) > len(distinct):
         raise ScvstatsError(
-            f"{name!r} holds dates or durations, such as {str(dates[0])!r}. Convert it to a number, "
-            f"such as days since a start, or leave it out with '- {spelling}'. {keep}"
+            f"{name!r} holds dates or durations, such as {str(dates[0])!r}. Convert it to a "
+            f"number, like days since a start, or leave it out with '- {spelling}'. {keep}"
         )
     numbers = {each for each in distinct if is_number(each) or _typed(_TYPED_NUMBER, each)}
     if numbers and (2 * len(numbers) > len(distinct) or values.isin(numbers).mean() > 0.9):

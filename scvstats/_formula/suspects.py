@@ -37,14 +37,14 @@ def _counts_rows(values: Floats) -> bool:
 
 
 def find_varying(columns: Floats, names: list[str], intercept: bool = True) -> Mask:
-    """Which rows of ``columns`` vary by more than rounding. Refuses values beyond float64's reach."""
+    """Which rows of ``columns`` vary by more than rounding. Refuses unworkable values."""
     low, high = columns.min(axis=1), columns.max(axis=1)
     size = np.maximum(-low, high)
     refuse_infinite(~np.isfinite(size), names)
-    if (extreme := (size > 1e100) | ((size < 1e-100) & (size > 0))).any():
+    if extreme := [names[j] for j in np.flatnonzero((size > 1e100) | (size < 1e-100) & (size > 0))]:
         raise ScvstatsError(
-            f"The values of {listing([names[j] for j in np.flatnonzero(extreme)])} are too large or "
-            "too small to square. Change their units, to between 1e-100 and 1e100."
+            f"The values of {listing(extreme)} are too large or too small to square. Change their "
+            "units, to between 1e-100 and 1e100."
         )
     varying: Mask = high - low > 1e-14 * size if intercept else size > 0
     return varying

@@ -69,7 +69,7 @@ class Table:
             return values
         block = np.empty((len(names), self.n_rows))
         block[direct] = values
-        for row in np.flatnonzero(~direct):
+        for row in np.flatnonzero(~direct).tolist():
             block[row] = as_numbers(self.column(names[row]), names[row])
         return block
 

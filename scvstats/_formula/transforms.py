@@ -73,8 +73,8 @@ def bs(
     low, high = state["lower_bound"], state["upper_bound"]
     if (outside := (values < low) | (values > high)).any():
         raise ValueError(
-            f"{values[outside][0]:g} lies outside the spline's range, {low:g} to {high:g}; fit with "
-            "a wider lower_bound and upper_bound, or with cr(), which extrapolates"
+            f"{values[outside][0]:g} lies outside the spline's range, {low:g} to {high:g}; fit "
+            "with a wider lower_bound and upper_bound, or with cr(), which extrapolates"
         )
     return _where_complete(partial(spline, **state), values)
 

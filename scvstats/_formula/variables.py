@@ -108,9 +108,6 @@ def _type_of(column: pd.Series) -> ColumnType:
 
 
 def _gaps(value: Floats | Categorised) -> Mask:
-    gaps: Mask = (
-        value.values.isna().to_numpy()
-        if isinstance(value, Categorised)
-        else np.isnan(value).any(axis=1)
-    )
-    return gaps
+    if isinstance(value, Categorised):
+        return np.asarray(value.values.isna())
+    return np.asarray(np.isnan(value).any(axis=1))

@@ -202,6 +202,5 @@ def _fit(formula: str, design: Design, settings: Settings, resampling: Resamplin
         settings=settings,
         clustering=fit.clustering,
         scan=fit.scan,
-        steps=fit.steps,
         linkage=tree,
     )

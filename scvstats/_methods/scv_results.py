@@ -11,7 +11,7 @@ import pandas as pd
 
 from scvstats._arrays import Floats, Ints
 from scvstats._core.forward import Scan
-from scvstats._core.latent import next_closest, top_two_eigenvalues
+from scvstats._core.latent import next_closest, pca_latents, top_two_eigenvalues
 from scvstats._core.partition import members_of
 from scvstats._core.resample import Sample
 from scvstats._core.scv import Clustering, Settings, select_terms
@@ -46,7 +46,6 @@ class SCVResults(RegressionResults):
     settings: Settings
     clustering: Clustering
     scan: Scan
-    steps: Ints
     linkage: Floats | None
 
     @property
@@ -77,7 +76,7 @@ class SCVResults(RegressionResults):
 
     @property
     def cluster_table(self) -> pd.DataFrame:
-        """A row per cluster. ``explained`` is the members' mean R² with their latent variable."""
+        """A row per cluster. ``explained`` and ``correlation`` (with y) are its first PC's."""
         clustering, names = self.clustering, self.model.blueprint.names
         sizes = np.bincount(clustering.labels)
         eigenvalues = self._eigenvalues()
@@ -112,7 +111,7 @@ class SCVResults(RegressionResults):
         training = self._training("latent_fit")
         sample, names = training.sample, self._step_names()
         exog = pd.DataFrame(
-            self.terms.scores(sample.x), training.index, [names[k] for k in self.steps]
+            self.terms.scores(sample.x), training.index, [names[k] for k in self.scan.kept]
         )
         exog.insert(0, "Intercept", 1.0)
         model = OLS(pd.Series(sample.y, training.index, name=self.model.endog_names), exog)
@@ -123,7 +122,7 @@ class SCVResults(RegressionResults):
         return model.fit("qr", "cluster", {"groups": sample.groups}, use_t=True)
 
     def tidy(self) -> pd.DataFrame:
-        """A row per variable, with its R² on its own latent variable and on the next closest.
+        """A row per variable, with its R² on its cluster's first PC and on the next closest.
 
         ``ratio`` is (1 - own) / (1 - next), which is small for a variable that is well placed.
         """
@@ -166,7 +165,10 @@ class SCVResults(RegressionResults):
 
         ``variable`` is the column's name for a single variable, and missing for a whole cluster.
         """
-        clusters, variables = self.scan.clusters[self.steps], self._step_variables()[self.steps]
+        clusters, variables = (
+            self.scan.clusters[self.scan.kept],
+            self._step_variables()[self.scan.kept],
+        )
         names, step_names = self.model.blueprint.names, self._step_names()
         errors = self._remember("term_errors", lambda _: self.latent_fit.bse.to_numpy()[1:])
         cluster_pvalues = self.cluster_pvalues.to_numpy()[clusters]
@@ -180,7 +182,7 @@ class SCVResults(RegressionResults):
                 "pvalue": np.where(variables < 0, cluster_pvalues, own_pvalues),
                 "cluster_pvalue": cluster_pvalues,
             },
-            pd.Index([step_names[k] for k in self.steps], name="term"),
+            pd.Index([step_names[k] for k in self.scan.kept], name="term"),
         )
         frame.insert(4, "t", frame["coef"] / frame["std_err"])
         return frame
@@ -189,7 +191,7 @@ class SCVResults(RegressionResults):
         return partial(select_terms, self.settings)
 
     def _without_data(self) -> Self:
-        self.term_table, self._eigenvalues(), self._next_closest()  # noqa: B018
+        self.term_table, self._eigenvalues(), self._next_closest()
         return super()._without_data()
 
     def _by_variable(self, values: Floats | Ints, name: str) -> pd.Series:
@@ -220,8 +222,9 @@ class SCVResults(RegressionResults):
 
     def _next_closest(self) -> tuple[Ints, Floats]:
         def compute(sample: Sample) -> tuple[Ints, Floats]:
-            columns = standardise(sample.x, sample.y).columns
-            return next_closest(columns, self.clustering.labels, self.clustering.weights)
+            data, labels = standardise(sample.x, sample.y), self.clustering.labels
+            axes = pca_latents(data.columns, data.response, labels).axes
+            return next_closest(data.columns, labels, axes)
 
         return self._remember("next_closest", compute)
 
@@ -234,7 +237,7 @@ class SCVResults(RegressionResults):
             "coefficients": self._plot_coefficients,
             "tuning": self._plot_tuning,
             "scan": lambda ax: scv_plots.forward_scan(
-                ax, self.scan.scores, self._step_names(), self.scan.size
+                ax, self.scan.scores, self._step_names(), self.scan.kept
             ),
         }
         if self.linkage is not None:

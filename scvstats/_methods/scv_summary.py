@@ -5,7 +5,15 @@ import pandas as pd
 from scvstats._methods.regression_summary import RegressionSummary
 from scvstats._methods.scv_results import SCVResults
 from scvstats._report.summary import Summary, Table
-from scvstats._report.tables import abbreviated, frame_table, number, pvalue, rounded, with_notes
+from scvstats._report.tables import (
+    Format,
+    abbreviated,
+    frame_table,
+    number,
+    pvalue,
+    rounded,
+    with_notes,
+)
 
 
 def summarise(
@@ -51,7 +59,7 @@ def _term_table(fit: SCVResults, terms: pd.DataFrame, names: dict[str, str]) -> 
     frame = pd.DataFrame(
         {
             "kind": [
-                f"single, of LV{cluster}" if single else f"{sizes[cluster]:,} variables"
+                f"single, in LV{cluster}" if single else f"{sizes[cluster]:,} variables"
                 for cluster, single in zip(terms["cluster"], is_single, strict=True)
             ],
             "coef": terms["coef"],
@@ -88,7 +96,12 @@ def _cluster_table(fit: SCVResults, names: dict[str, str], max_rows: int | None)
         }
     )
     frame.index = [_cluster_name(cluster) for cluster in frame.index]
-    formats = {"size": str, "explained": rounded, "cor(y)": rounded, "adj. p": pvalue}
+    formats: dict[str, Format] = {
+        "size": "{:,}".format,
+        "explained": rounded,
+        "cor(y)": rounded,
+        "adj. p": pvalue,
+    }
     return frame_table("Clusters", frame, formats, max_rows)
 
 
@@ -108,6 +121,13 @@ def _notes(fit: SCVResults, terms: pd.DataFrame, parts: RegressionSummary) -> li
         notes.append(
             "Where only the cluster's p-value is small, the cluster matters but its members can "
             "stand in for one another."
+        )
+    notes.append("Explained share and cor(y) are those of a cluster's first principal component.")
+    whole = terms.loc[terms["variable"].isna(), "cluster"]
+    is_principal = pd.Series(fit.clustering.is_principal).groupby(fit.clusters.to_numpy()).all()
+    if fit.settings.latent == "pls" and (stayed := [f"LV{k}" for k in whole if is_principal[k]]):
+        notes.append(
+            f"Kept as principal components, which fit better than PLS: {', '.join(stayed)}."
         )
     unused = len(fit.clusters) - len(fit.selected)
     notes.append(f"Not listed: {unused:,} variables with coefficient 0. tidy() has them all.")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch, Rectangle
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._report.escape import for_plot
 from scvstats._report.style import BLUE, GREY, RED, axes, colours_of, name_ticks, say_instead
 
@@ -74,6 +74,7 @@ def tuning_path(ax: Axes | None, path: pd.DataFrame, xlabel: str, ylabel: str) -
     ax.plot(scores, marker="o", color=BLUE)
     ax.plot(scores[chosen], "o", color=RED, markersize=11, label="chosen")
     ax.set_xticks(path.index, [f"{value:.4g}" for value in path.iloc[:, 0]], fontsize=8)
+    ax.ticklabel_format(axis="y", style="plain", useOffset=False)
     counts = ax.secondary_xaxis("top")
     counts.set_xticks(path.index, [f"{count:,}" for count in path["n_clusters"]], fontsize=8)
     counts.set_xlabel("Number of clusters")
@@ -99,12 +100,12 @@ def homogeneity_drops(ax: Axes | None, path: pd.DataFrame, gamma: float) -> Axes
     return ax
 
 
-def forward_scan(ax: Axes | None, scores: Floats, terms: Sequence[str], size: int) -> Axes:
-    """The criterion after each step, and where the model stops."""
+def forward_scan(ax: Axes | None, scores: Floats, terms: Sequence[str], kept: Ints) -> Axes:
+    """The criterion after each step, and which steps the model keeps."""
     ax = axes(ax, 8)
-    ax.plot(range(size, len(scores)), scores[size:], "o--", color=GREY, label="tried")
-    ax.plot(scores[: size + 1], "o-", color=BLUE, label="in the model")
-    ax.plot(size, scores[size], "o", color=RED, markersize=11, label="chosen")
+    ax.plot(scores, "o-", color=GREY, markerfacecolor="white", label="tried")
+    ax.plot(kept + 1, scores[kept + 1], "o", color=BLUE, label="in the model")
+    ax.axvline(int(scores.argmin()), color=RED, linestyle="--", linewidth=1, label="best step")
     name_ticks(ax, ["none", *terms])
     ax.set(xlabel="Term added", ylabel="Extended BIC (lower is better)", title="Forward scan")
     ax.legend(frameon=False)

@@ -18,9 +18,7 @@ def number(value: float) -> str:
         return ""
     if value == 0:
         return "0"
-    if not 1e-2 <= abs(value) < 1e6:
-        return f"{value:.3e}"
-    return f"{value:.4f}" if abs(value) < 1e4 else f"{value:.1f}"
+    return f"{value:.4f}" if 1e-2 <= abs(value) < 1e6 else f"{value:.3e}"
 
 
 def rounded(value: float) -> str:

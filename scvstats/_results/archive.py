@@ -34,7 +34,7 @@ VERSION = 1
 Record = TypeVar("Record")
 
 _DOCUMENT = "result.json"
-_RECORDS: dict[str, type] = {
+_RECORDS: dict[str, Any] = {
     "block": Block,
     "blueprint": Blueprint,
     "column_type": ColumnType,
@@ -120,7 +120,7 @@ def _encode(value: Any, arrays: list[Any]) -> Any:
         return {"index": _encode(pack_index(value), arrays)}
     for name, cls in _RECORDS.items():
         if type(value) is cls:
-            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(cls)}
             return {"record": name, "fields": {k: _encode(v, arrays) for k, v in fields.items()}}
     if callable(value):
         return _encode(_as_imported(value), arrays)
@@ -151,7 +151,7 @@ def _decode(node: Any, archive: zipfile.ZipFile) -> Any:
 def _as_imported(function: Any) -> Imported:
     name = getattr(function, "__qualname__", getattr(function, "__name__", repr(function)))
     try:
-        module = pickle.whichmodule(function, name)
+        module = pickle.whichmodule(function, name)  # type: ignore[attr-defined]
         if module != "__main__" and pkgutil.resolve_name(f"{module}:{name}") is function:
             return Imported(f"{module}:{name}")
     except (AttributeError, ImportError, ValueError, pickle.PicklingError):

@@ -29,7 +29,7 @@ class Prediction:
     @property
     def se_obs(self) -> Floats:
         """The standard error of predicting a new observation."""
-        return np.sqrt(self.se_mean**2 + self.var_resid)
+        return np.asarray(np.hypot(self.se_mean, self.var_resid**0.5))
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Lower and upper limits for the mean or, with ``obs``, for a new observation."""

@@ -80,7 +80,14 @@ class RegressionResults(Results):
     @property
     def rsquared(self) -> float:
         """The share of variance explained on the rows used, which flatters any selected model."""
-        return 1 - self._sums_of_squares()[0] / self._sums_of_squares()[1]
+        residual, total = self._sums_of_squares()
+        return 1 - residual / total if self.df_model else 0.0
+
+    @property
+    def rsquared_adj(self) -> float:
+        """``rsquared`` adjusted for the number of terms, though not for their selection."""
+        df_total = self.nobs - self.model.blueprint.intercept
+        return 1 - (1 - self.rsquared) * df_total / self.df_resid
 
     @property
     def df_model(self) -> int:

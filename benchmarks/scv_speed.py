@@ -1,0 +1,68 @@
+"""Speed, growth and memory of scv_gs beside scikit-learn's LassoCV, on one thread."""
+
+import sys
+
+import numpy as np
+import pandas as pd
+from measure import added_memory, in_new_process, seconds
+from sklearn.linear_model import LassoCV
+
+import scvstats
+
+
+def grouped_table(n, p):
+    """Groups of 20 noisy copies of independent factors, three of which make y."""
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(n, max(p // 20, 3)))
+    x = factors[:, np.arange(p) * factors.shape[1] // p] + rng.normal(0, 0.4, (n, p))
+    y = factors[:, :3] @ [6, 1.5, 2] + rng.normal(size=n)
+    return pd.DataFrame(np.column_stack([x, y]), columns=[*(f"x{j}" for j in range(p)), "y"])
+
+
+def fit_time(n, p, method=scvstats.scv_gs, repeats=3):
+    data = grouped_table(n, p)
+    return seconds(lambda: method("y ~ .", data), repeats)
+
+
+def against_lasso(n, p):
+    data = grouped_table(n, p)
+    x, y = data.drop(columns="y").to_numpy(), data["y"].to_numpy()
+    ours = seconds(lambda: scvstats.scv_gs("y ~ .", data))
+    peer = seconds(lambda: LassoCV(cv=5).fit(x, y), 3)
+    unused = iter([scvstats.scv_gs("y ~ .", data) for _ in range(4)])
+    summary = seconds(lambda: str(next(unused).summary()), 3)
+    print(
+        f"{n:,} x {p:,}: scv_gs {ours:.3f} s, LassoCV {peer:.2f} s, ratio {peer / ours:.1f}; "
+        f"summary {summary:.2f} s = {summary / ours:.1f} fits"
+    )
+
+
+def memory_ratio(n, p):
+    scvstats.scv_gs("y ~ .", grouped_table(50, 60))
+    data = grouped_table(n, p)
+    return added_memory(lambda: scvstats.scv_gs("y ~ .", data)) / data.memory_usage().sum()
+
+
+def import_time(modules):
+    script = f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
+    return np.median([in_new_process(["-c", script]) for _ in range(9)])
+
+
+if len(sys.argv) > 1:
+    print(memory_ratio(*map(int, sys.argv[1:])))
+else:
+    against_lasso(200, 5_000)
+    against_lasso(20_000, 200)
+    for small, large in [
+        ((200, 5_000), (2_000, 5_000)),
+        ((200, 5_000), (200, 50_000)),
+        ((20_000, 200), (200_000, 200)),
+        ((20_000, 200), (20_000, 2_000)),
+    ]:
+        before, after = fit_time(*small), fit_time(*large, repeats=1)
+        print(f"{small} to {large}: {after:.2f} s, {after / before:.1f} times as long")
+    for shape in [(200, 50_000), (1_000_000, 50)]:
+        print(f"{shape}: adds {in_new_process([__file__], *shape):.1f} times the data's memory")
+    for shape in [(50, 80), (200, 500), (200, 2_000)]:
+        print(f"scv_lv at {shape}: {fit_time(*shape, scvstats.scv_lv, 1):.2f} s")
+    print(f"import: {import_time('scvstats') / import_time('pandas, patsy'):.2f} times pandas and patsy")

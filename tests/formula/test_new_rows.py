@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import patsy
+import pytest
+from numpy.testing import assert_allclose
+
+import scvstats
+from scvstats import ScvstatsError
+from tests.helpers import design
+
+
+@pytest.fixture
+def fit(table):
+    return scvstats.scv_gs("y ~ center(a) + b + g", table, n_boot=10)
+
+
+def test_one_row_out_for_each_row_in(fit, table):
+    new = table.head(4).set_axis(["r", "r", "s", "r"]).assign(a=[1, None, 2, 3], g=[*"wuu", None])
+    predicted, frame = fit.predict(new), fit.get_prediction(new).summary_frame()
+    assert predicted.index.equals(new.index)
+    assert frame.index.equals(new.index)
+    assert predicted.isna().tolist() == frame.isna().all(axis=1).tolist() == [0, 1, 0, 1]
+    assert fit.predict(table.head(0)).empty
+
+
+def test_a_gap_in_an_unused_column_costs_no_prediction(table):
+    table["noise"] = np.cos(np.arange(60) ** 2)
+    fit = scvstats.scv_gs("y ~ .", table, n_boot=10)
+    assert "noise" not in fit.selected
+    frame = fit.get_prediction(table.assign(noise=None)).summary_frame()
+    assert_allclose(frame["mean"], fit.fittedvalues)
+    assert frame.notna().all(axis=None)
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + g", "y ~ a + C(g)"])
+def test_unseen_levels(table, formula):
+    fit = scvstats.scv_gs(formula, table)
+    new = table.head(2).assign(g=["u", "z"])
+    with pytest.raises(ScvstatsError, match=r"g\)?' holds 'z'"):
+        fit.predict(new)
+    assert fit.predict(new, unseen="nan").isna().tolist() == [False, True]
+
+
+def test_rows_are_coerced_to_the_fitted_types(fit, table):
+    one = table.iloc[[2]]
+    for new in (table.iloc[2], table.iloc[2].to_dict(), one.astype(object), one.astype("category")):
+        assert_allclose(fit.predict(new), fit.fittedvalues[2])
+    for column in "abg":
+        assert fit.predict(one.assign(**{column: None})).isna().all()
+    with pytest.raises(ScvstatsError, match=r"'b' was numeric.*'1,5'"):
+        fit.predict(one.assign(b="1,5"))
+    with pytest.raises(ScvstatsError, match="infinite values in 'b'"):
+        fit.predict(one.assign(b=np.inf))
+
+
+def test_category_codes_are_those_of_the_fit(table):
+    built = design("y ~ I(g.cat.codes)", table.astype({"g": "category"}))
+    assert built.blueprint.replay(pd.DataFrame({"g": pd.Categorical(["w"])}))[0] == 2
+
+
+def test_an_absent_column_is_never_taken_from_the_caller(fit, table):
+    a = b = table.a  # noqa: F841
+    with pytest.raises(ScvstatsError, match="lack 'b', 'a'"):
+        fit.predict(table[["g"]])
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(a - a.mean())",
+        "patsy.center(a)",
+        "I(a / a.max())",
+        "I(a > a.median())",
+        "a.rank()",
+        "a.cumsum()",
+    ],
+)
+def test_terms_that_depend_on_other_rows_fit_but_do_not_predict(table, term):
+    fit = scvstats.scv_gs(f"y ~ {term}", table, eval_env={"patsy": patsy})
+    assert fit.nobs == 60
+    with pytest.raises(ScvstatsError, match=r"center\(x\)"):
+        fit.predict(table.head())
+
+
+def test_importing_patsys_transforms_changes_nothing(table):
+    built = design("y ~ center(a)", table, caller={"center": patsy.center})
+    assert_allclose(built.blueprint.replay(table.head(2))[0], built.x[:2])
+
+
+def test_a_spline_states_its_range(table):
+    with pytest.raises(ScvstatsError, match=rf"bs\(a, df=4\).*9 lies outside.*{table.a.max():g}"):
+        design("y ~ bs(a, df=4)", table).blueprint.replay(table.assign(a=9))
+
+
+def test_later_changes_to_a_callers_list_do_not_move_predictions(table):
+    shift = [1.0]
+    built = design("y ~ I(a + shift[0])", table, caller={"shift": shift})
+    shift[0] = 5
+    assert_allclose(built.blueprint.replay(table)[0], built.x)

@@ -1,0 +1,46 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import scvstats
+from scvstats.datasets import make_scv_simulation
+
+
+@pytest.mark.parametrize("signal", [True, False])
+def test_every_kind_draws_with_names_that_look_like_maths(table, signal):
+    data = table if signal else table.assign(y=np.cos(np.arange(60) ** 2))
+    data = data.rename(columns={"a": r"$\nosuch$", "y": r"$\bad$"})
+    for method in (scvstats.scv_gs, scvstats.scv_lv):
+        fit = method(r"`$\bad$` ~ .", data)
+        for kind in fit.plot_kinds:
+            ax = plt.subplots()[1]
+            assert fit.plot(kind, ax) is ax
+            ax.figure.canvas.draw()
+            assert ax.get_title()
+
+
+def test_the_map_shows_correlations_in_order_of_cluster(fit, simulation):
+    order = fit.clusters.sort_values(kind="stable").index
+    assert_allclose(fit.plot().images[0].get_array(), simulation[0][order].corr().abs())
+
+
+def test_a_wide_map_shows_the_leading_clusters():
+    ax = scvstats.scv_gs("y ~ .", make_scv_simulation(n_groups=251)[0]).plot("correlation")
+    assert ax.images[0].get_array().shape == (300, 300)
+    assert "300 of 5,000" in ax.get_title()
+
+
+def test_bars_are_coefficients_per_sd_coloured_by_cluster(fit, simulation):
+    bars = fit.plot("coefficients").patches
+    clusters = fit.clusters[fit.selected].sort_values(kind="stable")
+    assert_allclose(
+        [bar.get_height() for bar in bars], (fit.params * simulation[0].std())[clusters.index]
+    )
+    pairs = set(zip(clusters, (bar.get_facecolor() for bar in bars), strict=True))
+    assert len(pairs) == len({colour for _, colour in pairs}) == clusters.nunique()
+
+
+def test_an_unknown_kind_lists_the_known_ones(fit):
+    with pytest.raises(scvstats.ScvstatsError, match="'tuning', 'scan', not 'dendrogram'"):
+        fit.plot("dendrogram")

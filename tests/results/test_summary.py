@@ -1,0 +1,94 @@
+import csv
+import io
+import re
+import xml.etree.ElementTree as ET
+
+import pytest
+from statsmodels.iolib.summary import Summary
+from statsmodels.iolib.summary2 import summary_col
+from wcwidth import wcswidth
+
+import scvstats
+
+HOSTILE = r"=<b>&\input{x}_^~$%#|[*,\"" + "\n\x1b"
+VISIBLE = HOSTILE[:-2] + r"\n\x1b"
+
+
+@pytest.fixture(params=["summary", "summary_col"])
+def hostile(request, table):
+    fit = scvstats.scv_gs("y ~ .", table.rename(columns={"a": HOSTILE, "b": "收入金额"}), n_boot=5)
+    summary = (
+        fit.summary(HOSTILE, title=HOSTILE)
+        if request.param == "summary"
+        else scvstats.summary_col([fit])
+    )
+    summary.add_extra_txt([HOSTILE])
+    return summary
+
+
+def test_contents(fit):
+    summary = fit.summary(max_rows=3)
+    header, terms, clusters, coefficients = summary.tables
+    assert isinstance(summary, Summary)
+    assert header.data[0] == [
+        "Dep. Variable:",
+        "y",
+        "R-squared (in sample):",
+        f"{fit.rsquared:.3f}",
+    ]
+    ols = fit.latent_fit
+    numbers = [f"{ols.params['LV1']:.4f}", f"{ols.bse['LV1']:.4f}", f"{ols.tvalues['LV1']:.3f}"]
+    assert terms.data[1] == ["LV1", "20 variables", *numbers, "<0.001"]
+    assert clusters.data[1][-1] == "x1, x2, x3, x4, x5 +15"
+    assert "2 rows hidden" in clusters.title
+    assert f"{len(fit.selected) - 2} rows hidden" in coefficients.title
+    assert len(fit.summary(max_rows=None).tables[-1]) == len(fit.selected) + 2
+
+
+def test_renaming_and_intervals(fit):
+    summary = fit.summary(
+        xname=[name.upper() for name in fit.model.exog_names], alpha=0.1, intervals=True
+    )
+    assert not re.search(r"x\d", summary.as_text())
+    heading, intercept = summary.tables[-1].data[:2]
+    assert intercept[heading.index("[0.05")] == f"{fit.conf_int(0.1).iloc[0, 0]:.4f}"
+    with pytest.raises(scvstats.ScvstatsError, match="xname"):
+        fit.summary(xname=["one"])
+
+
+def test_text_lines_up(hostile):
+    assert "\x1b" not in hostile.as_text()
+    rows = hostile.tables[min(1, len(hostile.tables) - 1)].as_text().splitlines()
+    named = [row for row in rows if row.startswith(("收入金额", VISIBLE, "====="))]
+    assert len(named) == 4
+    assert len(set(map(wcswidth, named))) == 1
+
+
+def test_html(hostile):
+    page = ET.fromstring(f"<div>{hostile._repr_html_()}</div>")
+    assert {each.tag for each in page.iter()} <= {"div", "table", "caption", "tr", "th", "td", "p"}
+    assert {each.tag for each in page.iter() if each.text == VISIBLE} >= {"td", "p"}
+
+
+def test_latex(hostile):
+    latex = hostile._repr_latex_()
+    escaped = (
+        r"=\textless{}b\textgreater{}\&\textbackslash{}input\{x\}\_\textasciicircum{}"
+        r"\textasciitilde{}\$\%\#\textbar{}{[}{*},"
+    )
+    assert latex.count(escaped) >= 2
+    assert not re.search(r"\\input|(?<!\\)[_^~$%#<>|]", latex)
+
+
+def test_csv(hostile):
+    cells = [cell for row in csv.reader(io.StringIO(hostile.as_csv())) for cell in row]
+    assert f"'{VISIBLE}" in cells
+    risky = [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
+    assert risky
+    assert all(float(cell) < 0 for cell in risky)
+
+
+def test_side_by_side(fit):
+    assert f"({fit.bse['x1']:.4f})" in summary_col([fit, fit.latent_fit], stars=True).as_text()
+    stubs = {row[0] for row in scvstats.summary_col([fit, fit.latent_fit]).tables[0].data}
+    assert stubs & {*fit.params.index, "LV1"} == {"Intercept", "LV1", *fit.selected}
