@@ -44,7 +44,8 @@ def memory_ratio(n, p):
 
 
 def import_time(modules):
-    script = f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
+    clock = "time.perf_counter()"
+    script = f"import time; start = {clock}; import {modules}; print({clock} - start)"
     return np.median([in_new_process(["-c", script]) for _ in range(9)])
 
 
@@ -65,4 +66,6 @@ else:
         print(f"{shape}: adds {in_new_process([__file__], *shape):.1f} times the data's memory")
     for shape in [(50, 80), (200, 500), (200, 2_000)]:
         print(f"scv_lv at {shape}: {fit_time(*shape, scvstats.scv_lv, 1):.2f} s")
-    print(f"import: {import_time('scvstats') / import_time('pandas, patsy'):.2f} times pandas and patsy")
+    print(
+        f"import: {import_time('scvstats') / import_time('pandas, patsy'):.2f} times pandas and patsy"
+    )

@@ -10,6 +10,8 @@ from scvstats._core.partition import Partition
 from scvstats._core.standardise import Standardised
 
 _GRID = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
+# Absorbing a centre costs a pass over the data, and only changes the order of later centres.
+_MAX_ABSORBED = 50
 
 
 def cluster_adaptively(data: Standardised, threshold: float | None = None) -> Partition:
@@ -60,9 +62,8 @@ def _cluster(
     if not eligible.any():
         return np.arange(p), 0.0
     graph = neighbours.graph
-    centres = grow(
-        columns, data.response, relevance, graph, eligible, threshold, int(n / np.log(n))
-    )
+    max_absorbed = min(int(n / np.log(n)), _MAX_ABSORBED)
+    centres = grow(columns, data.response, relevance, graph, eligible, threshold, max_absorbed)
     shared = np.flatnonzero(np.bincount(centres) > 1)
     numbers = np.full(p, -1)
     numbers[shared] = np.arange(len(shared))

@@ -12,7 +12,12 @@ from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
 from scvstats._formula.parse import Formula, Term, parse
 from scvstats._formula.rows import Rows, read_groups
-from scvstats._formula.suspects import find_varying, is_saved_index, row_counter_notes
+from scvstats._formula.suspects import (
+    find_varying,
+    is_saved_index,
+    refuse_totals,
+    row_counter_notes,
+)
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
 from scvstats._formula.variables import Variables, read_variables
@@ -75,6 +80,7 @@ def build_design(
     x = blueprint.assemble(block, dict(enumerate(variables.values)))
     y, notes = (None, []) if parsed.response is None else _response(variables)
 
+    refuse_totals([*([] if y is None else [y]), *block[:3]])
     varying = find_varying(x.T, blueprint.names, parsed.intercept)
     if constant := _constant_names(blueprint, varying):
         cautions.append(f"Left out because they do not vary: {listing(constant, 20)}.")

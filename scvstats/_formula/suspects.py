@@ -1,4 +1,4 @@
-"""Columns that are probably not meant as predictors."""
+"""Columns and rows that are probably not meant as data."""
 
 import re
 from collections.abc import Collection
@@ -34,6 +34,18 @@ def row_counter_notes(plain: Floats, names: list[str], named: Collection[str]) -
 def _counts_rows(values: Floats) -> bool:
     steps = np.diff(values)
     return bool((steps >= 1).all() and np.median(steps) == 1)
+
+
+def refuse_totals(columns: list[Floats]) -> None:
+    """A spreadsheet's last row of sums would outweigh all the others."""
+    if len(columns) > 1 and all(
+        column[-1] != 0 and np.isclose(column[-1], column[:-1].sum(), rtol=1e-4, atol=0)
+        for column in columns
+    ):
+        raise ScvstatsError(
+            "The last row holds the sums of the rows above it, so it seems to be a row of totals. "
+            "Drop it, as with data.iloc[:-1]."
+        )
 
 
 def find_varying(columns: Floats, names: list[str], intercept: bool = True) -> Mask:

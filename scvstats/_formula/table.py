@@ -1,6 +1,7 @@
 """The user's table, read by column name and row position and never changed."""
 
 import numbers
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -75,7 +76,7 @@ class Table:
 
 
 def clean(column: pd.Series, name: str) -> pd.Series:
-    """Numbers of any type become float64, text loses its outer spaces, and blanks go missing."""
+    """Numbers of any type become float64, text loses stray spaces, and blanks go missing."""
     column = column.reset_index(drop=True)
     kind = column.dtype.kind
     if kind in "iuf":
@@ -91,10 +92,15 @@ def clean(column: pd.Series, name: str) -> pd.Series:
         raise ScvstatsError(
             f"{name!r} holds lists or other containers. Give each cell a single value."
         ) from None
-    values = [(each.strip() or None) if isinstance(each, str) else each for each in distinct]
+    values = [_tidy_text(each) if isinstance(each, str) else each for each in distinct]
     if all(each is None or is_number(each) for each in values):
         return pd.Series(np.array([*values, None], dtype=float)[codes])
     return pd.Series(np.fromiter([*values, None], dtype=object)[codes], dtype=object)
+
+
+def _tidy_text(text: str) -> str | None:
+    """Spellings that look alike on a screen become equal."""
+    return unicodedata.normalize("NFC", " ".join(text.split())) or None
 
 
 def as_numbers(column: pd.Series, name: str) -> Floats:

@@ -106,11 +106,17 @@ def test_levels_are_taken_after_rows_are_dropped(table):
 
 
 def test_levels_as_people_type_them(table):
-    padded = table.assign(g=table.g.where(table.a < 3, table.g + " "))
+    padded = table.assign(g=table.g.where(table.a < 3, table.g + "\xa0 "))
     assert_frame_equal(matrix("y ~ .", padded), matrix("y ~ .", table))
     with pytest.raises(ScvstatsError, match="both 'male' and 'Male'"):
         design("y ~ g", table.assign(g=["male", "Male", "female"] * 20))
     assert len(names("y ~ g", table.assign(g=["AA", "Aa", "aa"] * 20))) == 2
+
+
+def test_a_row_of_totals_is_refused(table):
+    table.loc[60] = {"g": "Total", **table.sum(numeric_only=True).round(4)}
+    with pytest.raises(ScvstatsError, match="row of totals"):
+        design("y ~ .", table)
 
 
 def test_constants_are_left_out_and_reported(table):

@@ -23,7 +23,7 @@ def test_the_papers_simulation(method, least):
         data, truth = make_scv_simulation(rng=seed)
         fit = method("y ~ .", data)
         exact.append(adjusted_rand_score(truth.group, fit.clusters) == 1)
-        effects.append((fit.params * np.sign(truth.coef)).groupby(truth.group).sum()[:3])
+        effects.append((fit.params * np.sign(truth.coef)).groupby(truth.group).sum().iloc[:3])
     assert np.mean(exact) >= least
     assert_allclose(np.mean(effects, axis=0), [6, 1.5, 2], rtol=0.1)
 
