@@ -66,6 +66,5 @@ else:
         print(f"{shape}: adds {in_new_process([__file__], *shape):.1f} times the data's memory")
     for shape in [(50, 80), (200, 500), (200, 2_000)]:
         print(f"scv_lv at {shape}: {fit_time(*shape, scvstats.scv_lv, 1):.2f} s")
-    print(
-        f"import: {import_time('scvstats') / import_time('pandas, patsy'):.2f} times pandas and patsy"
-    )
+    ratio = import_time("scvstats") / import_time("pandas, patsy")
+    print(f"import: {ratio:.2f} times pandas and patsy")

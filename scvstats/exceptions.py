@@ -13,5 +13,9 @@ class MissingDataWarning(ScvstatsWarning):
     """Rows were dropped because they had missing values."""
 
 
+class ConvergenceWarning(ScvstatsWarning):
+    """A solver stopped at its limit, so some fits are only approximate."""
+
+
 class DesignWarning(ScvstatsWarning):
     """A column or term was left out, or may not be what was meant."""

@@ -16,4 +16,4 @@ def bootstrap(select: Selector, sample: Sample, n_boot: int, runner: Runner) -> 
 
 
 def _replicate(select: Selector, sample: Sample, rng: np.random.Generator) -> Floats:
-    return select(sample.x, sample.y, sample.bootstrap_rows(rng)).params(sample.x.shape[1])
+    return select(sample, sample.bootstrap_rows(rng), rng).params(sample.x.shape[1])

@@ -56,36 +56,39 @@ def _combine(pvalues: Floats) -> Floats:
 def _test_split(select: Selector, sample: Sample, rng: np.random.Generator) -> tuple[Floats, float]:
     from scipy.special import stdtr
 
-    train, test = sample.halves(rng)
-    model = select(sample.x, sample.y, train)
+    test = sample.hold_out(rng)
+    model = select(sample, sample.others(test), rng)
     pvalues = np.ones(sample.x.shape[1])
     if len(model.effects) == 0:
         return pvalues, 1.0
     scores, y = model.scores(sample.x, test), sample.y[test]
     groups = None if sample.groups is None else sample.groups[test]
 
-    tvalues, df = _tvalues(scores, y, groups)
+    tvalues, df = _tvalues(scores, y, groups, sample.intercept)
     adjusted = np.minimum(len(tvalues) * 2 * stdtr(df, -np.abs(tvalues)), 1)
     pvalues[model.columns] = np.where(model.loadings != 0, adjusted, 1).min(axis=1)
 
     # One-sided: a model that means something predicts held-out rows in the right direction.
-    tvalues, df = _tvalues(scores @ model.effects[:, None], y, groups)
+    tvalues, df = _tvalues(scores @ model.effects[:, None], y, groups, sample.intercept)
     return pvalues, float(stdtr(df, -tvalues[0]))
 
 
-def _tvalues(terms: Floats, y: Floats, groups: Ints | None) -> tuple[Floats, int]:
+def _tvalues(terms: Floats, y: Floats, groups: Ints | None, intercept: bool) -> tuple[Floats, int]:
     """OLS t statistics and their degrees of freedom; 0 for a term that these rows cannot test."""
     from scipy.linalg import qr
 
     tvalues = np.zeros(terms.shape[1])
-    varying = np.flatnonzero(np.ptp(terms, axis=0) > 1e-12 * np.abs(terms).max(axis=0))
-    if len(varying) == 0 or np.ptp(y) == 0:
+    sizes = np.abs(terms).max(axis=0)
+    if intercept:
+        terms, y = terms - terms.mean(axis=0), y - y.mean() if np.ptp(y) else 0 * y
+    varying = np.flatnonzero(np.abs(terms).max(axis=0) > 1e-12 * sizes)
+    if len(varying) == 0 or not y.any():
         return tvalues, 1
-    centred, y = terms[:, varying] - terms[:, varying].mean(axis=0), y - y.mean()
+    centred = terms[:, varying]
     q, r, pivots = qr(centred / np.linalg.norm(centred, axis=0), mode="economic", pivoting=True)
     rank = int(np.sum(np.abs(r.diagonal()) > 1e-7))
     subjects = len(y) if groups is None else len(np.unique(groups))
-    df = subjects - rank - 1
+    df = subjects - rank - intercept
     if df < 1:
         return tvalues, 1
 

@@ -9,26 +9,69 @@ from scvstats._arrays import Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Predictors and response. ``groups`` numbers the subjects from 0, or is None if rows are."""
+    """Predictors and response, and whether models of them have an intercept.
+
+    ``groups`` numbers the subjects from 0, or is None if each row is one. Splits and folds keep
+    the shares of ``strata``, which is constant within a subject.
+    """
 
     x: Floats
     y: Floats
     groups: Ints | None = None
+    strata: Ints | None = None
+    intercept: bool = True
 
     @property
     def n_subjects(self) -> int:
         """How many independent units there are."""
         return len(self.y) if self.groups is None else int(self.groups.max()) + 1
 
-    def halves(self, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        """Training rows and held-out rows."""
-        held_out = rng.permutation(self.n_subjects) < self.n_subjects // 2
-        if self.groups is not None:
-            held_out = held_out[self.groups]
-        return np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    def take(self, rows: Ints) -> "Sample":
+        """A sample of some rows. Copies of a row are one subject, so that no split parts them."""
+        subjects = np.unique(
+            rows if self.groups is None else self.groups[rows], return_inverse=True
+        )[1]
+        return Sample(
+            self.x.T.take(rows, axis=1).T,
+            self.y[rows],
+            None if subjects.max() + 1 == len(rows) else subjects,
+            None if self.strata is None else self.strata[rows],
+            self.intercept,
+        )
+
+    def hold_out(self, rng: np.random.Generator, share: float = 0.5) -> Ints:
+        """The rows of a random share of the subjects."""
+        total = self.n_subjects
+        count = min(max(round(share * total), 1), total - 1)
+        # Evenly spaced places in the queue take each stratum in proportion.
+        places = ((np.arange(count) + rng.random()) * total / count).astype(int)
+        return self._rows_of(self._queue(rng)[places.clip(max=total - 1)])
+
+    def folds(self, rng: np.random.Generator, count: int) -> list[Ints]:
+        """The held-out rows of each fold; there are no more folds than subjects."""
+        queue, count = self._queue(rng), min(count, self.n_subjects)
+        return [self._rows_of(queue[fold::count]) for fold in range(count)]
+
+    def others(self, rows: Ints) -> Ints:
+        """The rows that are not among those given."""
+        return np.delete(np.arange(len(self.y)), rows)
 
     def bootstrap_rows(self, rng: np.random.Generator) -> Ints:
         """Subjects drawn with replacement."""
         subjects = self.n_subjects
         counts = np.bincount(rng.integers(subjects, size=subjects), minlength=subjects)
         return np.arange(len(self.y)).repeat(counts if self.groups is None else counts[self.groups])
+
+    def _queue(self, rng: np.random.Generator) -> Ints:
+        """The subjects in random order, stratum by stratum."""
+        queue = rng.permutation(self.n_subjects)
+        if self.strata is None:
+            return queue
+        strata = np.empty(self.n_subjects, dtype=int)
+        strata[slice(None) if self.groups is None else self.groups] = self.strata
+        return queue[rng.permutation(strata.max() + 1)[strata[queue]].argsort(kind="stable")]
+
+    def _rows_of(self, subjects: Ints) -> Ints:
+        chosen = np.zeros(self.n_subjects, dtype=bool)
+        chosen[subjects] = True
+        return np.flatnonzero(chosen if self.groups is None else chosen[self.groups])

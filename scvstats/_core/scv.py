@@ -9,6 +9,7 @@ from scvstats._core.forward import EXACT_FIT, Scan, scan_adaptively, scan_by_ebi
 from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._core.latent import Latents, pca_latents, pls_latents
 from scvstats._core.partition import Partition
+from scvstats._core.resample import Sample
 from scvstats._core.scv_adaptive import cluster_adaptively
 from scvstats._core.scv_lv import cluster_by_tree
 from scvstats._core.scv_paper import cluster_by_redundancy
@@ -78,12 +79,14 @@ def fit_scv(x: Floats, y: Floats, settings: Settings) -> Fit:
     return Fit(clustering, scan, terms)
 
 
-def select_terms(settings: Settings, x: Floats, y: Floats, rows: Ints) -> TermModel:
+def select_terms(
+    settings: Settings, sample: Sample, rows: Ints, _: np.random.Generator
+) -> TermModel:
     """The same procedure on a resample, in which columns or the response may be constant."""
-    data = standardise(x, y, rows)
-    if data.n < MIN_ROWS or data.response_length == 0 or len(data.columns) == 0:
+    data = standardise(sample.x, sample.y, rows)
+    if data.n < MIN_ROWS or data.is_degenerate:
         return TermModel.empty(data.response_mean)
-    partition, _, latents, scan = _cluster_and_scan(data, settings)
+    partition, _principal, latents, scan = _cluster_and_scan(data, settings)
     return _refit(data, partition.labels, latents, scan)[1]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,15 +28,30 @@ class Standardised:
     response_mean: float
     response_length: float
 
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether the response, or every predictor, is constant."""
+        return self.response_length == 0 or len(self.columns) == 0
 
-def standardise(x: Floats, y: Floats, rows: Ints | None = None) -> Standardised:
-    """Standardise the given rows (default: all), leaving out columns that are constant there."""
+    @cached_property
+    def coarse(self) -> Floats:
+        """``columns`` in single precision, for quick screening."""
+        return self.columns.astype(np.float32)
+
+
+def standardise(
+    x: Floats, y: Floats, rows: Ints | None = None, centre: bool = True
+) -> Standardised:
+    """Standardise the given rows (default: all), leaving out columns that are constant there.
+
+    Without ``centre`` the means are taken to be zero, as a model with no intercept needs.
+    """
     n, p = len(y) if rows is None else len(rows), x.shape[1]
     if n > 2 * (p + 1):
-        vectors, means, lengths = _reduce(x, y, rows, n)
+        vectors, means, lengths = _reduce(x, y, rows, n, centre)
     else:
         vectors = next(_chunks(x, y, rows, n, size=n))
-        means = _centre(vectors)
+        means = _centre(vectors) if centre else np.zeros(p + 1)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         vectors /= np.where(lengths > 0, lengths, 1)[:, None]
     positions = np.flatnonzero(lengths[:p])
@@ -73,19 +89,22 @@ def _centre(vectors: Floats) -> Floats:
     return first + rest
 
 
-def _reduce(x: Floats, y: Floats, rows: Ints | None, n: int) -> tuple[Floats, Floats, Floats]:
+def _reduce(
+    x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool
+) -> tuple[Floats, Floats, Floats]:
     """A square root of the correlation matrix of [x, y], with the means and lengths."""
     from scipy.linalg.lapack import dpstrf
 
     width = x.shape[1] + 1
     size = max(_CHUNK_CELLS // width, 512)
     # Sums about a point near the mean need one pass and lose no digits to a large offset.
-    origin = _centre(next(_chunks(x, y, rows, n, size)))
+    origin = _centre(next(_chunks(x, y, rows, n, size))) * centre
     products, sums = np.zeros((width, width)), np.zeros(width)
     for chunk in _chunks(x, y, rows, n, size):
         chunk -= origin[:, None]
         products += chunk @ chunk.T
         sums += chunk.sum(axis=1)
+    sums *= centre
     products -= np.outer(sums, sums / n)
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)

@@ -6,6 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._core.resample import Sample
+
+
+def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -> Floats:
+    """``x[rows, columns] - means``, by the gather that suits a column-major array."""
+    values = x.T[columns]
+    if rows is not None:
+        values = values.take(rows, axis=1)
+    values -= means[:, None]
+    return values.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +33,15 @@ class TermModel:
         """The model that predicts a constant."""
         return cls(np.empty(0, dtype=int), np.empty(0), np.empty((0, 0)), np.empty(0), level)
 
+    @classmethod
+    def on_columns(cls, columns: Ints, means: Floats, slopes: Floats, level: float) -> "TermModel":
+        """The model whose terms are the columns with a non-zero slope."""
+        used = np.flatnonzero(slopes)
+        return cls(columns[used], means[used], np.eye(len(used)), slopes[used], level)
+
     def scores(self, x: Floats, rows: Ints | None = None) -> Floats:
         """The terms' values on the given rows (default: all), one column per term."""
-        values = x.T[self.columns]
-        if rows is not None:
-            values = values.take(rows, axis=1)
-        values -= self.means[:, None]
-        return values.T @ self.loadings
+        return centred(x, self.columns, self.means, rows) @ self.loadings
 
     def predict(self, x: Floats) -> Floats:
         """NaN only where a column that the model uses is missing."""
@@ -43,5 +55,5 @@ class TermModel:
         return params
 
 
-Selector = Callable[[Floats, Floats, Ints], TermModel]
-"""A whole procedure, tuning included, run on the given rows of x and y."""
+Selector = Callable[[Sample, Ints, np.random.Generator], TermModel]
+"""A whole procedure, tuning included, run on the given rows."""

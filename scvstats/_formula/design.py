@@ -11,7 +11,7 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
 from scvstats._formula.parse import Formula, Term, parse
-from scvstats._formula.rows import Rows, read_groups
+from scvstats._formula.rows import Rows, read_labels
 from scvstats._formula.suspects import (
     find_varying,
     is_saved_index,
@@ -29,12 +29,17 @@ MAX_COLUMNS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """``x`` is column-major and has no intercept column. The caller gives the ``warnings``."""
+    """``x`` is column-major and has no intercept column. The caller gives the ``warnings``.
+
+    ``positions`` are the table's rows that were used, and ``index`` their labels.
+    """
 
     x: Floats
     y: Floats | None
     response: str | None
     groups: Ints | None
+    strata: Ints | None
+    positions: Ints
     index: pd.Index
     n_dropped: int
     blueprint: Blueprint
@@ -49,11 +54,17 @@ def build_design(
     caller: Mapping[str, Any],
     missing: str = "drop",
     groups: Any = None,
+    strata: Any = None,
+    indicators: bool = False,
     max_columns: int = MAX_COLUMNS,
 ) -> Design:
-    """``caller`` holds the variables that expressions may use besides the columns."""
+    """``caller`` holds the variables that expressions may use besides the columns.
+
+    With ``indicators`` a factor of three or more levels has no reference level.
+    """
     table = Table(data)
-    group_column, subjects = read_groups(groups, table)
+    group_column, subjects = read_labels("groups", groups, table)
+    layers = read_labels("strata", strata, table)[1]
     parsed = parse(formula, table, set() if group_column is None else {group_column}, max_columns)
     rows = Rows(table.n_rows, missing)
     terms, numbers, block, cautions = _read_terms(parsed, table)
@@ -65,7 +76,7 @@ def build_design(
     gaps = _find_gaps(table, numbers, block, factors)
     if subjects is not None:
         gaps[group_column or "groups"] = subjects.isna().to_numpy()
-    variables = read_variables(factors, table, gaps, rows, caller)
+    variables = read_variables(factors, table, gaps, rows, caller, indicators)
 
     blueprint = replace(
         lay_out(terms, parsed.intercept, variables.fitted, variables.contrasts, max_columns),
@@ -96,6 +107,8 @@ def build_design(
         y=y,
         response=None if parsed.response is None else label_of(parsed.response),
         groups=None if subjects is None else pd.factorize(subjects.iloc[rows.kept])[0],
+        strata=None if layers is None else pd.factorize(layers.iloc[rows.kept])[0] + 1,
+        positions=rows.kept,
         index=table.index if len(rows.kept) == table.n_rows else table.index[rows.kept],
         n_dropped=table.n_rows - len(rows.kept),
         blueprint=blueprint,

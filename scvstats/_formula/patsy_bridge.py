@@ -19,6 +19,19 @@ CONTRASTS = {
 bs, cr, cc, te = patsy.bs, patsy.cr, patsy.cc, patsy.te
 
 
+class _Indicators(patsy.Treatment):  # type: ignore[misc]
+    def code_without_intercept(self, levels: list[Any]) -> Any:
+        return self.code_with_intercept(levels)
+
+
+def without_reference(contrast: Any, levels: list[Any]) -> Any:
+    """A column for every level in place of treatment coding, where the reference would matter."""
+    is_treatment = (
+        contrast is None or contrast is patsy.Treatment or isinstance(contrast, patsy.Treatment)
+    )
+    return _Indicators() if is_treatment and len(levels) > 2 else contrast
+
+
 def normalise_spacing(code: str) -> str:
     """The spacing that patsy gives to a term's name."""
     return str(patsy.EvalFactor(code).name())

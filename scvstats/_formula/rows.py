@@ -49,23 +49,23 @@ class Rows:
         return complete
 
 
-def read_groups(groups: Any, table: Table) -> tuple[str | None, pd.Series | None]:
-    """The name of the column of subjects, if it is one, and each row's subject."""
-    if groups is None:
+def read_labels(argument: str, value: Any, table: Table) -> tuple[str | None, pd.Series | None]:
+    """An argument that labels each row: the column's name, if it is a column, and the labels."""
+    if value is None:
         return None, None
-    if not pd.api.types.is_list_like(groups):
-        if (name := table.find(str(groups))) is None:
-            raise ScvstatsError(f"groups: {not_a_column(str(groups), table.positions)}")
+    if not pd.api.types.is_list_like(value):
+        if (name := table.find(str(value))) is None:
+            raise ScvstatsError(f"{argument}: {not_a_column(str(value), table.positions)}")
         table.require_unique([name])
         return name, table.column(name)
-    if np.shape(groups) != (table.n_rows,):
+    if np.shape(value) != (table.n_rows,):
         raise ScvstatsError(
-            f"groups must be a column name or one label for each of {table.n_rows} rows, but its "
-            f"shape is {np.shape(groups)}."
+            f"{argument} must be a column name or one label for each of {table.n_rows} rows, but "
+            f"its shape is {np.shape(value)}."
         )
-    if isinstance(groups, pd.Series) and not groups.index.equals(table.index):
+    if isinstance(value, pd.Series) and not value.index.equals(table.index):
         raise ScvstatsError(
-            "groups is a Series whose index differs from the data's. Reindex it, or pass "
-            "groups.to_numpy() to match rows by position."
+            f"{argument} is a Series whose index differs from the data's. Reindex it, or pass "
+            f"{argument}.to_numpy() to match rows by position."
         )
-    return None, clean(pd.Series(groups), "groups")
+    return None, clean(pd.Series(value), argument)

@@ -17,6 +17,7 @@ from scvstats._formula.levels import (
     find_levels,
     match_levels,
 )
+from scvstats._formula.patsy_bridge import without_reference
 from scvstats._formula.rows import Rows
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Expression, Factor, label_of
@@ -48,6 +49,7 @@ def read_variables(
     gaps: dict[str, Mask],
     rows: Rows,
     caller: Mapping[str, Any],
+    indicators: bool,
 ) -> Variables:
     """Drop the rows with ``gaps``, then those on which a transform is undefined."""
     variables = Variables()
@@ -72,7 +74,9 @@ def read_variables(
             labels = value.values[defined]
             levels = find_levels(Categorised(labels, levels=value.levels), label_of(factor))
             variables.values.append(match_levels(labels, levels, label_of(factor), "raise"))
-            variables.contrasts[factor] = value.contrast
+            variables.contrasts[factor] = (
+                without_reference(value.contrast, levels) if indicators else value.contrast
+            )
         else:
             variables.values.append(value[defined])
         width = 1 if isinstance(value, Categorised) else value.shape[1]

@@ -17,17 +17,11 @@ _MIN_SUBJECTS = 4
 
 
 def read_design(
-    formula: str, data: Any, caller: Mapping[str, Any], missing: str, groups: Any, max_columns: int
+    formula: str, data: Any, caller: Mapping[str, Any], max_columns: int, **options: Any
 ) -> Design:
     """Build the design and give its warnings. Call this from the public function itself."""
-    design = build_design(
-        formula,
-        data,
-        caller=caller,
-        missing=missing,
-        groups=groups,
-        max_columns=check_count("max_columns", max_columns),
-    )
+    limit = check_count("max_columns", max_columns)
+    design = build_design(formula, data, caller=caller, max_columns=limit, **options)
     for warning in design.warnings:
         warnings.warn(warning, stacklevel=3)
     return design
@@ -37,12 +31,19 @@ def training_of(design: Design) -> Training:
     """The rows of a method that needs a response."""
     if design.y is None:
         raise ScvstatsError("This method needs a response on the left of '~', as in 'y ~ .'.")
-    sample = Sample(design.x, design.y, design.groups)
+    sample = Sample(design.x, design.y, design.groups, design.strata, design.blueprint.intercept)
     if sample.n_subjects < _MIN_SUBJECTS:
         raise ScvstatsError(
             f"groups has {sample.n_subjects} different values, and resampling needs at least "
             f"{_MIN_SUBJECTS}. Use it as a factor in the formula instead."
         )
+    if sample.groups is not None and sample.strata is not None:
+        pairs = np.unique(np.column_stack([sample.groups, sample.strata]), axis=0)
+        if len(pairs) > sample.n_subjects:
+            raise ScvstatsError(
+                "strata differs between rows of one subject in groups, and a subject cannot be "
+                "split. Use strata that describe whole subjects."
+            )
     return Training(sample, design.index)
 
 

@@ -107,7 +107,9 @@ def scv_gs(
     cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
     cut = cut if alpha is None else check_fraction("alpha", alpha)
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
-    design = read_design(formula, data, caller_variables(eval_env), missing, groups, max_columns)
+    design = read_design(
+        formula, data, caller_variables(eval_env), max_columns, missing=missing, groups=groups
+    )
 
     fit = _fit(formula, design, Settings(rule, latent, cut, latent_only), resampling)
     n_clusters, p = len(fit.clustering.centres), design.x.shape[1]
@@ -171,7 +173,9 @@ def scv_lv(
     check_choice("latent", latent, ("pls", "pca"))
     settings = Settings("tree", latent, check_fraction("gamma", gamma, zero=True, one=True))
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
-    design = read_design(formula, data, caller_variables(eval_env), missing, groups, max_columns)
+    design = read_design(
+        formula, data, caller_variables(eval_env), max_columns, missing=missing, groups=groups
+    )
     if design.x.shape[1] > check_count("max_variables", max_variables):
         raise ScvstatsError(
             f"scv_lv would build trees over {design.x.shape[1]:,} predictors, and the limit is "

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from scvstats._report.summary import Summary
+    from scvstats._results.regression_summary import RegressionSummary
 
 saved_as("scv_settings")(Settings)
 saved_as("scv_clustering")(Clustering)
@@ -96,8 +97,7 @@ class SCVResults(RegressionResults):
     @property
     def cluster_pvalues(self) -> pd.Series:
         """For each cluster, an adjusted multi-split p-value of whether any member matters."""
-        pvalues = self._split_tests().set_pvalues(self.clustering.labels)
-        return pd.Series(pvalues, pd.RangeIndex(1, len(pvalues) + 1, name="cluster"))
+        return self._by_cluster(self._split_tests().set_pvalues(self.clustering.labels), "pvalue")
 
     @cached_property
     def latent_fit(self) -> Any:
@@ -128,36 +128,14 @@ class SCVResults(RegressionResults):
         """
         own = self.clustering.own_rsquared
         next_cluster, next_rsquared = self._next_closest()
-        frame = self.clusters.to_frame().assign(
-            term=self.model.blueprint.terms,
-            selected=np.isin(np.arange(len(own)), self.terms.columns),
-            coef=self.params,
-            pvalue=self.pvalues,
+        frame = self._tidy().assign(
+            cluster=self.clusters,
             weight=self.clustering.weights,
             r2_own=own,
             r2_next=next_rsquared,
             next_cluster=pd.arrays.IntegerArray(next_cluster + 1, np.isnan(next_rsquared)),
         )
         return frame.assign(ratio=(1 - frame["r2_own"]) / (1 - frame["r2_next"]))
-
-    def summary(
-        self,
-        yname: str | None = None,
-        xname: list[str] | None = None,
-        title: str | None = None,
-        alpha: float = 0.05,
-        *,
-        max_rows: int | None = 20,
-        intervals: bool = False,
-    ) -> "Summary":
-        """The model, its terms, the clusters and the coefficients.
-
-        ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the last two tables.
-        ``intervals`` adds ``bse`` and ``conf_int(alpha)``, which take ``n_boot`` further fits.
-        """
-        from scvstats._methods.scv_summary import summarise
-
-        return summarise(self, yname, xname, title, alpha, max_rows, intervals)
 
     @property
     def term_table(self) -> pd.DataFrame:
@@ -194,9 +172,10 @@ class SCVResults(RegressionResults):
         self.term_table, self._eigenvalues(), self._next_closest()
         return super()._without_data()
 
-    def _by_variable(self, values: Floats | Ints, name: str) -> pd.Series:
-        index = pd.Index(self.model.blueprint.names, name="variable")
-        return pd.Series(values, index, name=name, copy=True)
+    def _summarise(self, parts: "RegressionSummary") -> "Summary":
+        from scvstats._methods.scv_summary import summarise
+
+        return summarise(self, parts)
 
     def _step_variables(self) -> Ints:
         """Each step's single variable, counting a cluster of one as such; otherwise -1."""

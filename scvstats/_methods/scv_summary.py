@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from scvstats._methods.regression_summary import RegressionSummary
 from scvstats._methods.scv_results import SCVResults
 from scvstats._report.summary import Summary, Table
 from scvstats._report.tables import (
@@ -12,34 +11,25 @@ from scvstats._report.tables import (
     number,
     pvalue,
     rounded,
-    with_notes,
 )
+from scvstats._results.regression_summary import RegressionSummary
 
 
-def summarise(
-    fit: SCVResults,
-    yname: str | None,
-    xname: list[str] | None,
-    title: str | None,
-    alpha: float,
-    max_rows: int | None,
-    intervals: bool,
-) -> Summary:
-    """See ``SCVResults.summary``."""
-    parts = RegressionSummary(fit, yname, xname, alpha, max_rows)
+def summarise(fit: SCVResults, parts: RegressionSummary) -> Summary:
+    """The model, its terms, the clusters and the coefficients."""
     names, terms = parts.shown_names(), fit.term_table
     method = "SCV-LV" if fit.settings.rule == "tree" else "SCV-GS"
     tables = [
         parts.header(
-            title or f"Supervised Variable Clustering ({method})",
+            f"Supervised Variable Clustering ({method})",
             {"Rule": fit.settings.rule, "Latent variables": fit.settings.latent.upper()},
             {"Clusters": len(fit.clustering.centres), **_cut(fit)},
         ),
         *([] if terms.empty else [_term_table(fit, terms, names)]),
-        _cluster_table(fit, names, max_rows),
-        parts.coefficients(fit.clusters.to_frame(), {"cluster": _cluster_name}, intervals),
+        _cluster_table(fit, names, parts.max_rows),
+        parts.coefficients(fit.clusters.to_frame(), {"cluster": _cluster_name}),
     ]
-    return with_notes(tables, fit.model.formula, _notes(fit, terms, parts))
+    return parts.assemble(tables, _notes(fit, terms, parts))
 
 
 def _cut(fit: SCVResults) -> dict[str, str]:
@@ -50,7 +40,7 @@ def _cut(fit: SCVResults) -> dict[str, str]:
 
 
 def _cluster_name(cluster: float) -> str:
-    return "" if pd.isna(cluster) else f"LV{int(cluster)}"
+    return f"LV{int(cluster)}"
 
 
 def _term_table(fit: SCVResults, terms: pd.DataFrame, names: dict[str, str]) -> Table:
@@ -106,7 +96,7 @@ def _cluster_table(fit: SCVResults, names: dict[str, str], max_rows: int | None)
 
 
 def _notes(fit: SCVResults, terms: pd.DataFrame, parts: RegressionSummary) -> list[str]:
-    notes = [*fit.model.notes, parts.pvalue_note()]
+    notes = []
     if terms.empty:
         notes.append(
             "No term improved the criterion enough to enter, so the model is the mean of the "
@@ -129,6 +119,4 @@ def _notes(fit: SCVResults, terms: pd.DataFrame, parts: RegressionSummary) -> li
         notes.append(
             f"Kept as principal components, which fit better than PLS: {', '.join(stayed)}."
         )
-    unused = len(fit.clusters) - len(fit.selected)
-    notes.append(f"Not listed: {unused:,} variables with coefficient 0. tidy() has them all.")
-    return notes[:-1] if unused == 0 else notes
+    return notes

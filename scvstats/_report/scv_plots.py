@@ -10,7 +10,16 @@ from matplotlib.patches import Patch, Rectangle
 
 from scvstats._arrays import Floats, Ints
 from scvstats._report.escape import for_plot
-from scvstats._report.style import BLUE, GREY, RED, axes, colours_of, name_ticks, say_instead
+from scvstats._report.style import (
+    BLUE,
+    GREY,
+    RED,
+    axes,
+    colours_of,
+    name_ticks,
+    say_instead,
+    side_legend,
+)
 
 
 def correlation_map(ax: Axes | None, correlations: Floats, clusters: pd.Series, total: int) -> Axes:
@@ -53,12 +62,10 @@ def coefficients(ax: Axes | None, effects: pd.Series, clusters: pd.Series, respo
     ax.bar(range(len(effects)), effects, color=fills, width=0.8 if len(effects) < 150 else 1)
     ax.axhline(0, color="black", linewidth=0.6)
     name_ticks(ax, effects.index)
-    legend = [Patch(color=colour, label=f"LV{cluster}") for cluster, colour in colours.items()]
+    legend = {f"LV{cluster}": colour for cluster, colour in colours.items()}
     if GREY in fills:
-        legend.append(Patch(color=GREY, label="others"))
-    ax.legend(
-        handles=legend, title="Cluster", frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
-    )
+        legend["others"] = GREY
+    side_legend(ax, [Patch(color=colour) for colour in legend.values()], list(legend), "Cluster")
     ax.set(
         xlabel=f"{len(effects):,} selected variables, ordered by cluster",
         ylabel=f"Change in {for_plot(response)} per SD",
@@ -137,12 +144,10 @@ def dendrogram(ax: Axes | None, linkage: Floats, clusters: pd.Series, response: 
     marker = ax.plot(places[len(order) - 1], 0, "k^", clip_on=False)[0]
     names = [*clusters.index, response]
     name_ticks(ax, [names[leaf] for leaf in order])
-    ax.legend(
+    side_legend(
+        ax,
         [marker, *(Patch(color=colour) for colour in colours.values())],
         [f"response: {for_plot(response)}", *(f"LV{cluster}" for cluster in colours)],
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
     )
     # The last merges lose far more than the first, which a linear scale would flatten.
     ax.set_yscale("function", functions=(lambda y: np.sqrt(np.abs(y)), np.square))

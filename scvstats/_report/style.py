@@ -1,8 +1,9 @@
 """What all plots share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import matplotlib.pyplot as plt
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from scvstats._report.escape import for_plot
@@ -14,7 +15,6 @@ PALETTE = (
 )
 BLUE, RED, GREEN = PALETTE[:3]
 GREY = "#9A9A9A"
-MAX_LABELS = 60
 
 
 def axes(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
@@ -30,10 +30,12 @@ def colours_of(keys: Iterable[int]) -> dict[int, str]:
     return dict(zip(dict.fromkeys(keys), PALETTE, strict=False))
 
 
-def name_ticks(ax: Axes, names: Iterable[str], positions: Iterable[float] | None = None) -> None:
+def name_ticks(
+    ax: Axes, names: Iterable[str], positions: Iterable[float] | None = None, most: int = 60
+) -> None:
     """Users' names along the x axis, unless there are too many to read."""
     labels = [for_plot(name) for name in names]
-    if len(labels) > MAX_LABELS:
+    if len(labels) > most:
         ax.set_xticks([])
         return
     upright = sum(map(len, labels)) + 2 * len(labels) > 70
@@ -43,6 +45,13 @@ def name_ticks(ax: Axes, names: Iterable[str], positions: Iterable[float] | None
         rotation=90 if upright else 0,
         fontsize=9 if len(labels) <= 30 else 7,
     )
+
+
+def side_legend(
+    ax: Axes, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None
+) -> None:
+    """A legend to the right of the Axes, where it hides nothing."""
+    ax.legend(handles, labels, title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def say_instead(ax: Axes, message: str) -> Axes:

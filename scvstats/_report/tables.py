@@ -51,7 +51,10 @@ def frame_table(
 ) -> Table:
     """A frame with its index. Columns without a format are text, and are aligned left."""
     shown = frame.iloc[:max_rows]
-    columns = [shown.index.map(str), *(map(formats.get(name, str), shown[name]) for name in shown)]
+    columns = [shown.index.map(str)] + [
+        ["" if pd.isna(cell) else formats.get(name, str)(cell) for cell in shown[name]]
+        for name in shown
+    ]
     if len(shown) < len(frame):
         title += (
             f" (first {len(shown):,} of {len(frame):,}; {len(frame) - len(shown):,} rows hidden)"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from scvstats._arguments import check_choice
+from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
 from scvstats._results import archive
@@ -79,7 +80,7 @@ class Results(ABC):
         first use, such as p-values and standard errors, is computed now and saved. The result
         in memory keeps its data.
         """
-        archive.write(self._without_data() if remove_data else self, path)
+        archive.write(self._without_data() if remove_data else self._for_archive(), path)
 
     @abstractmethod
     def _plots(self) -> Mapping[str, Callable[..., "Axes"]]:
@@ -88,6 +89,23 @@ class Results(ABC):
     @abstractmethod
     def _without_data(self) -> Self:
         """A copy that holds no training rows."""
+
+    def _names(self, columns: Ints) -> list[str]:
+        return [self.model.blueprint.names[j] for j in columns]
+
+    def _by_variable(self, values: Floats | Ints, name: str) -> pd.Series:
+        index = pd.Index(self.model.blueprint.names, name="variable")
+        return pd.Series(values, index, name=name, copy=True)
+
+    @staticmethod
+    def _by_cluster(values: Floats | Ints, name: str) -> pd.Series:
+        return pd.Series(
+            values, pd.RangeIndex(1, len(values) + 1, name="cluster"), name=name, copy=True
+        )
+
+    def _for_archive(self) -> Self:
+        """This result, or a copy without what an archive cannot hold."""
+        return self
 
     def __repr__(self) -> str:
         formula = self.model.formula

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,10 @@ from scvstats._results.archive import saved_as
 from scvstats._results.base import Results
 from scvstats._results.prediction import Prediction, half_width
 from scvstats.exceptions import ScvstatsError
+
+if TYPE_CHECKING:
+    from scvstats._report.summary import Summary
+    from scvstats._results.regression_summary import RegressionSummary
 
 Value = TypeVar("Value")
 
@@ -64,7 +68,7 @@ class RegressionResults(Results):
     @property
     def selected(self) -> list[str]:
         """The design columns that the model uses."""
-        return [self.model.blueprint.names[j] for j in self.terms.columns]
+        return self._names(self.terms.columns)
 
     @property
     def fittedvalues(self) -> pd.Series:
@@ -171,6 +175,40 @@ class RegressionResults(Results):
         se[np.isnan(mean)] = np.nan
         return Prediction(mean, se, self.scale, self._interval_df(), index)
 
+    def summary(
+        self,
+        yname: str | None = None,
+        xname: list[str] | None = None,
+        title: str | None = None,
+        alpha: float = 0.05,
+        *,
+        max_rows: int | None = 20,
+        intervals: bool = False,
+    ) -> "Summary":
+        """Tables to print, or to export with ``as_html``, ``as_latex`` or ``as_csv``.
+
+        ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the long tables.
+        ``intervals`` adds ``bse`` and ``conf_int(alpha)``, which take ``n_boot`` further fits.
+        """
+        from scvstats._results.regression_summary import RegressionSummary
+
+        return self._summarise(
+            RegressionSummary(self, yname, xname, title, alpha, max_rows, intervals)
+        )
+
+    @abstractmethod
+    def _summarise(self, parts: "RegressionSummary") -> "Summary":
+        """The method's own tables and notes, among the shared ones."""
+
+    def _tidy(self) -> pd.DataFrame:
+        """The columns with which every regression's ``tidy`` begins."""
+        is_selected = np.isin(np.arange(len(self.model.blueprint.names)), self.terms.columns)
+        frame = pd.DataFrame(
+            {"term": self.model.blueprint.terms, "selected": is_selected},
+            pd.Index(self.model.blueprint.names, name="variable"),
+        )
+        return frame.assign(coef=self.params, pvalue=self.pvalues)
+
     @abstractmethod
     def _selector(self) -> Selector:
         """The whole procedure, to be run again on resamples."""
@@ -178,7 +216,7 @@ class RegressionResults(Results):
     def _without_data(self) -> Self:
         self._sums_of_squares(), self._column_moments(), self._split_tests(), self._draws()
         self._interval_df()
-        return replace(self, training=None)
+        return replace(self._for_archive(), training=None)
 
     def _training(self, wanted: str) -> Training:
         if self.training is None:

@@ -10,7 +10,8 @@ from scvstats._core.resample import Sample
 from scvstats._core.terms import TermModel
 
 
-def least_squares(x, y, rows, columns=(0, 1)):
+def least_squares(sample, rows, rng, columns=(0, 1)):
+    x, y = sample.x, sample.y
     used = x[np.ix_(rows, columns)]
     slopes = np.linalg.lstsq(used - used.mean(axis=0), y[rows], rcond=None)[0]
     return TermModel(
@@ -28,9 +29,9 @@ def sample():
 def test_a_split_is_bonferroni_on_the_unseen_rows(sample):
     seen = []
 
-    def select(x, y, rows):
+    def select(sample, rows, rng):
         seen.extend(rows)
-        return least_squares(x, y, rows)
+        return least_squares(sample, rows, rng)
 
     tests = multisplit(select, sample, 1, Runner(0))
     unseen = np.setdiff1d(np.arange(400), seen)
@@ -55,7 +56,8 @@ def test_the_bootstrap_of_least_squares_gives_its_standard_errors(sample):
 def test_subjects_are_never_separated():
     groups = np.repeat(np.arange(10), np.arange(1, 11))
     sample, rng = Sample(np.zeros((55, 1)), np.zeros(55), groups), np.random.default_rng(0)
-    train, test = sample.halves(rng)
+    test = sample.hold_out(rng)
+    train = sample.others(test)
     assert sorted([*train, *test]) == list(range(55))
     assert not set(groups[train]) & set(groups[test])
     draws = np.bincount(sample.bootstrap_rows(rng), minlength=55)
@@ -66,3 +68,16 @@ def test_subjects_are_never_separated():
 def test_progress(capsys, progress, shown):
     Runner(0, progress=progress).repeat(lambda rng: rng.random(), 3, "work")
     assert ("work" in capsys.readouterr().err) == shown
+
+
+def test_splits_and_folds_keep_the_shares_of_strata():
+    strata = np.repeat([0, 1, 2], [40, 16, 4])
+    sample, rng = Sample(np.zeros((60, 1)), np.zeros(60), strata=strata), np.random.default_rng(0)
+    folds = sample.folds(rng, 4)
+    assert sorted(np.concatenate(folds)) == list(range(60))
+    for rows in [sample.hold_out(rng, 0.25), *folds]:
+        assert np.bincount(strata[rows]).tolist() == [10, 4, 1]
+
+
+def test_copies_in_a_bootstrap_sample_are_one_subject(sample):
+    assert sample.take(np.array([0, 0, 5, 9, 9])).groups.tolist() == [0, 0, 1, 2, 2]

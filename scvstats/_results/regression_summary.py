@@ -1,27 +1,40 @@
 """The parts that the summaries of all regression results share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arguments import check_count, check_fraction
-from scvstats._report.summary import Table
-from scvstats._report.tables import Format, frame_table, header_table, number, pvalue, rounded
-from scvstats._results.regression import RegressionResults
+from scvstats._report.summary import Summary, Table
+from scvstats._report.tables import (
+    Format,
+    frame_table,
+    header_table,
+    number,
+    pvalue,
+    rounded,
+    with_notes,
+)
 from scvstats.exceptions import ScvstatsError
+
+if TYPE_CHECKING:
+    from scvstats._results.regression import RegressionResults
 
 
 @dataclass(frozen=True)
 class RegressionSummary:
     """A result with the arguments of its ``summary``."""
 
-    fit: RegressionResults
+    fit: "RegressionResults"
     yname: str | None
     xname: list[str] | None
+    title: str | None
     alpha: float
     max_rows: int | None
+    intervals: bool
 
     def __post_init__(self) -> None:
         check_fraction("alpha", self.alpha)
@@ -42,7 +55,7 @@ class RegressionSummary:
         """The facts about any regression, then the method's own."""
         fit = self.fit
         return header_table(
-            title,
+            self.title or title,
             {
                 "Dep. Variable": self.yname or fit.model.endog_names,
                 "No. Observations": fit.nobs,
@@ -60,27 +73,38 @@ class RegressionSummary:
         )
 
     def coefficients(
-        self, extra: pd.DataFrame, formats: Mapping[str, Format], intervals: bool
+        self,
+        extra: pd.DataFrame | None = None,
+        formats: Mapping[str, Format] | None = None,
+        order: Sequence[str] | None = None,
     ) -> Table:
-        """The selected variables, the largest effects per SD first, after the intercept."""
+        """The intercept and the selected variables, by default the largest effects per SD first."""
         fit = self.fit
         per_sd = fit.params[fit.model.blueprint.names] * fit._column_moments()[1]
-        ranked = per_sd[fit.selected].abs().sort_values(ascending=False, kind="stable").index
+        if order is None:
+            order = per_sd[fit.selected].abs().sort_values(ascending=False, kind="stable").index
         frame = pd.DataFrame({"coef": fit.params, "per SD": per_sd})
-        if intervals:
+        if self.intervals:
             limits = [f"[{self.alpha / 2:g}", f"{1 - self.alpha / 2:g}]"]
             frame["std err"], frame[limits] = fit.bse, fit.conf_int(self.alpha)
-        formats = dict.fromkeys(frame, number) | {"adj. p": pvalue, **formats}
+        formats = dict.fromkeys(frame, number) | {"adj. p": pvalue, **(formats or {})}
         frame["adj. p"] = fit.pvalues
-        frame = frame.join(extra).loc[["Intercept"] * fit.model.blueprint.intercept + list(ranked)]
-        frame.index = frame.index.map(self.shown_names())
+        frame = frame if extra is None else frame.join(extra)
+        frame = frame.loc[["Intercept"] * fit.model.blueprint.intercept + list(order)]
+        frame.index = frame.index.map(self.shown_names()).rename(None)
         return frame_table("Coefficients in original units", frame, formats, self.max_rows)
 
-    def pvalue_note(self) -> str:
-        """What the p-values are, and how many columns they single out."""
-        count = int((self.fit.pvalues < self.alpha).sum())
-        return (
-            f"P-values allow for the selection and for multiplicity: each of "
-            f"{self.fit.resampling.n_splits} splits selects on half the rows and tests on the "
-            f"rest. {count:,} variable{' has' if count == 1 else 's have'} p < {self.alpha:g}."
-        )
+    def assemble(self, tables: Sequence[Table], notes: Sequence[str]) -> Summary:
+        """The tables, with the method's notes among those that every regression has."""
+        fit = self.fit
+        count = int((fit.pvalues < self.alpha).sum())
+        notes = [
+            *fit.model.notes,
+            "P-values allow for the selection and for multiplicity: each of "
+            f"{fit.resampling.n_splits} splits selects on half the rows and tests on the "
+            f"rest. {count:,} variable{' has' if count == 1 else 's have'} p < {self.alpha:g}.",
+            *notes,
+        ]
+        if unused := len(fit.model.blueprint.names) - len(fit.selected):
+            notes.append(f"Variables with coefficient 0: {unused:,}. tidy() lists them all.")
+        return with_notes(tables, fit.model.formula, notes)

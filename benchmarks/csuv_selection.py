@@ -1,0 +1,113 @@
+"""How well csuv and its comparators select, and how often they cry wolf."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import scvstats
+from scvstats import datasets
+
+DESIGNS = {
+    "lasso example": datasets.make_lasso_example,
+    "Toeplitz": datasets.make_toeplitz,
+    "block": datasets.make_block,
+    "factor": datasets.make_factor,
+}
+METHODS = {
+    "csuv": scvstats.csuv,
+    "csuv, paper": partial(scvstats.csuv, rule="paper"),
+    "CSUV-s": partial(scvstats.csuv, select="s"),
+    "lasso": scvstats.penalized,
+    "MCP": partial(scvstats.penalized, penalty="mcp"),
+    "eBIC": scvstats.best_penalized,
+    "delete-n/2 CV": partial(scvstats.best_penalized, by="half_cv", n_resamples=10),
+}
+RULES = ("adaptive", "paper")
+
+
+def f_measures(seed, design):
+    data, truth = DESIGNS[design](rng=seed)
+    true = truth.index[truth.coef != 0]
+    return {
+        name: scvstats.f_measure(fit("y ~ .", data).selected, true) for name, fit in METHODS.items()
+    }
+
+
+def near_duplicates(rng, effect):
+    """Ten groups of ten, correlated 0.99; one member of each of the first three has the effect."""
+    x = np.sqrt(0.99) * rng.normal(size=(100, 10)).repeat(10, axis=1) + rng.normal(
+        0, 0.1, (100, 100)
+    )
+    return pd.DataFrame(x).assign(y=effect * x[:, [4, 14, 24]].sum(axis=1) + rng.normal(size=100))
+
+
+def groups_found(seed, _):
+    data = near_duplicates(np.random.default_rng(seed), 1)
+    selections = {rule: scvstats.csuv("y ~ .", data, rule=rule).selected for rule in RULES}
+    return {
+        rule: len({int(name) // 10 for name in names} & {0, 1, 2}) / 3
+        for rule, names in selections.items()
+    }
+
+
+def factor_found(seed, reference):
+    """One of six levels differs by 1.5 SD of the noise, among 50 other variables."""
+    data = datasets.make_toeplitz(100, 50, n_true=2, rho=0, rng=seed)[0]
+    data["g"] = np.resize([*"abcdef"], 100)
+    data["y"] += 1.5 * (data.g == "a")
+    formula = f"y ~ . - g + C(g, Treatment({reference!r}))"
+    selections = {rule: scvstats.csuv(formula, data, rule=rule).selected for rule in RULES}
+    return {
+        rule: any(name.startswith("C(g") for name in names) for rule, names in selections.items()
+    }
+
+
+def noise_selected(seed, shape):
+    if shape == "near-duplicates":
+        data = near_duplicates(np.random.default_rng(seed), 0)
+    elif shape == "with a factor":
+        data = datasets.make_toeplitz(100, 20, n_true=0, rho=0, rng=seed)[0].assign(
+            g=[*"abcdefghij"] * 10
+        )
+    else:
+        data = datasets.make_toeplitz(*shape, n_true=0, rho=0, rng=seed)[0]
+    return {rule: bool(scvstats.csuv("y ~ .", data, rule=rule).selected) for rule in RULES}
+
+
+def tests_and_intervals(seed, case):
+    method, n_true = case
+    data, truth = datasets.make_block(100 + 200, 50, n_true=n_true, rng=seed)
+    fit, true = METHODS[method]("y ~ .", data[:100], n_boot=20), truth.coef[truth.coef != 0]
+    outcome = {"some null p < 0.05": fit.pvalues.drop(true.index).min() < 0.05}
+    if n_true:
+        limits, new = fit.conf_int().loc[true.index], fit.get_prediction(data[100:]).summary_frame()
+        outcome["power"] = (fit.pvalues[true.index] < 0.05).mean()
+        outcome["conf_int"] = true.between(limits[0], limits[1]).mean()
+        outcome["prediction"] = data.y[100:].between(new.obs_ci_lower, new.obs_ci_upper).mean()
+    return outcome
+
+
+def quietly(run, seed, case):
+    warnings.simplefilter("ignore", scvstats.ScvstatsWarning)
+    return run(seed, case)
+
+
+def report(title, run, count, cases):
+    seeds = range(1000, 1000 + count)
+    means = {
+        str(case): pd.DataFrame(Parallel(-1)(delayed(quietly)(run, s, case) for s in seeds)).mean()
+        for case in cases
+    }
+    print(f"{title}, {count} data sets\n{pd.DataFrame(means).round(3).to_string()}\n", flush=True)
+
+
+report("Mean F", f_measures, 50, DESIGNS)
+report("True groups found among near-duplicates", groups_found, 50, ["found"])
+report("Factor found, by reference level", factor_found, 100, "ad")
+shapes = [(100, 10), (100, 100), (100, 1000), (30, 100), "near-duplicates", "with a factor"]
+report("Something selected from pure noise", noise_selected, 100, shapes)
+cases = [(method, n_true) for method in ("csuv", "lasso", "MCP") for n_true in (0, 5)]
+report("Tests and 95% intervals, by method and true variables", tests_and_intervals, 100, cases)

@@ -1,0 +1,219 @@
+"""Penalised regression: the public functions."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scvstats._arguments import Seed, check_choice, check_count, check_fraction
+from scvstats._arrays import Floats, Ints
+from scvstats._core.parallel import Progress
+from scvstats._core.tuning import Settings, fit_penalized
+from scvstats._formula.design import MAX_COLUMNS, Design
+from scvstats._formula.namespace import caller_variables
+from scvstats._methods.common import make_runner, plan_resampling, read_design, training_of
+from scvstats._methods.penalized_results import PenalizedResults
+from scvstats._methods.selection_arguments import read_held_out, read_penalty, read_solver
+from scvstats._results.base import Model
+from scvstats._results.regression import Resampling
+from scvstats.exceptions import ConvergenceWarning, ScvstatsError
+
+
+def penalized(
+    formula: str,
+    data: Any,
+    *,
+    penalty: str = "lasso",
+    lambdas: float | Sequence[float] | Floats | None = None,
+    tune: str = "cv",
+    cv: int | Sequence[Sequence[int]] = 10,
+    keep: str | Sequence[str] | None = None,
+    penalty_weights: Any = None,
+    concavity: float | None = None,
+    l1_ratio: float | None = None,
+    relax: float | None = None,
+    ebic_gamma: float | None = None,
+    tol: float = 1e-4,
+    max_sweeps: int = 10_000,
+    groups: Any = None,
+    strata: Any = None,
+    missing: str = "drop",
+    n_splits: int = 11,
+    n_boot: int = 100,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> PenalizedResults:
+    """Fit a lasso, elastic net, relaxed lasso, MCP or SCAD path, and choose a point on it.
+
+    The loss is RSS / (2n) plus the penalty on standardised columns, with glmnet's and ncvreg's
+    scale for λ. Coefficients are reported in the original units.
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`scv_gs`. Without an intercept nothing is centred.
+    penalty : {"lasso", "enet", "relaxed", "mcp", "scad"}
+    lambdas : float or sequence, optional
+        The penalties, which are solved from largest to smallest. By default up to 100, evenly
+        spaced in the logarithm down from the least that selects nothing.
+    tune : {"cv", "cv_1se", "ebic"}
+        The least cross-validated error, the largest λ within a standard error of that, or the
+        least extended BIC.
+    cv : int or list
+        The number of folds, or the held-out row positions of each.
+    keep : str or list of str, optional
+        Terms that are in every model, unpenalised.
+    penalty_weights : dict or sequence, optional
+        Multiplies λ, by term or for each design column. The weights are not rescaled.
+    concavity : float, optional
+        MCP's gamma (default 3) or SCAD's (default 3.7).
+    l1_ratio : float, optional
+        The lasso's share of the elastic net (default 0.5).
+    relax : float, optional
+        The relaxed lasso is ``relax`` times the lasso plus the rest times least squares on its
+        support. By default it is tuned with λ, among 0, 0.25, 0.5, 0.75 and 1.
+    ebic_gamma : float, optional
+        From 0, the ordinary BIC, to 1. By default 0.5, or 1 if there are no more rows than columns.
+    tol : float
+        A λ has converged when no standardised coefficient moves by ``tol`` times the SD of y.
+    max_sweeps : int
+        The most passes over the active columns for each λ.
+    strata : str or array, optional
+        Labels whose shares every fold keeps. A column named here stays in ``.``.
+    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+        As in :func:`scv_gs`.
+
+    Returns
+    -------
+    PenalizedResults
+
+    Examples
+    --------
+    >>> import scvstats
+    >>> data, truth = scvstats.datasets.make_lasso_example(n=200, noise=1)
+    >>> fit = scvstats.penalized("y ~ .", data, penalty="mcp", tune="ebic")
+    >>> fit.params.nlargest(3).index.tolist()
+    ['x1', 'x5', 'x2']
+    """
+    chosen = read_penalty("penalty", penalty, concavity, l1_ratio)
+    check_choice("tune", tune, ("cv", "cv_1se", "ebic"))
+    if relax is not None and penalty != "relaxed":
+        raise ScvstatsError(f"relax belongs to penalty='relaxed', not {penalty!r}.")
+    resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
+    caller = caller_variables(eval_env)
+    design = read_design(
+        formula, data, caller, max_columns, missing=missing, groups=groups, strata=strata
+    )
+    if ebic_gamma is None:
+        ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) else 1.0
+    folds = None if np.isscalar(cv) else read_held_out("cv", cv, design)
+    settings = Settings(
+        penalties=[chosen],
+        solver=read_solver(design, keep, penalty_weights, tol, max_sweeps),
+        tune=tune,
+        n_folds=check_count("cv", cv if folds is None else len(folds), 2),
+        lambdas=None if lambdas is None else _read_lambdas(lambdas),
+        relax=None if relax is None else check_fraction("relax", relax, zero=True, one=True),
+        ebic_gamma=check_fraction("ebic_gamma", ebic_gamma, zero=True, one=True),
+    )
+    return _fit(formula, design, settings, resampling, folds)
+
+
+def best_penalized(
+    formula: str,
+    data: Any,
+    *,
+    methods: Sequence[str] = ("lasso", "mcp", "scad"),
+    by: str = "ebic",
+    n_resamples: int = 100,
+    cv: int = 10,
+    keep: str | Sequence[str] | None = None,
+    groups: Any = None,
+    strata: Any = None,
+    missing: str = "drop",
+    n_splits: int = 11,
+    n_boot: int = 100,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> PenalizedResults:
+    """Tune several penalties by cross-validation and keep one: the CSUV paper's comparators.
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`scv_gs`.
+    methods : sequence of str
+        The penalties, named as in :func:`penalized`.
+    by : {"ebic", "half_cv"}
+        ``"ebic"`` keeps the tuned fit with the least extended BIC (our reconstruction).
+        ``"half_cv"`` is delete-n/2 cross-validation: tune each penalty on half the rows, score it
+        on the rest, and fit the one with the least mean error to all rows.
+    n_resamples : int
+        The number of half splits for ``"half_cv"``.
+    cv, keep, strata
+        As in :func:`penalized`.
+    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+        As in :func:`penalized`.
+
+    Returns
+    -------
+    PenalizedResults
+        The winner, with every penalty's score as ``candidates``.
+    """
+    names = [methods] if isinstance(methods, str) else list(methods) or [""]
+    penalties = [read_penalty("methods", name) for name in names]
+    check_choice("by", by, ("ebic", "half_cv"))
+    resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
+    caller = caller_variables(eval_env)
+    design = read_design(
+        formula, data, caller, max_columns, missing=missing, groups=groups, strata=strata
+    )
+    settings = Settings(
+        penalties=penalties,
+        solver=read_solver(design, keep),
+        n_folds=check_count("cv", cv, 2),
+        referee=by,
+        n_halves=check_count("n_resamples", n_resamples),
+    )
+    return _fit(formula, design, settings, resampling, None)
+
+
+def _read_lambdas(lambdas: Any) -> Floats:
+    try:
+        values = np.array(lambdas, dtype=float, ndmin=1)
+        if values.ndim == 1 and len(values) and ((values >= 0) & (values < np.inf)).all():
+            return -np.sort(-values)
+    except (TypeError, ValueError):
+        pass
+    raise ScvstatsError(f"lambdas must be finite numbers of at least 0, not {lambdas!r:.60}.")
+
+
+def _fit(
+    formula: str,
+    design: Design,
+    settings: Settings,
+    resampling: Resampling,
+    folds: list[Ints] | None,
+) -> PenalizedResults:
+    training = training_of(design)
+    tuned, scores = fit_penalized(training.sample, settings, resampling.runner, folds)
+    fit = PenalizedResults(
+        model=Model.of(formula, design),
+        nobs=len(design.x),
+        terms=tuned.model,
+        resampling=resampling,
+        training=training,
+        settings=settings,
+        tuned=tuned,
+        referee_scores=scores,
+    )
+    for note in fit._convergence_notes():
+        warnings.warn(note, ConvergenceWarning, stacklevel=3)
+    return fit
