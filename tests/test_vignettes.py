@@ -29,3 +29,12 @@ def test_scv_simulation(run):
 
 def test_scv_ncaa(run, ncaa_path):
     assert "paper: K = 14, 2 variables, cor(y, fit) = 0.8683" in run("scv_ncaa", ncaa_path)
+
+
+@pytest.mark.filterwarnings("ignore::scvstats.ConvergenceWarning")
+def test_csuv_simulation(run):
+    assert "crosses zero" in run("csuv_simulation")
+
+
+def test_csuv_schools(run):
+    assert "LOWINC" in run("csuv_schools")

@@ -10,15 +10,15 @@ import numpy as np
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._core.neighbours import find_originals
 from scvstats._core.parallel import NestedRunner, Runner
-from scvstats._core.paths import Penalty, Solver, least_squares, residual_sums
-from scvstats._core.refit import refit
+from scvstats._core.paths import Penalty, Solver
+from scvstats._core.refit import extend, refit
 from scvstats._core.resample import Sample
 from scvstats._core.rivals import attach_unvoted, cluster_voted
 from scvstats._core.standardise import Standardised, standardise
 from scvstats._core.terms import TermModel
 from scvstats._core.votes import External, Votes, collect_votes
 
-_SHORTFALL = 1.5
+_LEAST_FREQUENCY = 0.1
 NESTED_RESAMPLES = 25
 """The most splits that CSUV gets inside a bootstrap sample or a split for p-values."""
 
@@ -42,7 +42,7 @@ class Tally:
     """What the votes say. ``order`` is the solution path, and the selections follow it.
 
     ``stand_ins`` are the members of CSUV-m that are there for their cluster or term alone, and
-    ``added`` those without which it would fit far worse than the kept fits.
+    ``added`` those that the whole sample shows it to need.
     """
 
     frequencies: Floats
@@ -138,15 +138,20 @@ def _count(votes: Votes, data: Standardised, settings: Settings) -> Tally:
     passes = (frequencies >= bar) | forced
     chosen = passes.copy()
     size = max(int(np.median(np.bincount(votes.fits, minlength=votes.n_fits))), int(forced.sum()))
-    added = order[:0]
+    stand_ins = added = order[:0]
     if settings.rule != "paper":
-        for cluster in np.setdiff1d(np.flatnonzero(cluster_frequencies >= bar), clusters[chosen]):
-            chosen[order[clusters[order] == cluster][0]] = True
+        split = np.setdiff1d(np.flatnonzero(cluster_frequencies >= bar), clusters[passes])
+        chosen |= np.isin(clusters, split) & (frequencies > 0)
         for term in np.setdiff1d(np.flatnonzero(term_frequencies >= bar), settings.terms[chosen]):
             chosen[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
-        added = _make_up_shortfall(data, np.flatnonzero(chosen), order[:size], votes.error)
-    stand_ins = np.flatnonzero(chosen & ~passes)
-    chosen[added] = True
+        # A threshold above one half asks for near certainty, which no outsider has.
+        outsiders = ~chosen & (frequencies >= _LEAST_FREQUENCY) & (settings.threshold <= 0.5)
+        rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
+        costs = np.log(data.n) + 2 * np.log(rivals)
+        nominees = order[(chosen & ~passes | outsiders)[order]]
+        entered = extend(data, np.flatnonzero(passes), nominees, costs[nominees])
+        stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
+        chosen = passes | np.isin(np.arange(p), entered)
     return Tally(
         frequencies=frequencies,
         order=order,
@@ -158,26 +163,6 @@ def _count(votes: Votes, data: Standardised, settings: Settings) -> Tally:
         stand_ins=stand_ins,
         added=added,
     )
-
-
-def _make_up_shortfall(data: Standardised, chosen: Ints, path: Ints, error: float) -> Ints:
-    """The fewest further columns of ``path`` with which the selection fits as the kept fits predict.
-
-    On spectra the signal lies in differences between columns, which many sets of columns express
-    equally well. The few that win a majority may then be useless without the others.
-    """
-    chosen, spare = np.intersect1d(chosen, data.positions), path[np.isin(path, data.positions)]
-    spare = spare[~np.isin(spare, chosen)]
-    if len(spare) == 0:
-        return spare
-    columns = np.concatenate([chosen, spare])
-    nested = np.tri(len(spare) + 1, len(columns), len(chosen) - 1, dtype=bool)
-    slopes = least_squares(data, columns, nested, np.arange(len(columns)))
-    errors = residual_sums(data, columns, slopes) / data.n
-    # The margin allows for the luck of being the best of many candidates.
-    if errors[0] <= _SHORTFALL * error + 1e-12 * data.response_length**2:
-        return spare[:0]
-    return spare[: np.argmax(errors <= max(error, errors[-1]))]
 
 
 def _same_sign_frequencies(matrix: Any) -> Floats:

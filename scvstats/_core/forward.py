@@ -34,7 +34,7 @@ def scan_by_ebic(axes: Floats, response: Floats, n: int) -> Scan:
     """The papers' scan (Wang 2009): latent variables only, cut by the extended BIC."""
     cost = np.log(n) + 2 * np.log(len(axes))
     steps = min(2 * int(n / np.log(n)), n - 2)
-    entered, scores = _run(
+    entered, scores = run_scan(
         axes, response, n, lambda terms: np.full(len(axes), (len(terms) + 1) * cost), steps, steps
     )
     kept = np.arange(scores.argmin())
@@ -68,7 +68,7 @@ def scan_adaptively(
             return np.where(allowed, np.where(is_single, cost(terms, 0, 1), cost(terms, 1)), np.inf)
 
         steps = min(int(n / np.log(n)), n - 4)
-        return _run(candidates, response, n, penalty, steps, _PATIENCE, start)
+        return run_scan(candidates, response, n, penalty, steps, _PATIENCE, start)
 
     entered, scores = run(np.concatenate([sizes[shared] > 1, sizes[labels] == 1]), [])
     if len(shared) and not latent_only:
@@ -106,7 +106,7 @@ def _prune(
     return terms
 
 
-def _run(
+def run_scan(
     candidates: Floats,
     response: Floats,
     n: int,

@@ -32,11 +32,15 @@ class GramSchmidt:
         usable = self.left > EXHAUSTED
         return np.where(usable, self.inner**2 / np.where(usable, self.left, 1), 0)
 
+    def orthogonalise(self, vectors: Floats) -> Floats:
+        """What is left of a vector, or of each row of a matrix."""
+        for _ in range(2):  # The second pass removes the rounding error of the first.
+            vectors = vectors - (vectors @ self._basis.T) @ self._basis
+        return vectors
+
     def absorb(self, index: int) -> None:
         """Project one vector out of all the others and out of the response."""
-        direction = self.vectors[index]
-        for _ in range(2):  # The second pass removes the rounding error of the first.
-            direction = direction - (self._basis @ direction) @ self._basis
+        direction = self.orthogonalise(self.vectors[index])
         direction /= np.linalg.norm(direction)
         self._basis = np.vstack([self._basis, direction])
         overlaps, explained = self.vectors @ direction, direction @ self.residual

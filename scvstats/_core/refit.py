@@ -1,11 +1,15 @@
-"""The final fit on selected columns: least squares, or ridge if there are too many for that."""
+"""A selection on all the rows: what it still lacks, and its final fit."""
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._core.forward import EXACT_FIT, run_scan
+from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._core.paths import least_squares
 from scvstats._core.standardise import Standardised
 from scvstats._core.terms import TermModel
+
+_PATIENCE = 3
 
 
 def refit(
@@ -23,6 +27,28 @@ def refit(
         coefficients, ridge = _ridge_by_gcv(data.columns[local], data.response, data.n - intercept)
         slopes = coefficients * data.response_length / data.lengths[local]
     return TermModel.on_columns(columns, data.means[local], slopes, data.response_mean), ridge
+
+
+def extend(data: Standardised, chosen: Ints, nominees: Ints, costs: Floats) -> Ints:
+    """The nominees that a forward scan adds to ``chosen``, each at its cost in n ln(RSS)."""
+    state = GramSchmidt(data.columns[np.isin(data.positions, chosen)], data.response)
+    for position in range(len(state.vectors)):
+        if state.left[position] > EXHAUSTED:
+            state.absorb(position)
+    vectors = state.orthogonalise(data.columns[data.positions.searchsorted(nominees)])
+    lengths = np.linalg.norm(vectors, axis=1)
+    usable = np.flatnonzero(lengths**2 > EXHAUSTED)
+    room = min(len(usable), int(data.n / np.log(data.n)), data.n // 2 - len(chosen))
+    if room < 1 or state.rss < EXACT_FIT:
+        return nominees[:0]
+
+    def penalty(terms: list[int]) -> Floats:
+        small_sample = data.n / (data.n - len(chosen) - len(terms) - 2)
+        return np.asarray(small_sample * (costs[usable] + costs[usable[terms]].sum()))
+
+    candidates, resid = vectors[usable] / lengths[usable, None], state.residual / np.sqrt(state.rss)
+    entered, scores = run_scan(candidates, resid, data.n, penalty, room, _PATIENCE)
+    return nominees[usable[entered[: scores.argmin()]]]
 
 
 def _ridge_by_gcv(vectors: Floats, response: Floats, df: int) -> tuple[Floats, float]:

@@ -24,7 +24,6 @@ class Votes:
 
     ``wins`` counts for each selector the splits whose best fit it found, ``varied`` for each
     column the splits in which it varied, and ``unconverged`` the paths with a λ left unsolved.
-    ``error`` is the median over splits of the best fit's held-out mean squared error.
     """
 
     fits: Ints
@@ -35,7 +34,6 @@ class Votes:
     wins: Ints
     varied: Ints
     unconverged: int
-    error: float
 
     def matrix(self) -> Any:
         """A sparse array with a row per kept fit and a column per design column."""
@@ -50,7 +48,6 @@ class _Ranking:
 
     fits: list[tuple[Ints, Floats]]
     n_candidates: int
-    error: float
     winners: Mask
     constant: Ints
     unconverged: int
@@ -78,7 +75,6 @@ def collect_votes(
         wins=np.sum([ranking.winners for ranking in rankings], axis=0),
         varied=len(splits) - np.bincount(constant, minlength=sample.x.shape[1]),
         unconverged=sum(ranking.unconverged for ranking in rankings),
-        error=float(np.median([ranking.error for ranking in rankings])),
     )
 
 
@@ -122,7 +118,6 @@ def _rank(
     return _Ranking(
         fits=fits,
         n_candidates=len(scores),
-        error=scores.min() * scale / len(test),
         winners=np.bincount(owners[scores == scores.min()], minlength=len(tables)) > 0,
         constant=np.delete(np.arange(sample.x.shape[1]), data.positions),
         unconverged=unconverged,

@@ -78,7 +78,7 @@ def csuv(
         fits), or this many columns of the path besides those in ``keep``.
     rule : {"adaptive", "paper"}
         Our ``"adaptive"`` rule also selects a cluster of correlated variables, or a factor, whose
-        members split the vote, and extends a selection that fits far worse than the kept fits. It
+        members split the vote, and less frequent variables that all the rows show to be needed. It
         gives factors no reference level and breaks ties without
         regard to units. ``"paper"`` does none of that.
     splits : list, optional

@@ -116,7 +116,7 @@ class CSUVResults(RegressionResults):
 
         ``borderline`` marks a τ within two Monte Carlo errors of the threshold, and ``varied`` is
         the share of training halves in which the variable was not constant. ``added`` marks
-        those without which CSUV-m would fit far worse than the kept fits predict.
+        those that joined CSUV-m below the threshold, by improving the extended BIC on all rows.
         """
         return self._tidy().assign(**self._evidence())
 

@@ -89,8 +89,7 @@ def _notes(fit: CSUVResults, evidence: pd.DataFrame, marks: str) -> list[str]:
         )
     if "^" in marks:
         notes.append(
-            "^ was added from the solution path, because the variables that reach the threshold fit "
-            "far worse alone than the kept fits predict. Many sets of variables do equally well here."
+            "^ was added below the threshold, because on all the rows it improves the extended BIC."
         )
     if len(rare := evidence.index[evidence["varied"] < 0.9]):
         notes.append(

@@ -1,0 +1,125 @@
+"""Speed and memory of penalized and csuv beside scikit-learn, skglm and R's glmnet.
+
+skglm and glmnet are timed where they are installed.
+"""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from measure import added_memory, in_new_process, seconds
+from sklearn.linear_model import LassoCV, lasso_path
+
+import scvstats
+
+SHAPES = [(100, 100), (100, 1_000), (200, 5_000), (10_000, 200)]
+GLMNET = """
+d <- as.matrix(read.csv(commandArgs(TRUE)[1])); grid <- scan(commandArgs(TRUE)[2], quiet = TRUE)
+run <- function() glmnet::cv.glmnet(d[, -ncol(d)], d[, ncol(d)], lambda = grid, nfolds = 10)
+invisible(run()); cat(median(replicate(3, system.time(run())[["elapsed"]])))
+"""
+
+
+def table(n, p):
+    return scvstats.datasets.make_toeplitz(n, p, n_true=10, rho=0.5)[0]
+
+
+def arrays(data):
+    x, y = data.drop(columns="y").to_numpy(), data["y"].to_numpy()
+    return np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0)), y - y.mean()
+
+
+def glmnet_seconds(data, grid):
+    check = ["Rscript", "-e", "library(glmnet)"]
+    if not shutil.which("Rscript") or subprocess.run(check, capture_output=True).returncode:
+        return np.nan
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "data.csv"), Path(folder, "grid.txt")
+        data.to_csv(files[0], index=False)
+        np.savetxt(files[1], grid)
+        command = ["Rscript", "-e", GLMNET, *files]
+        return float(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+
+
+def cross_validation(data):
+    x, y = arrays(data)
+    grid = scvstats.penalized("y ~ .", data).path.index.to_numpy()
+    ours = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10))
+    peer = seconds(lambda: LassoCV(alphas=grid, cv=10).fit(x, y), 3)
+    glmnet = glmnet_seconds(data, grid)
+    print(
+        f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; cv.glmnet {glmnet / ours:.1f}"
+    )
+
+
+def concave_paths(data):
+    from skglm.datafits import Quadratic
+    from skglm.penalties import SCAD, MCPenalty
+    from skglm.solvers import AndersonCD
+
+    x, y = arrays(data)
+    for name, penalty in {"mcp": MCPenalty(1.0, 3.0), "scad": SCAD(1.0, 3.7)}.items():
+
+        def ours(name=name):
+            return scvstats.penalized("y ~ .", data, penalty=name, tune="ebic")
+
+        def peer(penalty=penalty, grid=ours().path.index.to_numpy()):  # noqa: B008
+            AndersonCD(fit_intercept=False, tol=1e-4).path(x, y, Quadratic(), penalty, grid)
+
+        mine, theirs = seconds(ours), seconds(peer, 1)
+        print(f"  one {name} path {mine:.3f} s; skglm {theirs / mine:.1f} times that")
+
+
+def combined_selection(data):
+    x, y = arrays(data)
+    rng = np.random.default_rng(0)
+    halves = [rng.permutation(len(y))[: len(y) // 2] for _ in range(300)]
+    ratio = 0.01 if len(y) // 2 < x.shape[1] else 1e-4
+    ours = seconds(lambda: scvstats.csuv("y ~ .", data), 3)
+    two_cores = seconds(lambda: scvstats.csuv("y ~ .", data, n_jobs=2), 3)
+    peer = seconds(
+        lambda: [lasso_path(x[rows], y[rows], eps=ratio)[0] for rows in halves], 1, False
+    )
+    print(
+        f"  csuv {ours:.2f} s; 300 lasso_path calls {peer / ours:.1f} times that; "
+        f"a second core gives {ours / two_cores:.2f}"
+    )
+
+
+def first_call():
+    start = time.perf_counter()
+    scvstats.csuv("y ~ .", table(50, 20), n_resamples=2)
+    return time.perf_counter() - start
+
+
+def memory_ratio(method):
+    first_call()
+    data = table(200, 50_000)
+    return (
+        added_memory(lambda: getattr(scvstats, method)("y ~ .", data)) / data.memory_usage().sum()
+    )
+
+
+if len(sys.argv) > 1:
+    print(first_call() if sys.argv[1] == "first" else memory_ratio(sys.argv[1]))
+else:
+    for shape in SHAPES:
+        print(shape)
+        cross_validation(table(*shape))
+        if importlib.util.find_spec("skglm"):
+            concave_paths(table(*shape))
+        combined_selection(table(*shape))
+    with tempfile.TemporaryDirectory() as cache:
+        for state in ("compiling", "from the cache"):
+            taken = in_new_process([__file__], "first", env=os.environ | {"NUMBA_CACHE_DIR": cache})
+            print(f"first call, {state}: {taken:.1f} s")
+    for method in ("penalized", "csuv"):
+        print(
+            f"{method} at 200 x 50,000 adds {in_new_process([__file__], method):.1f} times the data"
+        )
