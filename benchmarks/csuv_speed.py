@@ -54,7 +54,8 @@ def cross_validation(data):
     peer = seconds(lambda: LassoCV(alphas=grid, cv=10).fit(x, y), 3)
     glmnet = glmnet_seconds(data, grid)
     print(
-        f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; cv.glmnet {glmnet / ours:.1f}"
+        f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; "
+        f"cv.glmnet {glmnet / ours:.1f}"
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scvstats._arrays import Floats
 from scvstats.exceptions import ScvstatsError
 
 Seed = int | np.random.Generator | None
@@ -33,6 +34,17 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ScvstatsError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
+
+
+def check_lambdas(lambdas: Any) -> Floats:
+    """One penalty or several, from largest to smallest."""
+    try:
+        values = np.array(lambdas, dtype=float, ndmin=1)
+        if values.ndim == 1 and len(values) and ((values >= 0) & (values < np.inf)).all():
+            return -np.sort(-values)
+    except (TypeError, ValueError):
+        pass
+    raise ScvstatsError(f"lambdas must be finite numbers of at least 0, not {lambdas!r:.60}.")
 
 
 def check_rng(rng: Seed) -> np.random.Generator:

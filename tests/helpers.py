@@ -1,10 +1,12 @@
 import pandas as pd
 
 from scvstats._formula.design import build_design
+from scvstats._formula.needs import Needs
 
 
 def design(formula, data, caller=None, **options):
-    return build_design(formula, data, caller=caller or {}, **options)
+    needs = Needs("none" if str(formula).startswith("~") else "number")
+    return build_design(formula, data, needs, caller=caller or {}, **options)
 
 
 def matrix(formula, data, **options):

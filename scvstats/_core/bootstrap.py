@@ -16,4 +16,5 @@ def bootstrap(select: Selector, sample: Sample, n_boot: int, runner: Runner) -> 
 
 
 def _replicate(select: Selector, sample: Sample, rng: np.random.Generator) -> Floats:
-    return select(sample, sample.bootstrap_rows(rng), rng).params(sample.x.shape[1])
+    rows = sample.bootstrap_rows(rng)
+    return select(sample.learnt_on(rows), rows, rng).params(sample.x.shape[1])

@@ -11,7 +11,7 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._core.neighbours import find_originals
 from scvstats._core.parallel import NestedRunner, Runner
 from scvstats._core.paths import Penalty, Solver
-from scvstats._core.refit import extend, refit
+from scvstats._core.refit import beats_chance, extend, refit
 from scvstats._core.resample import Sample
 from scvstats._core.rivals import attach_unvoted, cluster_voted
 from scvstats._core.standardise import Standardised, standardise
@@ -152,6 +152,8 @@ def _count(votes: Votes, data: Standardised, settings: Settings) -> Tally:
         entered = extend(data, np.flatnonzero(passes), nominees, costs[nominees])
         stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
         chosen = passes | np.isin(np.arange(p), entered)
+        if not beats_chance(data, chosen, forced):
+            chosen, stand_ins, added = forced, order[:0], order[:0]
     return Tally(
         frequencies=frequencies,
         order=order,

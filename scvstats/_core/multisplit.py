@@ -57,7 +57,9 @@ def _test_split(select: Selector, sample: Sample, rng: np.random.Generator) -> t
     from scipy.special import stdtr
 
     test = sample.hold_out(rng)
-    model = select(sample, sample.others(test), rng)
+    train = sample.others(test)
+    sample = sample.learnt_on(train)
+    model = select(sample, train, rng)
     pvalues = np.ones(sample.x.shape[1])
     if len(model.effects) == 0:
         return pvalues, 1.0

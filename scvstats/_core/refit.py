@@ -1,11 +1,13 @@
 """A selection on all the rows: what it still lacks, and its final fit."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._core.forward import EXACT_FIT, run_scan
 from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
-from scvstats._core.paths import least_squares
+from scvstats._core.paths import least_squares, residual_sums
 from scvstats._core.standardise import Standardised
 from scvstats._core.terms import TermModel
 
@@ -49,6 +51,20 @@ def extend(data: Standardised, chosen: Ints, nominees: Ints, costs: Floats) -> I
     candidates, resid = vectors[usable] / lengths[usable, None], state.residual / np.sqrt(state.rss)
     entered, scores = run_scan(candidates, resid, data.n, penalty, room, _PATIENCE)
     return nominees[usable[entered[: scores.argmin()]]]
+
+
+def beats_chance(data: Standardised, chosen: Mask, forced: Mask) -> bool:
+    """Whether the chosen columns together explain more than the luckiest null column would.
+
+    Every half shares the luck of the whole sample, so a majority of votes does not show this.
+    """
+    columns = data.positions[chosen[data.positions]]
+    if len(columns) == 0:
+        return False
+    slopes = least_squares(data, columns, np.array([forced[columns], chosen[columns]]))
+    without, with_them = residual_sums(data, columns, slopes)
+    luckiest = NormalDist().inv_cdf(0.025 / len(chosen)) ** 2
+    return bool(with_them < without * np.exp(-luckiest / data.n))
 
 
 def _ridge_by_gcv(vectors: Floats, response: Floats, df: int) -> tuple[Floats, float]:

@@ -1,10 +1,11 @@
 """Random sets of rows that never separate the rows of one subject."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._scores import Scoring
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,7 +13,8 @@ class Sample:
     """Predictors and response, and whether models of them have an intercept.
 
     ``groups`` numbers the subjects from 0, or is None if each row is one. Splits and folds keep
-    the shares of ``strata``, which is constant within a subject.
+    the shares of ``strata``, which is constant within a subject. ``scored`` are the columns that
+    hold normal scores. Without a response, y has no columns.
     """
 
     x: Floats
@@ -20,6 +22,7 @@ class Sample:
     groups: Ints | None = None
     strata: Ints | None = None
     intercept: bool = True
+    scored: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
 
     @property
     def n_subjects(self) -> int:
@@ -31,13 +34,26 @@ class Sample:
         subjects = np.unique(
             rows if self.groups is None else self.groups[rows], return_inverse=True
         )[1]
-        return Sample(
-            self.x.T.take(rows, axis=1).T,
-            self.y[rows],
-            None if subjects.max() + 1 == len(rows) else subjects,
-            None if self.strata is None else self.strata[rows],
-            self.intercept,
+        return replace(
+            self,
+            x=self.x.T.take(rows, axis=1).T,
+            y=self.y[rows],
+            groups=None if subjects.max() + 1 == len(rows) else subjects,
+            strata=None if self.strata is None else self.strata[rows],
         )
+
+    def learnt_on(self, rows: Ints) -> "Sample":
+        """All the rows, with normal scores learnt on the given ones alone.
+
+        Scores keep the order of the raw values, so scoring them again is scoring those.
+        """
+        if len(self.scored) == 0:
+            return self
+        x, training, rest = self.x.copy(order="F"), self.x.T.take(rows, axis=1).T, self.others(rows)
+        unseen = self.x.T.take(rest, axis=1).T
+        Scoring().learn(training, self.scored).apply(unseen)
+        x[rows], x[rest] = training, unseen
+        return replace(self, x=x)
 
     def hold_out(self, rng: np.random.Generator, share: float = 0.5) -> Ints:
         """The rows of a random share of the subjects."""

@@ -145,7 +145,9 @@ def _fold_errors(
     shares: tuple[float, ...],
     test: Ints,
 ) -> tuple[Floats, Mask]:
-    data = standardise(sample.x, sample.y, sample.others(test), sample.intercept)
+    train = sample.others(test)
+    sample = sample.learnt_on(train)
+    data = standardise(sample.x, sample.y, train, sample.intercept)
     path = solve(data, penalty, solver, lambdas)
     resids = (each.resid(sample.x, sample.y, test) for each in _blends(data, path, shares))
     return np.array([np.mean(resid**2, axis=1) for resid in resids]), path.converged
@@ -154,6 +156,7 @@ def _fold_errors(
 def _half_errors(sample: Sample, settings: Settings, rng: np.random.Generator) -> list[float]:
     """Tune each penalty within one half, and score it on the other."""
     test = sample.hold_out(rng)
+    sample = sample.learnt_on(sample.others(test))
     train, runner = sample.take(sample.others(test)), NestedRunner.seeded_by(rng)
     fits = (_tune(train, settings, penalty, runner, None) for penalty in settings.penalties)
     return [np.mean(fit.path.resid(sample.x, sample.y, test)[fit.chosen] ** 2) for fit in fits]

@@ -87,6 +87,7 @@ def _rank(
 ) -> _Ranking:
     test = split()
     train = sample.others(test)
+    sample = sample.learnt_on(train)
     data = standardise(sample.x, sample.y, train, sample.intercept)
     tables, errors, unconverged = [], [], 0
     for selector in selectors:

@@ -11,9 +11,10 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.evaluate import evaluate
 from scvstats._formula.levels import Categorised, Level, match_levels
 from scvstats._formula.table import Table, as_numbers
-from scvstats._formula.tokens import Expression, Factor, columns_of, label_of
+from scvstats._formula.tokens import Expression, Factor, columns_of, label_of, spelling_of
 from scvstats._formula.transforms import Memory, State
-from scvstats._formula.wording import listing
+from scvstats._formula.wording import listing, spelled
+from scvstats._scores import NormalScores
 from scvstats.exceptions import ScvstatsError
 
 
@@ -32,10 +33,12 @@ class Variable:
 class Block:
     """All products of some variables' columns, the first varying fastest.
 
-    A numeric variable has no contrast. ``positions`` places each product in the design, or is
+    They are some or all of the variables of a ``term``. A numeric one has no contrast.
+    ``positions`` places each product in the design, or is
     -1 for one that was left out.
     """
 
+    term: list[int]
     variables: list[int]
     contrasts: list[Floats | None]
     positions: Ints
@@ -78,6 +81,7 @@ class Blueprint:
     """The design has no intercept column. ``terms`` names the term behind each of ``names``.
 
     The ``plain`` columns are copied as they are, to ``plain_positions``; ``blocks`` make the rest.
+    Last, ``scores`` transforms some of them.
     """
 
     names: list[str]
@@ -89,6 +93,7 @@ class Blueprint:
     variables: list[Variable]
     column_types: dict[str, ColumnType]
     constants: dict[str, Any]
+    scores: NormalScores | None = None
 
     def assemble(self, plain: Floats, values: Mapping[int, Floats | Ints]) -> Floats:
         """The design, column-major, from its plain columns (one per row) and its variables."""
@@ -107,14 +112,25 @@ class Blueprint:
         moved = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
         blocks = [replace(block, positions=moved[block.positions]) for block in self.blocks]
         kept_plain = kept[self.plain_positions]
+        scores = None if self.scores is None else self.scores.only(np.flatnonzero(kept))
         return replace(
             self,
+            scores=None if scores is None else replace(scores, columns=moved[scores.columns]),
             names=[self.names[position] for position in np.flatnonzero(kept)],
             terms=[self.terms[position] for position in np.flatnonzero(kept)],
             plain=[self.plain[position] for position in np.flatnonzero(kept_plain)],
             plain_positions=moved[self.plain_positions[kept_plain]],
             blocks=[block for block in blocks if (block.positions >= 0).any()],
         )
+
+    def spellings(self) -> list[str]:
+        """How a formula would write the term behind each column."""
+        spellings = list(map(spelled, self.names))
+        for block in self.blocks:
+            term = ":".join(spelling_of(self.variables[each].source) for each in block.term)
+            for position in block.positions[block.positions >= 0]:
+                spellings[position] = term
+        return spellings
 
     def replay(self, data: Any, unseen: str = "raise") -> tuple[Floats, pd.Index]:
         """The design for new rows, NaN where they are missing, and their index."""
@@ -136,6 +152,8 @@ class Blueprint:
             table.numbers([found[name] for name in self.plain]),
             {each: self._value(variable, columns, unseen) for each, variable in used.items()},
         )
+        if self.scores is not None:
+            self.scores.apply(x)
         refuse_infinite(np.isinf(x).any(axis=0), self.names)
         return x, table.index
 

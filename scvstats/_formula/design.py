@@ -10,8 +10,11 @@ import pandas as pd
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
+from scvstats._formula.needs import Needs
 from scvstats._formula.parse import Formula, Term, parse
+from scvstats._formula.response import Response, check_presence, read_response
 from scvstats._formula.rows import Rows, read_labels
+from scvstats._formula.scored import gauss_columns, numeric_columns
 from scvstats._formula.suspects import (
     find_varying,
     is_saved_index,
@@ -20,7 +23,7 @@ from scvstats._formula.suspects import (
 )
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
-from scvstats._formula.variables import Variables, read_variables
+from scvstats._formula.variables import read_variables
 from scvstats._formula.wording import listing
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
@@ -31,14 +34,17 @@ MAX_COLUMNS = 50_000
 class Design:
     """``x`` is column-major and has no intercept column. The caller gives the ``warnings``.
 
-    ``positions`` are the table's rows that were used, and ``index`` their labels.
+    ``positions`` are the table's rows that were used, and ``index`` their labels. ``scored`` are
+    the columns of normal scores.
     """
 
+    formula: str
+    needs: Needs
     x: Floats
-    y: Floats | None
-    response: str | None
+    response: Response
     groups: Ints | None
     strata: Ints | None
+    scored: Ints
     positions: Ints
     index: pd.Index
     n_dropped: int
@@ -50,22 +56,20 @@ class Design:
 def build_design(
     formula: str,
     data: Any,
+    needs: Needs,
     *,
     caller: Mapping[str, Any],
     missing: str = "drop",
     groups: Any = None,
     strata: Any = None,
-    indicators: bool = False,
     max_columns: int = MAX_COLUMNS,
 ) -> Design:
-    """``caller`` holds the variables that expressions may use besides the columns.
-
-    With ``indicators`` a factor of three or more levels has no reference level.
-    """
+    """``caller`` holds the variables that expressions may use besides the columns."""
     table = Table(data)
     group_column, subjects = read_labels("groups", groups, table)
     layers = read_labels("strata", strata, table)[1]
     parsed = parse(formula, table, set() if group_column is None else {group_column}, max_columns)
+    check_presence(parsed.response, needs)
     rows = Rows(table.n_rows, missing)
     terms, numbers, block, cautions = _read_terms(parsed, table)
 
@@ -76,10 +80,11 @@ def build_design(
     gaps = _find_gaps(table, numbers, block, factors)
     if subjects is not None:
         gaps[group_column or "groups"] = subjects.isna().to_numpy()
-    variables = read_variables(factors, table, gaps, rows, caller, indicators)
+    variables = read_variables(factors, table, gaps, rows, caller, needs)
 
+    intercept = parsed.intercept or needs.response != "number"  # Only a regression can do without.
     blueprint = replace(
-        lay_out(terms, parsed.intercept, variables.fitted, variables.contrasts, max_columns),
+        lay_out(terms, intercept, variables.fitted, variables.contrasts, max_columns),
         column_types=variables.column_types,
         constants=variables.constants,
     )
@@ -87,33 +92,33 @@ def build_design(
         position = {name: j for j, name in enumerate(numbers)}
         order = np.array([position[name] for name in blueprint.plain], dtype=int)
         block = block[order[:, None], rows.kept]
-    cautions += row_counter_notes(block, blueprint.plain, parsed.named)
-    x = blueprint.assemble(block, dict(enumerate(variables.values)))
-    y, notes = (None, []) if parsed.response is None else _response(variables)
+    response = Response(None, np.empty((len(rows.kept), 0)))
+    if parsed.response is not None:
+        response = read_response(variables.fitted[0], variables.values[0], needs)
+    with np.errstate(invalid="ignore", over="ignore"):  # Infinite values are dealt with below.
+        cautions += row_counter_notes(block, blueprint.plain, parsed.named)
+        refuse_totals([*([response.values] if needs.response == "number" else []), *block[:3]])
 
-    refuse_totals([*([] if y is None else [y]), *block[:3]])
-    varying = find_varying(x.T, blueprint.names, parsed.intercept)
-    if constant := _constant_names(blueprint, varying):
-        cautions.append(f"Left out because they do not vary: {listing(constant, 20)}.")
-    if not varying.any():
-        raise ScvstatsError(
-            " ".join(["The formula leaves no predictor that varies.", *cautions])
-            + " Name some on the right of '~', or write '.' for all other columns."
+    x = blueprint.assemble(block, dict(enumerate(variables.values)))
+    if needs.scoring is not None:
+        blueprint = replace(
+            blueprint, scores=needs.scoring.learn(x, numeric_columns(blueprint, needs))
         )
-    if not varying.all():
-        x, blueprint = x.T[varying].T, blueprint.keeping(varying)
+    x, blueprint = _without_constants(x, blueprint, needs, cautions)
     return Design(
+        formula=formula,
+        needs=needs,
         x=x,
-        y=y,
-        response=None if parsed.response is None else label_of(parsed.response),
+        response=response,
         groups=None if subjects is None else pd.factorize(subjects.iloc[rows.kept])[0],
         strata=None if layers is None else pd.factorize(layers.iloc[rows.kept])[0] + 1,
+        scored=gauss_columns(blueprint) if blueprint.scores is None else blueprint.scores.columns,
         positions=rows.kept,
         index=table.index if len(rows.kept) == table.n_rows else table.index[rows.kept],
         n_dropped=table.n_rows - len(rows.kept),
         blueprint=blueprint,
         warnings=[*map(MissingDataWarning, rows.notes), *map(DesignWarning, cautions)],
-        notes=[*notes, *rows.notes, *cautions],
+        notes=[*response.notes, *rows.notes, *cautions],
     )
 
 
@@ -156,28 +161,22 @@ def _find_gaps(
     }
 
 
-def _response(variables: Variables) -> tuple[Floats, list[str]]:
-    """The first variable as one column of numbers, and a note if it had to be coded."""
-    variable, values = variables.fitted[0], variables.values[0]
-    name, levels = label_of(variable.source), variable.levels
-    if variable.width != 1:
-        raise ScvstatsError(
-            f"The response {name!r} has {variable.width} columns. Fit one at a time."
-        )
-    if levels is not None and len(levels) > 2:
-        raise ScvstatsError(
-            f"The response {name!r} has the levels {listing(levels)}, but this method needs "
-            "numbers, or just two levels. Score the levels, or compare one with the rest."
-        )
-    y = np.array(values, dtype=float).ravel()
-    if not find_varying(y[None], [name])[0]:
-        raise ScvstatsError(f"The response {name!r} is constant in the rows used. Choose another.")
-    if levels is None:
-        return y, []
-    return y, [f"The response {name!r} is coded 1 for {levels[1]!r} and 0 for {levels[0]!r}."]
-
-
-def _constant_names(blueprint: Blueprint, varying: Mask) -> list[str]:
-    """Factors with one level, which make no column at all, and constant columns."""
+def _without_constants(
+    x: Floats, blueprint: Blueprint, needs: Needs, cautions: list[str]
+) -> tuple[Floats, Blueprint]:
+    """Leave out what does not vary, and add that to ``cautions``."""
+    varying = find_varying(x.T, blueprint.names, blueprint.intercept)
+    constant = [blueprint.names[j] for j in np.flatnonzero(~varying)]
+    if needs.keeps_constants and constant and varying.any():
+        cautions.append(f"These do not vary: {listing(constant, 20)}.")
+        constant, varying = [], np.ones_like(varying)
+    # A factor with one level makes no column at all.
     one_level = [label_of(v.source) for v in blueprint.variables if len(v.levels or ()) == 1]
-    return one_level + [blueprint.names[j] for j in np.flatnonzero(~varying)]
+    if left_out := list(dict.fromkeys(one_level + constant)):
+        cautions.append(f"Left out because they do not vary: {listing(left_out, 20)}.")
+    if not varying.any():
+        raise ScvstatsError(
+            " ".join(["The formula leaves no predictor that varies.", *cautions])
+            + " Name some on the right of '~', or write '.' for all other columns."
+        )
+    return (x, blueprint) if varying.all() else (x.T[varying].T, blueprint.keeping(varying))

@@ -53,6 +53,7 @@ def lay_out(
         term_names += [":".join(map(label_of, term))] * width
         blocks.append(
             Block(
+                term=[numbers[factor] for factor in term],
                 variables=[numbers[factor] for factor in parts],
                 contrasts=[coding[factor][0] if factor in coding else None for factor in parts],
                 positions=np.arange(start, start + width),

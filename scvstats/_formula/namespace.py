@@ -60,11 +60,11 @@ class Imported:
 
 
 def caller_variables(eval_env: int | Mapping[str, Any]) -> Mapping[str, Any]:
-    """The variables of whoever called the public function that calls this."""
+    """The variables of whoever called the public function, two calls above this."""
     if isinstance(eval_env, Mapping):
         return eval_env
     try:
-        frame = sys._getframe(range(2, sys.maxsize)[eval_env])
+        frame = sys._getframe(range(3, sys.maxsize)[eval_env])
     except (TypeError, ValueError, OverflowError):
         raise ScvstatsError(
             f"eval_env must be a mapping or a depth within the call stack, not {eval_env!r}."

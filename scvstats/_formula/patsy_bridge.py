@@ -32,6 +32,11 @@ def without_reference(contrast: Any, levels: list[Any]) -> Any:
     return _Indicators() if is_treatment and len(levels) > 2 else contrast
 
 
+def as_codes(levels: list[Any]) -> Any:
+    """One column, named as the factor is, that numbers the levels from 0."""
+    return patsy.ContrastMatrix([[code] for code in range(len(levels))], [""])
+
+
 def normalise_spacing(code: str) -> str:
     """The spacing that patsy gives to a term's name."""
     return str(patsy.EvalFactor(code).name())

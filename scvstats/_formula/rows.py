@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scvstats._arrays import Ints, Mask
-from scvstats._formula.table import Table, clean
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._formula.table import Table, as_numbers, clean
 from scvstats._formula.wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
@@ -69,3 +69,16 @@ def read_labels(argument: str, value: Any, table: Table) -> tuple[str | None, pd
             f"{argument}.to_numpy() to match rows by position."
         )
     return None, clean(pd.Series(value), argument)
+
+
+def read_ordered(name: str, column: pd.Series) -> Floats:
+    """Numbers, booleans or the codes of an ordered categorical, with NaN where missing."""
+    column = clean(column, name)
+    if getattr(column.dtype, "ordered", False):
+        return np.where(column.isna(), np.nan, column.cat.codes)
+    try:
+        return as_numbers(column, name)
+    except ScvstatsError:
+        raise ScvstatsError(
+            f"{name} has values in no order. Give numbers, booleans or an ordered categorical."
+        ) from None

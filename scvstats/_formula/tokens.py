@@ -11,7 +11,7 @@ from typing import NamedTuple
 from scvstats._formula.namespace import refuse_r_name
 from scvstats._formula.patsy_bridge import normalise_spacing
 from scvstats._formula.table import Table
-from scvstats._formula.wording import not_a_column
+from scvstats._formula.wording import not_a_column, quoted, spelled
 from scvstats.exceptions import ScvstatsError
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
@@ -71,6 +71,18 @@ def placeholder(position: int) -> str:
 def label_of(factor: Factor) -> str:
     """The name that results show."""
     return factor if isinstance(factor, str) else factor.label
+
+
+def spelling_of(factor: Factor) -> str:
+    """Formula text that means this factor, whatever its columns are called."""
+    if isinstance(factor, str):
+        return spelled(factor)
+    return _with_names(factor.code, [quoted(name) for name in factor.columns])
+
+
+def _with_names(code: str, names: list[str]) -> str:
+    by_placeholder = {placeholder(position): name for position, name in enumerate(names)}
+    return re.sub(r"_column\d+_", lambda match: by_placeholder.get(match[0], match[0]), code)
 
 
 def columns_of(factor: Factor) -> tuple[str, ...]:
@@ -144,21 +156,19 @@ def _factor(lexemes: list[_Lexeme], table: Table) -> Factor:
     if len(lexemes) == 1 and not columns:
         raise ScvstatsError(not_a_column(lexemes[0].text, table.positions))
 
-    def show(code: str) -> str:
-        names = {placeholder(position): name for position, name in enumerate(columns)}
-        return re.sub(r"_column\d+_", lambda match: names.get(match[0], match[0]), code)
-
     # In a formula ^ is R's power, never Python's exclusive or.
     code = " ".join("**" if piece == "^" else piece for piece in pieces)
     try:
         ast.parse(code, mode="eval")
         return Expression(
-            normalise_spacing(code), tuple(columns), show(normalise_spacing(" ".join(pieces)))
+            normalise_spacing(code),
+            tuple(columns),
+            _with_names(normalise_spacing(" ".join(pieces)), columns),
         )
     except Exception:
         raise ScvstatsError(
-            f"{show(''.join(pieces))!r} is not a valid Python expression. Put a column name with "
-            "spaces or punctuation in `backticks`."
+            f"{_with_names(''.join(pieces), columns)!r} is not a valid Python expression. Put a "
+            "column name with spaces or punctuation in `backticks`."
         ) from None
 
 

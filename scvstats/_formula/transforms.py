@@ -11,6 +11,7 @@ import numpy as np
 
 from scvstats._arrays import Floats
 from scvstats._formula import patsy_bridge
+from scvstats._scores import NormalScores, Scoring
 
 State = dict[str, Any]
 
@@ -49,6 +50,17 @@ def standardize(
     state = memory.recall(learn)
     scaled: Floats = (values - state["shift"]) / state["scale"]
     return scaled
+
+
+def gauss(
+    memory: Memory, x: Any, kind: str = "normal", ties: str = "average", delta: float | None = None
+) -> Floats:
+    """Normal scores, as :func:`scvstats.gaussianize` gives them."""
+    values = np.array(x, dtype=float).reshape(-1, 1)
+    scoring = Scoring(kind, ties, delta)
+    state = memory.recall(lambda: {"ordered": np.sort(values[~np.isnan(values)])[None]})
+    NormalScores(scoring, np.array([0]), state["ordered"]).apply(values)
+    return values[:, 0]
 
 
 def bs(
@@ -121,6 +133,7 @@ STATEFUL: dict[str, Callable[..., Floats]] = {
     "center": center,
     "standardize": standardize,
     "scale": standardize,
+    "gauss": gauss,
     "bs": bs,
     "cr": partial(_cubic_spline, patsy_bridge.cr, 2),
     "cc": partial(_cubic_spline, patsy_bridge.cc, 1),

@@ -12,17 +12,20 @@ from scvstats._formula.blueprint import ColumnType, Variable
 from scvstats._formula.evaluate import Value, constants_of, evaluate, is_rowwise
 from scvstats._formula.levels import (
     Categorised,
+    Level,
     as_level,
     check_is_factor,
     find_levels,
     match_levels,
 )
-from scvstats._formula.patsy_bridge import without_reference
+from scvstats._formula.needs import Needs
+from scvstats._formula.patsy_bridge import as_codes, without_reference
 from scvstats._formula.rows import Rows
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Expression, Factor, label_of
 from scvstats._formula.transforms import Memory, State
-from scvstats._formula.wording import spelled
+from scvstats._formula.wording import listing, spelled
+from scvstats.exceptions import ScvstatsError
 
 
 @dataclass
@@ -49,7 +52,7 @@ def read_variables(
     gaps: dict[str, Mask],
     rows: Rows,
     caller: Mapping[str, Any],
-    indicators: bool,
+    needs: Needs,
 ) -> Variables:
     """Drop the rows with ``gaps``, then those on which a transform is undefined."""
     variables = Variables()
@@ -59,7 +62,7 @@ def read_variables(
             variables.column_types |= {
                 name: _type_of(table.column(name)) for name in factor.columns
             }
-        elif not table.is_numeric(factor):
+        elif not table.is_numeric(factor) and not _are_classes(factor, factors, table, needs):
             check_is_factor(table.column(factor), factor, spelled(factor))
 
     # Dropping first means that center(x) and knots are those of the complete table.
@@ -74,14 +77,37 @@ def read_variables(
             labels = value.values[defined]
             levels = find_levels(Categorised(labels, levels=value.levels), label_of(factor))
             variables.values.append(match_levels(labels, levels, label_of(factor), "raise"))
-            variables.contrasts[factor] = (
-                without_reference(value.contrast, levels) if indicators else value.contrast
-            )
+            variables.contrasts[factor] = _contrast(factor, value, levels, needs)
         else:
             variables.values.append(value[defined])
         width = 1 if isinstance(value, Categorised) else value.shape[1]
         variables.fitted.append(Variable(factor, levels, width, draft.states, draft.is_rowwise))
     return variables
+
+
+def _are_classes(name: str, factors: list[Factor], table: Table, needs: Needs) -> bool:
+    """Whether a response is plainly class labels, which may well look like numbers."""
+    if needs.response != "classes" or name != factors[0]:
+        return False
+    return all(
+        isinstance(label, str) and label.isdigit() for label in table.column(name).dropna().unique()
+    )
+
+
+def _contrast(factor: Factor, value: Categorised, levels: list[Level], needs: Needs) -> Any:
+    if needs.factors == "contrasts":
+        return value.contrast
+    if needs.factors == "indicators":
+        return without_reference(value.contrast, levels)
+    is_ordered = value.levels is not None or getattr(value.values.dtype, "ordered", False)
+    if not (is_ordered or len(levels) == 1 or all(isinstance(level, bool) for level in levels)):
+        name = label_of(factor)
+        raise ScvstatsError(
+            f"{name!r} has levels in no order, and this method needs one. Order them with "
+            f"pd.Categorical(values, {listing(levels, 4).join('[]')}, ordered=True), or leave it "
+            f"out with '- {spelled(name) if isinstance(factor, str) else name}'."
+        )
+    return as_codes(levels)
 
 
 def _draft(factor: Factor, table: Table, complete: Mask | slice, variables: Variables) -> _Draft:

@@ -12,8 +12,11 @@ def listing(names: Sequence[object], limit: int = 8) -> str:
 
 def spelled(name: str) -> str:
     """How to write this column in a formula."""
-    if name.isidentifier():
-        return name
+    return name if name.isidentifier() else quoted(name)
+
+
+def quoted(name: str) -> str:
+    """A spelling that can mean nothing but this column."""
     return f"Q({name!r})" if "`" in name else f"`{name}`"
 
 

@@ -10,28 +10,57 @@ from scvstats._arguments import Seed, check_choice, check_count, check_rng
 from scvstats._core.parallel import Progress, Runner
 from scvstats._core.resample import Sample
 from scvstats._formula.design import Design, build_design
-from scvstats._results.regression import Resampling, Training
+from scvstats._formula.namespace import caller_variables
+from scvstats._formula.needs import Needs
+from scvstats._results.base import Training
+from scvstats._results.regression import Resampling
+from scvstats._scores import Scoring
 from scvstats.exceptions import ScvstatsError
 
 _MIN_SUBJECTS = 4
 
 
 def read_design(
-    formula: str, data: Any, caller: Mapping[str, Any], max_columns: int, **options: Any
+    formula: str,
+    data: Any,
+    needs: Needs,
+    eval_env: int | Mapping[str, Any],
+    max_columns: int,
+    **options: Any,
 ) -> Design:
     """Build the design and give its warnings. Call this from the public function itself."""
-    limit = check_count("max_columns", max_columns)
-    design = build_design(formula, data, caller=caller, max_columns=limit, **options)
+    caller, limit = caller_variables(eval_env), check_count("max_columns", max_columns)
+    design = build_design(formula, data, needs, caller=caller, max_columns=limit, **options)
     for warning in design.warnings:
         warnings.warn(warning, stacklevel=3)
     return design
 
 
+def scoring_if(gaussianize: bool) -> Scoring | None:
+    """The default normal scores, if they are asked for."""
+    check_choice("gaussianize", gaussianize, (True, False))
+    return Scoring() if gaussianize else None
+
+
+def refuse_past(limit: int, design: Design, remedy: str) -> None:
+    """For methods that need memory for every pair of variables."""
+    if design.x.shape[1] > check_count("max_variables", limit):
+        raise ScvstatsError(
+            f"There are {design.x.shape[1]:,} variables and this method's limit is {limit:,}, "
+            f"since it needs memory for every pair. {remedy}, or raise max_variables."
+        )
+
+
 def training_of(design: Design) -> Training:
-    """The rows of a method that needs a response."""
-    if design.y is None:
-        raise ScvstatsError("This method needs a response on the left of '~', as in 'y ~ .'.")
-    sample = Sample(design.x, design.y, design.groups, design.strata, design.blueprint.intercept)
+    """The rows used, checked to be fit for resampling."""
+    sample = Sample(
+        design.x,
+        design.response.values,
+        design.groups,
+        design.strata,
+        design.blueprint.intercept,
+        design.scored,
+    )
     if sample.n_subjects < _MIN_SUBJECTS:
         raise ScvstatsError(
             f"groups has {sample.n_subjects} different values, and resampling needs at least "
@@ -44,7 +73,7 @@ def training_of(design: Design) -> Training:
                 "strata differs between rows of one subject in groups, and a subject cannot be "
                 "split. Use strata that describe whole subjects."
             )
-    return Training(sample, design.index)
+    return Training(sample, design.index, design.positions)
 
 
 def make_runner(rng: Seed, n_jobs: int | None, progress: Progress) -> Runner:

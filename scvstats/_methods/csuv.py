@@ -3,7 +3,6 @@
 import numbers
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,15 @@ from scvstats._core.csuv import Settings, fit_csuv
 from scvstats._core.parallel import Progress
 from scvstats._core.resample import Sample
 from scvstats._formula.design import MAX_COLUMNS
-from scvstats._formula.namespace import caller_variables
+from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
-from scvstats._methods.common import make_runner, plan_resampling, read_design, training_of
+from scvstats._methods.common import (
+    make_runner,
+    plan_resampling,
+    read_design,
+    scoring_if,
+    training_of,
+)
 from scvstats._methods.csuv_results import CSUVResults
 from scvstats._methods.selection_arguments import MIN_TRAINING_ROWS, read_held_out, read_solver
 from scvstats._methods.selectors import read_selectors
@@ -39,6 +44,7 @@ def csuv(
     keep: str | Sequence[str] | None = None,
     tol: float = 1e-4,
     max_sweeps: int = 10_000,
+    gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
     missing: str = "drop",
@@ -85,7 +91,7 @@ def csuv(
         The held-out row positions of each resample, in place of random ones.
     keep, tol, max_sweeps, strata
         As in :func:`penalized`.
-    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -111,12 +117,14 @@ def csuv(
     if not (isinstance(q, numbers.Real) and 0 <= q <= 100):
         raise ScvstatsError(f"q must be a percentage from 0 to 100, not {q!r}.")
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
+    needs = Needs(
+        "number", "contrasts" if rule == "paper" else "indicators", scoring_if(gaussianize)
+    )
     design = read_design(
-        *(formula, data, caller_variables(eval_env), max_columns),
+        *(formula, data, needs, eval_env, max_columns),
         missing=missing,
         groups=groups,
         strata=strata,
-        indicators=rule == "adaptive",
     )
     training = training_of(design)
     held_out = None if splits is None else read_held_out("splits", splits, design)
@@ -138,7 +146,7 @@ def csuv(
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
     return CSUVResults(
-        model=replace(Model.of(formula, design), notes=[*design.notes, *map(str, cautions)]),
+        model=Model.of(design, cautions),
         nobs=len(design.x),
         terms=fit.model,
         resampling=resampling,

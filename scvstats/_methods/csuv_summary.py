@@ -69,7 +69,12 @@ def _notes(fit: CSUVResults, evidence: pd.DataFrame, marks: str) -> list[str]:
         "freq is the share of kept fits in which a variable has its commoner sign. Splits whose "
         f"best fit each method found: {wins}."
     ]
-    if not fit.selected:
+    if not fit.selected and fit.frequencies.max() >= fit.settings.threshold and not fit.selected_m:
+        notes.append(
+            "Nothing was selected. Some variables reach the threshold, but together they explain "
+            "no more than the luckiest of this many null variables would."
+        )
+    elif not fit.selected:
         sizes = np.bincount(fit.votes.fits, minlength=fit.votes.n_fits)
         notes.append(
             f"Nothing was selected. The highest frequency is {fit.frequencies.max():.2f}, against "

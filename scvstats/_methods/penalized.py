@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from scvstats._arguments import Seed, check_choice, check_count, check_fraction
+from scvstats._arguments import Seed, check_choice, check_count, check_fraction, check_lambdas
 from scvstats._arrays import Floats, Ints
 from scvstats._core.parallel import Progress
 from scvstats._core.tuning import Settings, fit_penalized
 from scvstats._formula.design import MAX_COLUMNS, Design
-from scvstats._formula.namespace import caller_variables
-from scvstats._methods.common import make_runner, plan_resampling, read_design, training_of
+from scvstats._formula.needs import Needs
+from scvstats._methods.common import (
+    make_runner,
+    plan_resampling,
+    read_design,
+    scoring_if,
+    training_of,
+)
 from scvstats._methods.penalized_results import PenalizedResults
 from scvstats._methods.selection_arguments import read_held_out, read_penalty, read_solver
 from scvstats._results.base import Model
@@ -36,6 +42,7 @@ def penalized(
     ebic_gamma: float | None = None,
     tol: float = 1e-4,
     max_sweeps: int = 10_000,
+    gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
     missing: str = "drop",
@@ -84,7 +91,7 @@ def penalized(
         The most passes over the active columns for each λ.
     strata : str or array, optional
         Labels whose shares every fold keeps. A column named here stays in ``.``.
-    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -104,9 +111,15 @@ def penalized(
     if relax is not None and penalty != "relaxed":
         raise ScvstatsError(f"relax belongs to penalty='relaxed', not {penalty!r}.")
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
-    caller = caller_variables(eval_env)
     design = read_design(
-        formula, data, caller, max_columns, missing=missing, groups=groups, strata=strata
+        formula,
+        data,
+        Needs(scoring=scoring_if(gaussianize)),
+        eval_env,
+        max_columns,
+        missing=missing,
+        groups=groups,
+        strata=strata,
     )
     if ebic_gamma is None:
         ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) else 1.0
@@ -116,11 +129,11 @@ def penalized(
         solver=read_solver(design, keep, penalty_weights, tol, max_sweeps),
         tune=tune,
         n_folds=check_count("cv", cv if folds is None else len(folds), 2),
-        lambdas=None if lambdas is None else _read_lambdas(lambdas),
+        lambdas=None if lambdas is None else check_lambdas(lambdas),
         relax=None if relax is None else check_fraction("relax", relax, zero=True, one=True),
         ebic_gamma=check_fraction("ebic_gamma", ebic_gamma, zero=True, one=True),
     )
-    return _fit(formula, design, settings, resampling, folds)
+    return _fit(design, settings, resampling, folds)
 
 
 def best_penalized(
@@ -132,6 +145,7 @@ def best_penalized(
     n_resamples: int = 100,
     cv: int = 10,
     keep: str | Sequence[str] | None = None,
+    gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
     missing: str = "drop",
@@ -159,7 +173,7 @@ def best_penalized(
         The number of half splits for ``"half_cv"``.
     cv, keep, strata
         As in :func:`penalized`.
-    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`penalized`.
 
     Returns
@@ -171,9 +185,15 @@ def best_penalized(
     penalties = [read_penalty("methods", name) for name in names]
     check_choice("by", by, ("ebic", "half_cv"))
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
-    caller = caller_variables(eval_env)
     design = read_design(
-        formula, data, caller, max_columns, missing=missing, groups=groups, strata=strata
+        formula,
+        data,
+        Needs(scoring=scoring_if(gaussianize)),
+        eval_env,
+        max_columns,
+        missing=missing,
+        groups=groups,
+        strata=strata,
     )
     settings = Settings(
         penalties=penalties,
@@ -182,21 +202,10 @@ def best_penalized(
         referee=by,
         n_halves=check_count("n_resamples", n_resamples),
     )
-    return _fit(formula, design, settings, resampling, None)
-
-
-def _read_lambdas(lambdas: Any) -> Floats:
-    try:
-        values = np.array(lambdas, dtype=float, ndmin=1)
-        if values.ndim == 1 and len(values) and ((values >= 0) & (values < np.inf)).all():
-            return -np.sort(-values)
-    except (TypeError, ValueError):
-        pass
-    raise ScvstatsError(f"lambdas must be finite numbers of at least 0, not {lambdas!r:.60}.")
+    return _fit(design, settings, resampling, None)
 
 
 def _fit(
-    formula: str,
     design: Design,
     settings: Settings,
     resampling: Resampling,
@@ -205,7 +214,7 @@ def _fit(
     training = training_of(design)
     tuned, scores = fit_penalized(training.sample, settings, resampling.runner, folds)
     fit = PenalizedResults(
-        model=Model.of(formula, design),
+        model=Model.of(design),
         nobs=len(design.x),
         terms=tuned.model,
         resampling=resampling,

@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from scvstats._arguments import Seed, check_choice, check_count, check_fraction
+from scvstats._arguments import Seed, check_choice, check_fraction
 from scvstats._core.hierarchy import linkage
 from scvstats._core.parallel import Progress
 from scvstats._core.scv import Settings, fit_scv
 from scvstats._core.standardise import standardise
 from scvstats._formula.design import MAX_COLUMNS, Design
-from scvstats._formula.namespace import caller_variables
-from scvstats._methods.common import make_runner, plan_resampling, read_design, training_of
+from scvstats._formula.needs import Needs
+from scvstats._methods.common import (
+    make_runner,
+    plan_resampling,
+    read_design,
+    refuse_past,
+    scoring_if,
+    training_of,
+)
 from scvstats._methods.scv_results import SCVResults
 from scvstats._results.base import Model
 from scvstats._results.regression import Resampling
@@ -29,6 +36,7 @@ def scv_gs(
     threshold: float | None = None,
     alpha: float | None = None,
     latent_only: bool = False,
+    gaussianize: bool = False,
     groups: Any = None,
     missing: str = "drop",
     n_splits: int = 11,
@@ -61,6 +69,8 @@ def scv_gs(
         For the paper's rule, fixes the level of the redundancy test.
     latent_only : bool
         For the adaptive rule, use clusters only whole, as the paper's rule always does.
+    gaussianize : bool
+        Replace numeric predictors by their normal scores, at fit and in prediction.
     groups : str or array, optional
         Each row's subject, which no resample separates. A column named here is left out of ``.``.
     missing : {"drop", "raise"}
@@ -108,10 +118,16 @@ def scv_gs(
     cut = cut if alpha is None else check_fraction("alpha", alpha)
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
     design = read_design(
-        formula, data, caller_variables(eval_env), max_columns, missing=missing, groups=groups
+        formula,
+        data,
+        Needs(scoring=scoring_if(gaussianize)),
+        eval_env,
+        max_columns,
+        missing=missing,
+        groups=groups,
     )
 
-    fit = _fit(formula, design, Settings(rule, latent, cut, latent_only), resampling)
+    fit = _fit(design, Settings(rule, latent, cut, latent_only), resampling)
     n_clusters, p = len(fit.clustering.centres), design.x.shape[1]
     if rule == "paper" and p > 1 and n_clusters in (1, p):
         outcome = "one cluster" if n_clusters == 1 else "a cluster of its own"
@@ -127,6 +143,7 @@ def scv_lv(
     latent: str = "pls",
     gamma: float = 0.10,
     max_variables: int = 2_000,
+    gaussianize: bool = False,
     groups: Any = None,
     missing: str = "drop",
     n_splits: int = 11,
@@ -150,7 +167,7 @@ def scv_lv(
         A cluster stops growing before a merge that lowers its homogeneity by more than this share.
     max_variables : int
         The most predictors accepted. A tree takes memory for every pair of them.
-    groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -174,17 +191,19 @@ def scv_lv(
     settings = Settings("tree", latent, check_fraction("gamma", gamma, zero=True, one=True))
     resampling = plan_resampling(make_runner(rng, n_jobs, progress), n_splits, n_boot)
     design = read_design(
-        formula, data, caller_variables(eval_env), max_columns, missing=missing, groups=groups
+        formula,
+        data,
+        Needs(scoring=scoring_if(gaussianize)),
+        eval_env,
+        max_columns,
+        missing=missing,
+        groups=groups,
     )
-    if design.x.shape[1] > check_count("max_variables", max_variables):
-        raise ScvstatsError(
-            f"scv_lv would build trees over {design.x.shape[1]:,} predictors, and the limit is "
-            f"{max_variables:,}. Use scv_gs, which has no such limit, or raise max_variables."
-        )
-    return _fit(formula, design, settings, resampling)
+    refuse_past(max_variables, design, "Use scv_gs, which has no such limit")
+    return _fit(design, settings, resampling)
 
 
-def _fit(formula: str, design: Design, settings: Settings, resampling: Resampling) -> SCVResults:
+def _fit(design: Design, settings: Settings, resampling: Resampling) -> SCVResults:
     training = training_of(design)
     if not design.blueprint.intercept:
         raise ScvstatsError(
@@ -198,7 +217,7 @@ def _fit(formula: str, design: Design, settings: Settings, resampling: Resamplin
         standardised = standardise(x, y)
         tree = linkage(np.vstack([standardised.columns, standardised.response]))
     return SCVResults(
-        model=Model.of(formula, design),
+        model=Model.of(design),
         nobs=len(y),
         terms=fit.terms,
         resampling=resampling,

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from scvstats._arrays import Ints
 from scvstats._report.escape import for_plot
-from scvstats._report.style import BLUE, GREY, PALETTE, RED, axes, side_legend
+from scvstats._report.style import BLUE, GREY, PALETTE, RED, axes, count_along_top, side_legend
 
 
 def coefficient_path(ax: Axes | None, path: pd.DataFrame, chosen: int, response: str) -> Axes:
@@ -59,9 +59,5 @@ def _mark_lambda(ax: Axes, lambdas: pd.Index, chosen: int, sizes: Ints) -> Line2
         ax.set_xscale("log")
     ax.xaxis.set_inverted(True)
     ax.set_xlabel("λ")
-    shown = np.unique(np.linspace(0, len(lambdas) - 1, 9).astype(int))
-    top = ax.secondary_xaxis("top")
-    top.set_xticks(lambdas[shown], [str(size) for size in sizes[shown]], fontsize=8)
-    top.set_xticks([], minor=True)
-    top.set_xlabel("Variables in the model")
+    count_along_top(ax, pd.Series(sizes, lambdas), "Variables in the model")
     return ax.axvline(lambdas[chosen], color="black", linestyle="--", linewidth=1)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
@@ -52,6 +54,20 @@ def side_legend(
 ) -> None:
     """A legend to the right of the Axes, where it hides nothing."""
     ax.legend(handles, labels, title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def count_along_top(ax: Axes, counts: pd.Series, label: str) -> None:
+    """A second x axis with some of ``counts``, whose index holds their places."""
+    shown = counts.iloc[np.unique(np.linspace(0, len(counts) - 1, 9).astype(int))]
+    top = ax.secondary_xaxis("top")
+    top.set_xticks(shown.index, [f"{count:,}" for count in shown], fontsize=8)
+    top.set_xticks([], minor=True)
+    top.set_xlabel(label)
+
+
+def among(shown: int, total: int, criterion: str) -> str:
+    """The end of the title of a plot that leaves variables out."""
+    return f" ({shown} of {total:,} variables, by {criterion})" if shown < total else ""
 
 
 def say_instead(ax: Axes, message: str) -> Axes:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from scvstats._arguments import check_count
 from scvstats._report.summary import Summary, Table
 
 Format = Callable[[Any], str]
@@ -50,7 +51,7 @@ def frame_table(
     title: str, frame: pd.DataFrame, formats: Mapping[str, Format], max_rows: int | None = None
 ) -> Table:
     """A frame with its index. Columns without a format are text, and are aligned left."""
-    shown = frame.iloc[:max_rows]
+    shown = frame if max_rows is None else frame.iloc[: check_count("max_rows", max_rows)]
     columns = [shown.index.map(str)] + [
         ["" if pd.isna(cell) else formats.get(name, str)(cell) for cell in shown[name]]
         for name in shown

@@ -27,6 +27,7 @@ from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
 from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
 from scvstats._results.labels import pack_index, unpack_index
+from scvstats._scores import NormalScores, Scoring
 from scvstats.exceptions import ScvstatsError
 
 VERSION = 1
@@ -40,7 +41,9 @@ _RECORDS: dict[str, Any] = {
     "column_type": ColumnType,
     "expression": Expression,
     "imported": Imported,
+    "normal_scores": NormalScores,
     "runner": Runner,
+    "scoring": Scoring,
     "sample": Sample,
     "split_tests": SplitTests,
     "term_model": TermModel,

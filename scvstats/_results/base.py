@@ -2,22 +2,38 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pandas as pd
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints
+from scvstats._core.resample import Sample
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
+from scvstats._formula.levels import Level
 from scvstats._results import archive
+from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from scvstats._report.summary import Summary
+
+
+Value = TypeVar("Value")
+
+
+@archive.saved_as("training")
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows used, their labels, and their positions in the table."""
+
+    sample: Sample
+    index: pd.Index
+    positions: Ints
 
 
 @archive.saved_as("model")
@@ -30,17 +46,32 @@ class Model:
     blueprint: Blueprint
     n_dropped: int
     notes: list[str]
+    classes: list[Level] | None
+    has_intercept: bool
 
     @classmethod
-    def of(cls, formula: str, design: Design) -> "Model":
-        """The part of a design that holds no rows."""
-        return cls(formula, design.response, design.blueprint, design.n_dropped, design.notes)
+    def of(cls, design: Design, cautions: Sequence[Warning] = (), replays: bool = True) -> "Model":
+        """The part of a design that holds no rows, with the method's own warnings as notes.
+
+        A result that never ``replays`` its design has no use for the values behind its scores.
+        """
+        blueprint, notes = design.blueprint, [*design.notes, *map(str, cautions)]
+        if blueprint.scores is not None:
+            notes.append("Gaussianized: numeric variables were replaced by their normal scores.")
+        return cls(
+            formula=design.formula,
+            endog_names=design.response.name,
+            blueprint=blueprint if replays else replace(blueprint, scores=None),
+            n_dropped=design.n_dropped,
+            notes=notes,
+            classes=design.response.classes,
+            has_intercept=blueprint.intercept and design.needs.response == "number",
+        )
 
     @property
     def exog_names(self) -> list[str]:
         """The design's columns, after ``Intercept`` if there is one."""
-        has_intercept = self.blueprint.intercept and self.endog_names is not None
-        return ["Intercept"] * has_intercept + self.blueprint.names
+        return ["Intercept"] * self.has_intercept + self.blueprint.names
 
     def __repr__(self) -> str:
         return f"<Model {self.formula!r}>"
@@ -48,10 +79,15 @@ class Model:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results(ABC):
-    """The base of every method's result. ``nobs`` counts the rows used."""
+    """The base of every method's result. ``nobs`` counts the rows used.
+
+    ``memo`` keeps what is computed from the training rows on first use.
+    """
 
     model: Model
     nobs: int
+    training: Training | None
+    memo: dict[str, Any] = field(default_factory=dict)
 
     @abstractmethod
     def summary(self) -> "Summary":
@@ -86,9 +122,32 @@ class Results(ABC):
     def _plots(self) -> Mapping[str, Callable[..., "Axes"]]:
         """Each kind of plot, as a function of the Axes."""
 
-    @abstractmethod
     def _without_data(self) -> Self:
-        """A copy that holds no training rows."""
+        """A copy that holds no training rows. Heirs first compute what needs them."""
+        return replace(self._for_archive(), training=None)
+
+    def _training(self, wanted: str) -> Training:
+        if self.training is None:
+            raise ScvstatsError(
+                f"{wanted} needs the training rows, and this result was saved with "
+                "remove_data=True. Pass new rows where that applies, or save again with the data."
+            )
+        return self.training
+
+    def _remember(self, name: str, compute: Callable[[Sample], Value]) -> Value:
+        if name not in self.memo:
+            self.memo[name] = compute(self._training(name).sample)
+        return self.memo[name]  # type: ignore[no-any-return]
+
+    def _design(self, new: Any, unseen: str) -> tuple[Floats, pd.Index]:
+        """The design of new rows or, for None, of those used."""
+        if new is not None:
+            return self.model.blueprint.replay(new, unseen)
+        training = self._training("A value for each row used")
+        return training.sample.x, training.index
+
+    def _row_facts(self) -> dict[str, object]:
+        return {"No. Observations": self.nobs, "Rows dropped": self.model.n_dropped}
 
     def _names(self, columns: Ints) -> list[str]:
         return [self.model.blueprint.names[j] for j in columns]

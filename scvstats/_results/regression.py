@@ -1,9 +1,9 @@
 """What every regression result has: coefficients, predictions, and inference after selection."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from scvstats._report.summary import Summary
     from scvstats._results.regression_summary import RegressionSummary
 
-Value = TypeVar("Value")
 
 _MAX_COVARIANCE = 5_000
 
@@ -40,23 +39,12 @@ class Resampling:
     n_boot: int
 
 
-@saved_as("training")
-@dataclass(frozen=True, eq=False)
-class Training:
-    """The rows used, and their labels."""
-
-    sample: Sample
-    index: pd.Index
-
-
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RegressionResults(Results):
-    """The base of results that predict a number. ``memo`` keeps what is computed on first use."""
+    """The base of results that predict a number."""
 
     terms: TermModel
     resampling: Resampling
-    training: Training | None
-    memo: dict[str, Any] = field(default_factory=dict)
 
     use_t = True
 
@@ -216,20 +204,7 @@ class RegressionResults(Results):
     def _without_data(self) -> Self:
         self._sums_of_squares(), self._column_moments(), self._split_tests(), self._draws()
         self._interval_df()
-        return replace(self._for_archive(), training=None)
-
-    def _training(self, wanted: str) -> Training:
-        if self.training is None:
-            raise ScvstatsError(
-                f"{wanted} needs the training rows, and this result was saved with "
-                "remove_data=True. Pass rows to predict, or save again without remove_data."
-            )
-        return self.training
-
-    def _remember(self, name: str, compute: Callable[[Sample], Value]) -> Value:
-        if name not in self.memo:
-            self.memo[name] = compute(self._training(name).sample)
-        return self.memo[name]  # type: ignore[no-any-return]
+        return super()._without_data()
 
     def _split_tests(self) -> SplitTests:
         plan = self.resampling
@@ -258,12 +233,6 @@ class RegressionResults(Results):
 
     def _interval_df(self) -> int:
         return self._remember("interval_df", lambda s: min(self.df_resid, s.n_subjects - 1))
-
-    def _design(self, exog: Any, unseen: str) -> tuple[Floats, pd.Index]:
-        if exog is not None:
-            return self.model.blueprint.replay(exog, unseen)
-        training = self._training("Predicting without exog")
-        return training.sample.x, training.index
 
     def _labelled(self, values: Floats) -> pd.Series:
         """``values`` start with the intercept's, which a model without one drops."""

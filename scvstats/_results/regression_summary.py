@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import check_count, check_fraction
+from scvstats._arguments import check_fraction
 from scvstats._report.summary import Summary, Table
 from scvstats._report.tables import (
     Format,
@@ -38,8 +38,6 @@ class RegressionSummary:
 
     def __post_init__(self) -> None:
         check_fraction("alpha", self.alpha)
-        if self.max_rows is not None:
-            check_count("max_rows", self.max_rows)
         if self.xname is not None and len(self.xname) != len(self.fit.model.exog_names):
             raise ScvstatsError(
                 f"xname has {len(self.xname)} names, and must have one for each of the "
@@ -58,8 +56,7 @@ class RegressionSummary:
             self.title or title,
             {
                 "Dep. Variable": self.yname or fit.model.endog_names,
-                "No. Observations": fit.nobs,
-                "Rows dropped": fit.model.n_dropped,
+                **fit._row_facts(),
                 "Predictors": len(fit.model.blueprint.names),
                 **left,
             },
@@ -91,8 +88,9 @@ class RegressionSummary:
         frame["adj. p"] = fit.pvalues
         frame = frame if extra is None else frame.join(extra)
         frame = frame.loc[["Intercept"] * fit.model.blueprint.intercept + list(order)]
+        units = "original units" if fit.model.blueprint.scores is None else "normal scores"
         frame.index = frame.index.map(self.shown_names()).rename(None)
-        return frame_table("Coefficients in original units", frame, formats, self.max_rows)
+        return frame_table(f"Coefficients in {units}", frame, formats, self.max_rows)
 
     def assemble(self, tables: Sequence[Table], notes: Sequence[str]) -> Summary:
         """The tables, with the method's notes among those that every regression has."""

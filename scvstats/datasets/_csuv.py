@@ -9,6 +9,7 @@ import pandas as pd
 
 from scvstats._arguments import Seed, check_count, check_fraction, check_rng
 from scvstats._arrays import Floats
+from scvstats.datasets._draws import chain, normal, numbered
 from scvstats.exceptions import ScvstatsError
 
 Simulation = tuple[pd.DataFrame, pd.DataFrame]
@@ -20,7 +21,7 @@ def make_lasso_example(n: int = 50, *, noise: float = 3.0, rng: Seed = 0) -> Sim
     Returns the data and a frame with each predictor's true ``coef``.
     """
     generator = check_rng(rng)
-    x = _chain(_normal(generator, n, 8), 0.5)
+    x = chain(normal(generator, n, 8), 0.5)
     return _respond(generator, x, np.array([3, 1.5, 0, 0, 2, 0, 0, 0]), noise)
 
 
@@ -39,7 +40,7 @@ def make_toeplitz(
     negative. Returns the data and a frame with each predictor's true ``coef``.
     """
     generator = check_rng(rng)
-    x = _chain(_normal(generator, n, p), check_fraction("rho", rho, zero=True))
+    x = chain(normal(generator, n, p), check_fraction("rho", rho, zero=True))
     return _respond(generator, x, _sparse(generator, p, n_true), noise)
 
 
@@ -54,8 +55,8 @@ def make_block(
 ) -> Simulation:
     """Ten blocks: variables a multiple of ten apart correlate ``rho``. See ``make_toeplitz``."""
     generator, rho = check_rng(rng), check_fraction("rho", rho, zero=True)
-    own = np.sqrt(1 - rho) * _normal(generator, n, p)
-    x = own + np.sqrt(rho) * _normal(generator, n, 10)[:, np.arange(p) % 10]
+    own = np.sqrt(1 - rho) * normal(generator, n, p)
+    x = own + np.sqrt(rho) * normal(generator, n, 10)[:, np.arange(p) % 10]
     return _respond(generator, x, _sparse(generator, p, n_true), noise)
 
 
@@ -70,20 +71,8 @@ def make_factor(
 ) -> Simulation:
     """X = F L + E, with all entries standard normal. See ``make_toeplitz``."""
     generator, n_factors = check_rng(rng), check_count("n_factors", n_factors)
-    x = _normal(generator, n, p) + _normal(generator, n, n_factors) @ _normal(
-        generator, n_factors, p
-    )
+    x = normal(generator, n, p) + normal(generator, n, n_factors) @ normal(generator, n_factors, p)
     return _respond(generator, x, _sparse(generator, p, n_true), noise)
-
-
-def _normal(generator: np.random.Generator, n: int, p: int) -> Floats:
-    return generator.standard_normal((check_count("p", p), check_count("n", n))).T
-
-
-def _chain(x: Floats, rho: float) -> Floats:
-    for j in range(1, x.shape[1]):
-        x[:, j] = rho * x[:, j - 1] + np.sqrt(1 - rho**2) * x[:, j]
-    return x
 
 
 def _sparse(generator: np.random.Generator, p: int, n_true: int) -> Floats:
@@ -98,7 +87,5 @@ def _sparse(generator: np.random.Generator, p: int, n_true: int) -> Floats:
 def _respond(
     generator: np.random.Generator, x: Floats, coefficients: Floats, noise: float
 ) -> Simulation:
-    names = [f"x{j + 1}" for j in range(x.shape[1])]
-    y = x @ coefficients + noise * generator.standard_normal(len(x))
-    data = pd.DataFrame(np.column_stack([x, y]), columns=[*names, "y"])
-    return data, pd.DataFrame({"coef": coefficients}, names)
+    data, y = numbered(x), x @ coefficients + noise * generator.standard_normal(len(x))
+    return data.assign(y=y), pd.DataFrame({"coef": coefficients}, data.columns)

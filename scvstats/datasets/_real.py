@@ -22,6 +22,23 @@ def load_tecator() -> pd.DataFrame:
         return pd.read_csv(file).copy()  # The copy joins the columns into one block.
 
 
+def load_diamonds() -> pd.DataFrame:
+    """Prices in US dollars, weights, grades and dimensions of 53,940 diamonds.
+
+    ``cut``, ``color`` and ``clarity`` are ordered as in R: the first and last from worst to best,
+    and ``color`` from D, the best, to J. This is ``diamonds`` from R's ggplot2, under the MIT
+    licence, which is ``data/diamonds-licence.txt`` beside this module.
+    """
+    grades = {
+        "cut": ["Fair", "Good", "Very Good", "Premium", "Ideal"],
+        "color": [*"DEFGHIJ"],
+        "clarity": ["I1", "SI2", "SI1", "VS2", "VS1", "VVS2", "VVS1", "IF"],
+    }
+    dtypes = {name: pd.CategoricalDtype(levels, ordered=True) for name, levels in grades.items()}
+    with (files(__package__) / "data" / "diamonds.csv.xz").open("rb") as file:
+        return pd.read_csv(file, compression="xz", dtype=dtypes)
+
+
 def load_ncaa(source: str | os.PathLike[str]) -> pd.DataFrame:
     """Graduation rates ``y`` of 94 US colleges with predictors ``x1`` to ``x19``.
 

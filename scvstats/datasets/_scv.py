@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import Seed, check_count, check_rng
+from scvstats.datasets._draws import numbered
 
 _SIZES = (20, 20, 10, 10, 20)
 _EFFECTS = (6.0, 1.5, 2.0)
@@ -56,13 +57,13 @@ def make_scv_simulation(
     effects[:3] = _EFFECTS
     covariance = correlations + np.diag(x_noise**2 / sizes[:5])
     on_means[:5] = np.linalg.solve(covariance, correlations @ effects[:5])
-    names = [f"x{j + 1}" for j in range(x.shape[1])]
+    data = numbered(x)
     truth = pd.DataFrame(
         {
             "group": np.append(groups, n_groups + np.arange(n_noise)) + 1,
             "effect": np.pad(effects[groups], (0, n_noise)),
             "coef": np.pad(signs * (on_means / sizes)[groups], (0, n_noise)),
         },
-        names,
+        data.columns,
     )
-    return pd.DataFrame(np.column_stack([x, y]), columns=[*names, "y"]), truth
+    return data.assign(y=y), truth

@@ -132,7 +132,7 @@ def test_constants_are_left_out_and_reported(table):
 def test_a_two_level_response_is_one_column(table):
     for labels, event in [(table.b > 0, "True"), (np.where(table.b > 0, "yes", "no"), "'yes'")]:
         built = design("y ~ a", table.assign(y=labels))
-        assert_allclose(built.y, table.b > 0)
+        assert_allclose(built.response.values, table.b > 0)
         assert f"1 for {event}" in built.notes[0]
     with pytest.raises(ScvstatsError, match="needs numbers"):
         design("g ~ a", table)
@@ -193,7 +193,7 @@ def test_the_design_shares_no_memory_with_the_table():
     values = np.asfortranarray(np.random.default_rng(0).normal(size=(9, 3)))
     built = design("y ~ .", pd.DataFrame(values, columns=["y", "a", "b"], copy=False))
     assert not np.shares_memory(built.x, values)
-    assert not np.shares_memory(built.y, values)
+    assert not np.shares_memory(built.response.values, values)
 
 
 def test_groups(table):

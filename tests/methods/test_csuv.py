@@ -230,3 +230,13 @@ def test_a_selection_that_loses_the_signal_is_extended():
     assert np.std(fit.predict(data[170:]) - data.fat[170:]) < 4
     assert fit.tidy()["added"].any()
     assert "^ was added" in fit.summary().extra_txt
+
+
+def test_a_lucky_null_variable_can_win_the_vote_but_not_the_selection():
+    data = make_toeplitz(100, 100, n_true=0, rho=0)[0]
+    always_x1 = {"methods": lambda x, y: [0], "threshold": 0.2}
+    data["x1"] += (0.27 - data.x1.corr(data.y)) * data.y
+    assert csuv("y ~ .", data, rule="paper", **always_x1).selected == ["x1"]
+    fit = csuv("y ~ .", data, **always_x1)
+    assert fit.selected == []
+    assert "luckiest" in fit.summary().extra_txt

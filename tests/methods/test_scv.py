@@ -154,7 +154,7 @@ def test_the_papers_rule_warns_when_it_finds_no_structure():
 
 
 def test_scv_lv_refuses_a_huge_tree():
-    with pytest.raises(ScvstatsError, match=r"2,080 predictors.*2,000.*scv_gs.*max_variables"):
+    with pytest.raises(ScvstatsError, match=r"2,080 variables.*2,000.*scv_gs.*max_variables"):
         scv_lv("y ~ .", make_scv_simulation(n_noise=2000)[0])
 
 
