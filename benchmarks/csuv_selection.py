@@ -1,11 +1,10 @@
 """How well csuv and its comparators select, and how often they cry wolf."""
 
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from measure import simulate
 
 import scvstats
 from scvstats import datasets
@@ -80,7 +79,7 @@ def noise_selected(seed, shape):
 def tests_and_intervals(seed, case):
     method, n_true = case
     data, truth = datasets.make_block(100 + 200, 50, n_true=n_true, rng=seed)
-    fit, true = METHODS[method]("y ~ .", data[:100], n_boot=20), truth.coef[truth.coef != 0]
+    fit, true = METHODS[method]("y ~ .", data[:100], n_boot=30), truth.coef[truth.coef != 0]
     outcome = {"some null p < 0.05": fit.pvalues.drop(true.index).min() < 0.05}
     if n_true:
         limits, new = fit.conf_int().loc[true.index], fit.get_prediction(data[100:]).summary_frame()
@@ -90,24 +89,10 @@ def tests_and_intervals(seed, case):
     return outcome
 
 
-def quietly(run, seed, case):
-    warnings.simplefilter("ignore", scvstats.ScvstatsWarning)
-    return run(seed, case)
-
-
-def report(title, run, count, cases):
-    seeds = range(1000, 1000 + count)
-    means = {
-        str(case): pd.DataFrame(Parallel(-1)(delayed(quietly)(run, s, case) for s in seeds)).mean()
-        for case in cases
-    }
-    print(f"{title}, {count} data sets\n{pd.DataFrame(means).round(3).to_string()}\n", flush=True)
-
-
-report("Mean F", f_measures, 50, DESIGNS)
-report("True groups found among near-duplicates", groups_found, 50, ["found"])
-report("Factor found, by reference level", factor_found, 100, "ad")
+simulate("Mean F", f_measures, 50, DESIGNS)
+simulate("True groups found among near-duplicates", groups_found, 50, ["found"])
+simulate("Factor found, by reference level", factor_found, 100, "ad")
 shapes = [(100, 10), (100, 100), (100, 1000), (30, 100), "near-duplicates", "with a factor"]
-report("Something selected from pure noise", noise_selected, 100, shapes)
+simulate("Something selected from pure noise", noise_selected, 100, shapes)
 cases = [(method, n_true) for method in ("csuv", "lasso", "MCP") for n_true in (0, 5)]
-report("Tests and 95% intervals, by method and true variables", tests_and_intervals, 100, cases)
+simulate("Tests and 95% intervals, by method and true variables", tests_and_intervals, 100, cases)

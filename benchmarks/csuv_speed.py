@@ -5,22 +5,19 @@ skglm and glmnet are timed where they are installed.
 
 import importlib.util
 import os
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-from measure import added_memory, in_new_process, seconds
+from measure import added_memory, in_new_process, r_seconds, seconds
 from sklearn.linear_model import LassoCV, lasso_path
 
 import scvstats
 
 SHAPES = [(100, 100), (100, 1_000), (200, 5_000), (10_000, 200)]
 GLMNET = """
-d <- as.matrix(read.csv(commandArgs(TRUE)[1])); grid <- scan(commandArgs(TRUE)[2], quiet = TRUE)
+d <- as.matrix(read.csv(commandArgs(TRUE)[1])); grid <- read.csv(commandArgs(TRUE)[2])[, 1]
 run <- function() glmnet::cv.glmnet(d[, -ncol(d)], d[, ncol(d)], lambda = grid, nfolds = 10)
 invisible(run()); cat(median(replicate(3, system.time(run())[["elapsed"]])))
 """
@@ -35,24 +32,12 @@ def arrays(data):
     return np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0)), y - y.mean()
 
 
-def glmnet_seconds(data, grid):
-    check = ["Rscript", "-e", "library(glmnet)"]
-    if not shutil.which("Rscript") or subprocess.run(check, capture_output=True).returncode:
-        return np.nan
-    with tempfile.TemporaryDirectory() as folder:
-        files = Path(folder, "data.csv"), Path(folder, "grid.txt")
-        data.to_csv(files[0], index=False)
-        np.savetxt(files[1], grid)
-        command = ["Rscript", "-e", GLMNET, *files]
-        return float(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
-
-
 def cross_validation(data):
     x, y = arrays(data)
     grid = scvstats.penalized("y ~ .", data).path.index.to_numpy()
     ours = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10))
     peer = seconds(lambda: LassoCV(alphas=grid, cv=10).fit(x, y), 3)
-    glmnet = glmnet_seconds(data, grid)
+    glmnet = r_seconds("glmnet", GLMNET, data, grid)
     print(
         f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; "
         f"cv.glmnet {glmnet / ours:.1f}"

@@ -1,12 +1,17 @@
-"""Timing and memory, measured the same way in every benchmark."""
+"""Timing, memory and simulation, done the same way in every benchmark."""
 
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 
@@ -42,3 +47,34 @@ def in_new_process(script, *arguments, env=None):
     """The number that a script prints when it has a process to itself."""
     command = [sys.executable, *script, *map(str, arguments)]
     return float(subprocess.check_output(command, text=True, env=env))
+
+
+def simulate(title, run, count, cases, summary="mean"):
+    """Print a row per case: ``run(seed, case)``'s figures over seeds that tuned nothing."""
+    seeds = range(1000, 1000 + count)
+    columns = {
+        str(case): pd.DataFrame(Parallel(-1)(delayed(_quietly)(run, s, case) for s in seeds)).agg(
+            summary
+        )
+        for case in cases
+    }
+    table = pd.DataFrame(columns).T.round(3).to_string()
+    print(f"{title}, {count} data sets\n{table}\n", flush=True)
+
+
+def _quietly(run, seed, case):
+    warnings.simplefilter("ignore", UserWarning)
+    return run(seed, case)
+
+
+def r_seconds(package, script, *tables):
+    """The number that an R script prints, given CSV copies of the tables; NaN without R."""
+    check = ["Rscript", "-e", f"library({package})"]
+    if not shutil.which("Rscript") or subprocess.run(check, capture_output=True).returncode:
+        return np.nan
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.csv") for number in range(len(tables))]
+        for table, file in zip(tables, files, strict=True):
+            pd.DataFrame(table).to_csv(file, index=False)
+        command = ["Rscript", "-e", script, *files]
+        return float(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))

@@ -43,6 +43,7 @@ class Scoring:
     def learn(self, x: Floats, columns: Ints) -> "NormalScores":
         """Replace these columns of a column-major array by their scores, in place."""
         from scvstats._kernels.ranks import score_training
+        from scvstats._kernels.sorting import sort_rows
 
         if self.min_distinct > 1:
             columns = columns[[len(np.unique(x[:, j])) >= self.min_distinct for j in columns]]
@@ -50,11 +51,8 @@ class Scoring:
         step = max(_BLOCK_CELLS // len(x), 1)
         for start in range(0, len(columns), step):
             part = slice(start, start + step)
-            block = x.T[columns[part]]
-            score_training(
-                block, block.argsort(axis=1), table, self.ties == "average", ordered[part]
-            )
-            x.T[columns[part]] = block
+            order = sort_rows(x.T[columns[part]], ordered[part])
+            score_training(x.T, columns[part], ordered[part], order, table, self.ties == "average")
         return NormalScores(self, columns, ordered)
 
 

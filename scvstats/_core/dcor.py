@@ -8,7 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._core.parallel import Runner
 
-_BLOCK_CELLS = 30_000
+_BLOCK_CELLS = 120_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class _Response:
 
 
 def screen(
-    x: Floats, y: Floats, has_classes: bool, n_permutations: int, runner: Runner
+    x: Floats, y: Floats, are_scores: bool, has_classes: bool, n_permutations: int, runner: Runner
 ) -> Dependence:
     """With no permutations, p-values are chi-square ones adjusted by Holm's method.
 
@@ -49,7 +49,7 @@ def screen(
     seed = int(runner.generators(1, "permutations")[0].integers(2**63))
     step = max(_BLOCK_CELLS // n, 1)
     blocks = [slice(start, start + step) for start in range(0, p, step)]
-    task = partial(_screen_block, x, _prepare(y, has_classes), n_permutations, seed)
+    task = partial(_screen_block, x, are_scores, _prepare(y, has_classes), n_permutations, seed)
     dcors, statistics, counts, maxima = zip(*runner.map(task, blocks, "columns"), strict=True)
     dcor, unbiased = np.concatenate(dcors), np.concatenate(statistics)
     if n_permutations:
@@ -76,30 +76,24 @@ def _prepare(y: Floats, has_classes: bool) -> _Response:
     return _Response(ordered[0, ranks], ranks, sums[0, ranks], float(product[0]))
 
 
-def _sort(values: Floats) -> tuple[Floats, Ints, Floats, Floats]:
+def _sort(values: Floats, are_scores: bool = False) -> tuple[Floats, Ints, Floats, Floats]:
     """Each row centred and sorted, that order, its row sums, and its total squared distance."""
-    from scvstats._kernels.dcov import row_sums
+    from scvstats._kernels.dcov import centre_and_sum
+    from scvstats._kernels.sorting import sort_rows
 
-    order, ordered = values.argsort(axis=1), np.sort(values, axis=1)
-    ordered -= ordered[:, [values.shape[1] // 2]]  # Leaves a constant at exactly zero.
-    ordered -= ordered.mean(axis=1, keepdims=True)
-    ordered /= np.maximum(ordered[:, -1:] - ordered[:, :1], 1e-300)
-    return (
-        ordered,
-        order,
-        row_sums(ordered),
-        2 * values.shape[1] * np.einsum("ij,ij->i", ordered, ordered),
-    )
+    ordered = np.empty(values.shape)
+    order = sort_rows(values, ordered, are_scores)
+    return ordered, order, *centre_and_sum(ordered)
 
 
 def _screen_block(
-    x: Floats, response: _Response, n_permutations: int, seed: int, columns: slice
+    x: Floats, are_scores: bool, response: _Response, n_permutations: int, seed: int, columns: slice
 ) -> tuple[Floats, Floats, Ints, Floats]:
     """Both statistics; how often permutations reach each; and each permutation's largest."""
     from scvstats._kernels.dcov import products_with_classes, products_with_numbers
 
     n = len(x)
-    ordered, order, sums, own_products = _sort(x.T[columns])
+    ordered, order, sums, own_products = _sort(x.T[columns], are_scores)
     totals, y_total = sums.sum(axis=1), response.row_sums.sum()
     own = _covariances(n, own_products, np.einsum("ij,ij->i", sums, sums), totals**2)
     of_y = _covariances(
@@ -110,10 +104,11 @@ def _screen_block(
 
     def correlations(y: _Response) -> Floats:
         if y.values is None:
-            products = products_with_classes(ordered, order, y.ranks, y.ranks.max() + 1)
+            products, crossed = products_with_classes(ordered, order, sums, y.ranks, y.row_sums)
         else:
-            products = products_with_numbers(ordered, order, y.values, y.ranks)
-        crossed = np.einsum("ij,ij->i", sums, y.row_sums[order])
+            products, crossed = products_with_numbers(
+                ordered, order, sums, y.values, y.ranks, y.row_sums
+            )
         return _covariances(n, products, crossed, totals * y_total) / scales
 
     squared, unbiased = correlations(response)

@@ -10,7 +10,6 @@ from scvstats._arrays import Floats, Ints
 from scvstats._core.agreement import unit_ranks
 from scvstats._core.splines import Spline, isplines
 
-MAX_ROUNDS = 200
 _CHUNK = 50_000
 
 
@@ -129,7 +128,10 @@ def fit_once(
     n_clusters: int,
     alpha: float,
     signs: Ints,
+    *,
     only_signed: bool = False,
+    tol: float = 1e-6,
+    max_rounds: int = 200,
 ) -> Trial | None:
     """Alternate from ``start``, or return None if the fit is empty or has too few distinct scores.
 
@@ -150,7 +152,8 @@ def fit_once(
         signs,
         scores,
         n_clusters,
-        MAX_ROUNDS,
+        tol,
+        max_rounds,
     )
     if status == monotone.EMPTY:
         return None

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -184,8 +185,10 @@ def _quality(problem: Problem, trial: Trial, is_dense: bool = False) -> float:
 def _unshrunk(problem: Problem, trial: Trial, n_clusters: int) -> Trial:
     """Fit the selected variables again with little penalty, unless that is clearly worse."""
     signs = trial.directions
-    again = fit_once(problem.basis, signs @ problem.values, n_clusters, _ALPHAS[-1], signs, True)
-    return again if again and _quality(problem, again) > _quality(problem, trial) - 0.5 else trial
+    again = fit_once(
+        problem.basis, signs @ problem.values, n_clusters, _ALPHAS[-1], signs, only_signed=True
+    )
+    return again if again and _quality(problem, again) > _quality(problem, trial) - 1 else trial
 
 
 def _is_new(trial: Trial, others: list[Trial]) -> bool:
@@ -196,10 +199,8 @@ def published_path(problem: Problem, lambdas: Floats, n_clusters: int) -> list[T
     """A fit from the one start at each of the paper's λ, for which the score has unit length."""
     p, n = problem.values.shape
     free = np.zeros(p, dtype=int)
-    return [
-        fit_once(problem.basis, problem.starts[0], n_clusters, each / np.sqrt(n - 1), free)
-        for each in lambdas
-    ]
+    fit = partial(fit_once, problem.basis, problem.starts[0], n_clusters, tol=1e-10, max_rounds=500)
+    return [fit(each / np.sqrt(n - 1), free) for each in lambdas]
 
 
 def _search_as_published(problem: Problem, settings: Settings, n_clusters: int) -> Search:

@@ -157,6 +157,7 @@ def alternate(
     signs: Ints,
     scores: Floats,
     n_clusters: int,
+    tol: float,
     max_rounds: int,
 ) -> tuple[Floats, Ints, float, int]:
     """Regress each row's cluster mean on the basis, rescale, cluster, and repeat.
@@ -188,7 +189,7 @@ def alternate(
             shift += sizes[k] * (means[k] - old_means[k]) ** 2 / (n - 1)
             old_means[k] = means[k]
         # Labels can rest while the coefficients still move; in a long table a few never rest.
-        if moved <= n // 2000 and shift < 1e-6:
+        if moved <= n // 2000 and shift < tol:
             status = CONVERGED
         if status == CONVERGED or done == max_rounds:
             break

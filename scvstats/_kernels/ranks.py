@@ -6,14 +6,12 @@ from scvstats._kernels.jit import kernel
 
 @kernel
 def score_training(
-    values: Floats, order: Ints, table: Floats, average: bool, ordered: Floats
+    values: Floats, rows: Ints, ordered: Floats, order: Ints, table: Floats, average: bool
 ) -> None:
-    """Replace each row of ``values`` by its scores, and leave its sorted values in ``ordered``."""
+    """Replace these ``rows`` of ``values`` by their scores, given their sorted values and order."""
     n = values.shape[1]
-    for j in range(len(values)):
-        row, ranking, ranked = values[j], order[j], ordered[j]
-        for i in range(n):
-            ranked[i] = row[ranking[i]]
+    for j in range(len(rows)):
+        row, ranking, ranked = values[rows[j]], order[j], ordered[j]
         start = 0
         for end in range(1, n + 1):
             if end == n or ranked[end] != ranked[start]:

@@ -80,10 +80,8 @@ def shrunken_centroids(
         isinstance(threshold, numbers.Real) and 0 <= threshold < np.inf
     ):
         raise ScvstatsError(f"threshold must be a number of at least 0, not {threshold!r}.")
-    runner, needs = (
-        make_runner(rng, n_jobs, progress),
-        Needs("classes", "indicators", scoring_if(gaussianize)),
-    )
+    runner = make_runner(rng, n_jobs, progress)
+    needs = Needs("classes", "indicators", scoring_if(gaussianize))
     design = read_design(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )

@@ -111,10 +111,8 @@ def copula_graph(
         n_folds=check_count("cv", cv, 2),
         tol=check_fraction("tol", tol),
     )
-    runner, needs = (
-        make_runner(rng, n_jobs, progress),
-        Needs("none", "codes", scoring_if(gaussianize)),
-    )
+    runner = make_runner(rng, n_jobs, progress)
+    needs = Needs("none", "codes", scoring_if(gaussianize))
     design = read_design(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )

@@ -90,7 +90,8 @@ class GaussianizeResults(Results):
     def transform(self, new: Any, *, unseen: str = "raise") -> pd.DataFrame:
         """The scores of new rows: those of the next lower training value, or of the least."""
         x, index = self._design(new, unseen)
-        return pd.DataFrame(x, index, self.model.exog_names, copy=new is None)
+        own = x.copy(order="F") if new is None else x
+        return pd.DataFrame(own, index, self.model.exog_names, copy=False)
 
     def inverse_transform(self, scores: Any) -> pd.DataFrame:
         """The values with these scores, by interpolation within the training values."""

@@ -96,7 +96,12 @@ def dcor_screen(
         nobs=n,
         training=None,
         dependence=screen(
-            design.x, response.values, response.classes is not None, permutations, runner
+            design.x,
+            response.values,
+            gaussianize,
+            response.classes is not None,
+            permutations,
+            runner,
         ),
         n_keep=min(wanted or 2 * int(n / np.log(n)), p),
         n_permutations=permutations,

@@ -10,7 +10,7 @@ import numpy as np
 from scvstats._arguments import Seed, check_choice, check_count, check_lambdas
 from scvstats._arrays import Floats
 from scvstats._core.agreement import unit_ranks
-from scvstats._core.monotone import MAX_ROUNDS, Ordering
+from scvstats._core.monotone import Ordering
 from scvstats._core.parallel import Progress, Runner
 from scvstats._core.smocl import SEARCH_ROWS, Settings, finish, order_pvalue, prepare, search
 from scvstats._core.stability import stability
@@ -108,10 +108,8 @@ def smocl(
         if rule != "paper":
             raise ScvstatsError("lambdas belongs to rule='paper'. Pass that too, or leave it out.")
         settings = replace(settings, lambdas=check_lambdas(lambdas)[::-1].copy())
-    runner, needs = (
-        make_runner(rng, n_jobs, progress),
-        Needs("none", "codes", scoring_if(gaussianize)),
-    )
+    runner = make_runner(rng, n_jobs, progress)
+    needs = Needs("none", "codes", scoring_if(gaussianize))
     design = read_design(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )
@@ -154,10 +152,8 @@ def mocl(
     are those of :func:`smocl`.
     """
     settings = _read_settings("dense", n_basis, degree, winsorize)
-    runner, needs = (
-        make_runner(rng, n_jobs, progress),
-        Needs("none", "codes", scoring_if(gaussianize)),
-    )
+    runner = make_runner(rng, n_jobs, progress)
+    needs = Needs("none", "codes", scoring_if(gaussianize))
     design = read_design(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )
@@ -276,9 +272,7 @@ def _fit(
             "variables with more values or, with rule='paper', other lambdas."
         )
     if not found[0].ordering.converged:
-        message = (
-            f"The clusters were still moving after {MAX_ROUNDS} rounds. They may not be distinct."
-        )
+        message = "The clusters were still moving when the fit stopped. They may not be distinct."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return SMOCLResults(
         model=Model.of(design),

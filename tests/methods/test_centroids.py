@@ -47,7 +47,8 @@ def test_classes_of_any_type(table, labels):
     data = table.assign(
         g=pd.Series(labels).iloc[np.arange(60) % 3].array, a=np.arange(60) % 3 + table.b / 9
     )
-    fit = shrunken_centroids("g ~ a + b", data)
+    # Unshrunk and untransformed, these classes are far enough apart to make no mistake.
+    fit = shrunken_centroids("g ~ a + b", data, threshold=0, gaussianize=False)
     assert list(fit.classes) == list(labels)
     assert fit.predict(data).tolist() == data.g.tolist()
     assert fit.predict(data.assign(a=None)).isna().all()

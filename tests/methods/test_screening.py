@@ -74,7 +74,7 @@ def test_default_size_and_workers():
 
 def test_the_reduced_formula_works_whatever_the_names(table):
     data = table.rename(columns={"y": "my y", "a": 'a`") + b', "b": 0, "g": "class"})
-    formula = "log(`my y` + 9) ~ . + I(`0`^2)"
+    formula = "log(`my y` + 9) ~ . + I(`0`**2)"
     fit = dcor_screen(formula, data, n_keep=99)
     assert set(scvstats.penalized(fit.reduced_formula, data).params.index) == set(
         scvstats.penalized(formula, data).params.index

@@ -126,7 +126,7 @@ def test_which_end_is_high(fit, simulation):
 def test_a_users_start_is_followed(simulation):
     data, truth = simulation
     fit = smocl("~ .", data, n_clusters=2, start=truth.nominal == 2)
-    assert fit.selected == ["nom2"]
+    assert fit.shares.idxmax() == "nom2"
     assert_array_equal(fit.labels == 2, truth.nominal == 2)
 
 
@@ -145,8 +145,9 @@ def test_categoricals(simulation):
     data = simulation[0][["ord1", "ord3"]]
     grade = pd.qcut(simulation[0].ord2, 5, labels=[*"EDCBA"])
     fit = mocl("~ .", data.assign(grade=grade), n_clusters=4)
+    in_same_order = "~ " + " + ".join(fit.model.exog_names)
     assert_allclose(
-        fit.scores, mocl("~ .", data.assign(grade=grade.cat.codes), n_clusters=4).scores
+        fit.scores, mocl(in_same_order, data.assign(grade=grade.cat.codes), n_clusters=4).scores
     )
     assert_array_equal(fit.predict(data.assign(grade=grade.astype(str))), fit.labels)
     with pytest.raises(ScvstatsError, match=r"'grade'.*ordered=True.*'- grade'"):
