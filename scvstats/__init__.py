@@ -3,6 +3,8 @@
 from scvstats import datasets
 from scvstats._methods.centroids import shrunken_centroids
 from scvstats._methods.centroids_results import CentroidsResults
+from scvstats._methods.compare import compare
+from scvstats._methods.compare_results import ComparisonResults
 from scvstats._methods.copula import CopulaGraphResults, copula_graph
 from scvstats._methods.csuv import csuv
 from scvstats._methods.csuv_results import CSUVResults
@@ -30,6 +32,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CSUVResults",
     "CentroidsResults",
+    "ComparisonResults",
     "ConvergenceWarning",
     "CopulaGraphResults",
     "DesignWarning",
@@ -42,6 +45,7 @@ __all__ = [
     "ScvstatsError",
     "ScvstatsWarning",
     "best_penalized",
+    "compare",
     "copula_graph",
     "csuv",
     "datasets",

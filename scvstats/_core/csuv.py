@@ -1,8 +1,7 @@
 """CSUV from its votes: same-sign frequencies, the solution path, the selection, the final fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,13 +82,10 @@ def fit_csuv(
     is_copy = (originals != np.arange(len(originals))) & (weights > 0)
     solver = replace(settings.solver, weights=np.where(is_copy, np.inf, weights))
 
-    splits: list[Callable[[], Ints]]
-    if held_out is None:
-        generators = runner.generators(settings.n_resamples, "splits")
-        splits = [partial(sample.hold_out, rng, 1 - settings.train_size) for rng in generators]
-    else:
-        splits = [rows.copy for rows in held_out]
-    votes = collect_votes(sample, selectors, solver, settings.q, splits, runner)
+    splits = held_out or runner.generators(settings.n_resamples, "splits")
+    votes = collect_votes(
+        sample, selectors, solver, settings.q, settings.train_size, splits, runner
+    )
     tally = _count(votes, data, settings)
 
     if isinstance(settings.select, int):

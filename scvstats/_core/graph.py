@@ -63,8 +63,6 @@ def solve_path(
     sample: Floats, lambdas: Floats, penalize_diagonal: bool, tol: float
 ) -> Iterator[Graph]:
     """Minimise tr(S T) - ln det T + λ sum |T_jk| at each decreasing λ, with warm starts."""
-    from scvstats._kernels.glasso import graphical_lasso
-
     p = len(sample)
     covariance, slopes = np.eye(p), np.zeros((p, p))
     previous = float(max(default_lambdas(sample)[0], lambdas[0]))
@@ -75,31 +73,39 @@ def solve_path(
         previous, converged = penalty or previous, True
         # Variables that no |correlation| above λ links have no edges between them.
         solution = np.diag(covariance.diagonal())
-        for members in _components(
-            p, *np.nonzero(np.triu(np.abs(sample) > penalty * (1 + 1e-12), 1))
-        ):
+        links = np.nonzero(np.triu(np.abs(sample) > penalty * (1 + 1e-12), 1))
+        for members in _components(p, *links):
             block = np.ix_(members, members)
             part, coefficients = covariance[block], slopes[block]
-            converged &= graphical_lasso(
-                sample[block], penalty, part, coefficients, tol, MAX_SWEEPS
-            )
+            converged &= _descend(sample[block], penalty, part, coefficients, tol)
             solution[block], slopes[block] = part, coefficients
         covariance = solution
         diagonal = 1 / (covariance.diagonal() - np.einsum("jk,jk->j", slopes, covariance))
         sources, targets = np.nonzero(np.triu((slopes != 0) | (slopes.T != 0), 1))
-        values = (
-            -(
-                slopes[sources, targets] * diagonal[sources]
-                + slopes[targets, sources] * diagonal[targets]
-            )
-            / 2
-        )
+        forth, back = slopes[sources, targets], slopes[targets, sources]
+        values = -(forth * diagonal[sources] + back * diagonal[targets]) / 2
         yield Graph(diagonal, sources, targets, values, converged)
+
+
+def _descend(
+    sample: Floats, penalty: float, covariance: Floats, slopes: Floats, tol: float
+) -> bool:
+    """Sweep until ``covariance`` and ``slopes`` rest, and say whether they did."""
+    from scvstats._kernels.glasso import lasso_sweep
+
+    change = 1e-2
+    for _ in range(MAX_SWEEPS):
+        # While W is still moving, solving each lasso to the last digit is wasted.
+        precision = max(min(change, 1e-2) * 1e-3, tol * 0.1)
+        change = lasso_sweep(sample, penalty, covariance, slopes, precision)
+        if change < tol and precision <= tol:
+            return True
+    return False
 
 
 def refitted_loss(sample: Floats, graph: Graph) -> float:
     """The loss of the maximum-likelihood fit with the same edges; infinite if there is none."""
-    from scvstats._kernels.glasso import complete_covariance
+    from scvstats._kernels.glasso import completion_sweep
 
     edges: Mask = graph.dense() != 0
     np.fill_diagonal(edges, False)
@@ -107,9 +113,11 @@ def refitted_loss(sample: Floats, graph: Graph) -> float:
     for members in graph.components():
         block = np.ix_(members, members)
         # The ridge keeps columns with the same ranks from making every likelihood infinite.
-        covariance = complete_covariance(
-            sample[block] + 1e-9 * np.eye(len(members)), edges[block], 1e-7, MAX_SWEEPS
-        )
+        target, links = sample[block] + 1e-9 * np.eye(len(members)), edges[block]
+        covariance = target.copy()
+        for _ in range(MAX_SWEEPS):
+            if completion_sweep(target, links, covariance) < 1e-7:
+                break
         sign, log_determinant = np.linalg.slogdet(np.nan_to_num(covariance))
         loss += log_determinant if sign > 0 else np.inf
     return loss

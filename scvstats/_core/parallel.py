@@ -1,5 +1,6 @@
 """Replicates through joblib, with the same answer on any number of workers."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -33,15 +34,15 @@ class Runner:
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item], name: str) -> list[Result]:
         """Run ``task`` on each item."""
-        from joblib import Parallel, delayed
+        from joblib import Parallel, delayed, effective_n_jobs
         from tqdm.auto import tqdm
 
-        automatic = self.progress == "auto"
-        # One BLAS thread each: workers then neither fight for cores nor round differently.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-                map(delayed(task), items)
-            )
+        # Given None, a preference for threads would override the n_jobs of parallel_config.
+        pool = Parallel(effective_n_jobs(self.n_jobs), prefer="threads", return_as="generator")
+        shared, automatic = _sent_once(task), self.progress == "auto"
+        with _one_blas_thread():
+            # Dask's backend would scatter a bare array, which is then lost with its worker.
+            results = pool(delayed(_run)(shared, [item]) for item in items)
             bar = tqdm(
                 results,
                 desc=name,
@@ -64,6 +65,34 @@ class NestedRunner(Runner):
     def map(self, task: Callable[[Item], Result], items: Sequence[Item], name: str) -> list[Result]:
         """Run ``task`` on each item, here and now."""
         return [task(item) for item in items]
+
+
+def _run(task: Callable[[Item], Result], wrapped: list[Item]) -> Result:
+    from joblib import parallel_config
+
+    # Work within a task stays on its worker.
+    with _one_blas_thread(), parallel_config(backend="sequential"):
+        return task(*wrapped)
+
+
+def _sent_once(task: Callable[[Item], Result]) -> Any:
+    """On Dask, a reference to the task and its data, which each worker fetches once.
+
+    Being the result of a job and not scattered data, it is made again if its worker is lost.
+    """
+    from joblib.parallel import get_active_backend
+
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return task
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(lambda: task, pure=False)
+
+
+def _one_blas_thread() -> Any:
+    """Workers then neither fight for cores nor round differently."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache

@@ -17,6 +17,9 @@ from scvstats._core.terms import centred
 External = Callable[[Floats, Floats], Mask]
 """Someone else's selector: from standardised x and centred y to supports, one per row."""
 
+Split = Ints | np.random.Generator
+"""The held-out rows, or the generator that draws them."""
+
 
 @dataclass(frozen=True, eq=False)
 class Votes:
@@ -58,11 +61,13 @@ def collect_votes(
     selectors: Sequence[Penalty | External],
     solver: Solver,
     q: float,
-    splits: Sequence[Callable[[], Ints]],
+    train_size: float,
+    splits: Sequence[Split],
     runner: Runner,
 ) -> Votes:
-    """Keep the best q% of each split's candidates. Calling a split gives its held-out rows."""
-    rankings = runner.map(partial(_rank, sample, selectors, solver, q == 0), splits, "splits")
+    """Keep the best q% of each split's candidates."""
+    task = partial(_rank, sample, selectors, solver, q == 0, train_size)
+    rankings = runner.map(task, splits, "splits")
     n_kept = max(1, round(q / 100 * np.mean([ranking.n_candidates for ranking in rankings])))
     columns, values = zip(*(fit for each in rankings for fit in each.fits[:n_kept]), strict=True)
     constant = np.concatenate([ranking.constant for ranking in rankings])
@@ -83,9 +88,10 @@ def _rank(
     selectors: Sequence[Penalty | External],
     solver: Solver,
     best_only: bool,
-    split: Callable[[], Ints],
+    train_size: float,
+    split: Split,
 ) -> _Ranking:
-    test = split()
+    test = split if isinstance(split, np.ndarray) else sample.hold_out(split, 1 - train_size)
     train = sample.others(test)
     sample = sample.learnt_on(train)
     data = standardise(sample.x, sample.y, train, sample.intercept)

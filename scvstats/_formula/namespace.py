@@ -128,8 +128,13 @@ def namespace(constants: Mapping[str, Any], memory: Memory) -> dict[str, Any]:
         "__builtins__": {"__import__": __import__},  # NumPy's methods import through this.
         **_SUPPLIED,
         **{name: partial(transform, memory) for name, transform in STATEFUL.items()},
-        **{
-            name: pkgutil.resolve_name(value.path) if isinstance(value, Imported) else value
-            for name, value in constants.items()
-        },
+        **resolved(constants),
+    }
+
+
+def resolved(constants: Mapping[str, Any]) -> dict[str, Any]:
+    """Captured variables, with modules and functions imported again."""
+    return {
+        name: pkgutil.resolve_name(value.path) if isinstance(value, Imported) else value
+        for name, value in constants.items()
     }

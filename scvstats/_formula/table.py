@@ -22,13 +22,13 @@ class Table:
     """A frame whose labels are known by their text."""
 
     def __init__(self, data: Any) -> None:
-        self._frame = _as_frame(data)
-        self.index = self._frame.index
-        self.n_rows = len(self._frame)
-        names = [str(label) for label in self._frame.columns.tolist()]
+        self.frame = _as_frame(data)
+        self.index = self.frame.index
+        self.n_rows = len(self.frame)
+        names = [str(label) for label in self.frame.columns.tolist()]
         self.positions = {name: position for position, name in enumerate(names)}
         self._repeated = {name for name, count in Counter(names).items() if count > 1}
-        dtypes = self._frame.dtypes.tolist()
+        dtypes = self.frame.dtypes.tolist()
         numeric = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
         self._is_numeric = [numeric[dtype] for dtype in dtypes]
         self._cleaned: dict[str, pd.Series] = {}
@@ -57,14 +57,14 @@ class Table:
     def column(self, name: str) -> pd.Series:
         """One column, cleaned and indexed by position."""
         if name not in self._cleaned:
-            self._cleaned[name] = clean(self._frame.iloc[:, self.positions[name]], name)
+            self._cleaned[name] = clean(self.frame.iloc[:, self.positions[name]], name)
         return self._cleaned[name]
 
     def numbers(self, names: Sequence[str]) -> Floats:
         """A fresh float64 array with one row per named column, read as one block."""
         positions = [self.positions[name] for name in names]
         direct = np.array([self._is_numeric[position] for position in positions], dtype=bool)
-        part = self._frame.iloc[:, np.array(positions, dtype=int)[direct]]
+        part = self.frame.iloc[:, np.array(positions, dtype=int)[direct]]
         values = np.array(part.to_numpy(dtype=float, na_value=np.nan).T, order="C")
         if direct.all():
             return values

@@ -1,4 +1,8 @@
-"""The graphical lasso and its unpenalised refit, by block descent on the covariance W."""
+"""The graphical lasso and its unpenalised refit, by block descent on the covariance W.
+
+A sweep visits every variable once, and returns the largest change in W. The caller repeats it,
+so that a long fit can be interrupted.
+"""
 
 import numpy as np
 
@@ -31,10 +35,10 @@ def _replace_column(covariance: Floats, j: int, values: Floats) -> float:
 
 
 @kernel
-def graphical_lasso(
-    sample: Floats, penalty: float, covariance: Floats, slopes: Floats, tol: float, max_sweeps: int
-) -> bool:
-    """Update ``covariance`` and ``slopes`` in place, and say whether they converged.
+def lasso_sweep(
+    sample: Floats, penalty: float, covariance: Floats, slopes: Floats, precision: float
+) -> float:
+    """Update ``covariance`` and ``slopes`` in place, solving each lasso to ``precision``.
 
     Row j of ``slopes`` is the lasso of variable j on the others, with W as its Gram matrix.
     ``covariance`` must start positive definite and within ``penalty`` of ``sample``.
@@ -42,41 +46,34 @@ def graphical_lasso(
     p = len(sample)
     active, beta, gradient, fitted = np.empty(p, np.int64), np.empty(p), np.empty(p), np.empty(p)
     is_active, gram = np.zeros(p, np.bool_), np.empty(p * p)
-    largest = 1e-2
-    for _ in range(max_sweeps):
-        # While W is still moving, solving each lasso to the last digit is wasted.
-        precision, largest = max(min(largest, 1e-2) * 1e-3, tol * 0.1), 0.0
-        for j in range(p):
-            count = 0
+    largest = 0.0
+    for j in range(p):
+        count = 0
+        for k in range(p):
+            is_active[k] = slopes[j, k] != 0
+            if is_active[k]:
+                active[count], beta[count] = k, slopes[j, k]
+                count += 1
+        is_solved = False
+        while True:
+            _combine_rows(fitted, covariance, active, beta, count)
+            before = count
             for k in range(p):
-                is_active[k] = slopes[j, k] != 0
-                if is_active[k]:
-                    active[count], beta[count] = k, slopes[j, k]
+                if abs(sample[j, k] - fitted[k]) > penalty and k != j and not is_active[k]:
+                    active[count], beta[count], is_active[k] = k, 0.0, True
                     count += 1
-            is_solved = False
-            while True:
-                _combine_rows(fitted, covariance, active, beta, count)
-                before = count
-                for k in range(p):
-                    if abs(sample[j, k] - fitted[k]) > penalty and k != j and not is_active[k]:
-                        active[count], beta[count], is_active[k] = k, 0.0, True
-                        count += 1
-                if count == 0 or (is_solved and count == before):
-                    break
-                for a in range(count):
-                    gradient[a] = sample[j, active[a]] - fitted[active[a]]
-                    for b in range(count):
-                        gram[a * count + b] = covariance[active[a], active[b]]
-                _lasso(
-                    gram[: count * count].reshape(count, count), gradient, beta, penalty, precision
-                )
-                is_solved = True
+            if count == 0 or (is_solved and count == before):
+                break
             for a in range(count):
-                slopes[j, active[a]] = beta[a]
-            largest = max(largest, _replace_column(covariance, j, fitted))
-        if largest < tol and precision <= tol:
-            return True
-    return False
+                gradient[a] = sample[j, active[a]] - fitted[active[a]]
+                for b in range(count):
+                    gram[a * count + b] = covariance[active[a], active[b]]
+            _lasso(gram[: count * count].reshape(count, count), gradient, beta, penalty, precision)
+            is_solved = True
+        for a in range(count):
+            slopes[j, active[a]] = beta[a]
+        largest = max(largest, _replace_column(covariance, j, fitted))
+    return largest
 
 
 @kernel
@@ -96,36 +93,32 @@ def _lasso(gram: Floats, gradient: Floats, beta: Floats, penalty: float, tol: fl
 
 
 @kernel
-def complete_covariance(sample: Floats, edges: Mask, tol: float, max_sweeps: int) -> Floats:
-    """The maximum-likelihood covariance of a graph: ``sample`` on its edges and diagonal."""
+def completion_sweep(sample: Floats, edges: Mask, covariance: Floats) -> float:
+    """Move toward a graph's maximum-likelihood covariance: ``sample`` on edges and diagonal."""
     p = len(sample)
-    covariance, fitted = sample.copy(), np.empty(p)
-    neighbours, beta, factor = np.empty(p, np.int64), np.empty(p), np.empty((p, p))
-    for _ in range(max_sweeps):
-        largest = 0.0
-        for j in range(p):
-            count = 0
-            for k in range(p):
-                if edges[j, k]:
-                    neighbours[count] = k
-                    count += 1
-            # Regress j on its neighbours, by Cholesky.
-            for a in range(count):
-                for b in range(a + 1):
-                    value = covariance[neighbours[a], neighbours[b]]
-                    for c in range(b):
-                        value -= factor[a, c] * factor[b, c]
-                    factor[a, b] = value / factor[b, b] if b < a else np.sqrt(max(value, 1e-12))
-                value = sample[j, neighbours[a]]
-                for c in range(a):
-                    value -= factor[a, c] * beta[c]
-                beta[a] = value / factor[a, a]
-            for a in range(count - 1, -1, -1):
-                beta[a] /= factor[a, a]
-                for c in range(a):
-                    beta[c] -= factor[a, c] * beta[a]
-            _combine_rows(fitted, covariance, neighbours, beta, count)
-            largest = max(largest, _replace_column(covariance, j, fitted))
-        if largest < tol:
-            break
-    return covariance
+    neighbours, beta, fitted = np.empty(p, np.int64), np.empty(p), np.empty(p)
+    largest, factor = 0.0, np.empty((p, p))
+    for j in range(p):
+        count = 0
+        for k in range(p):
+            if edges[j, k]:
+                neighbours[count] = k
+                count += 1
+        # Regress j on its neighbours, by Cholesky.
+        for a in range(count):
+            for b in range(a + 1):
+                value = covariance[neighbours[a], neighbours[b]]
+                for c in range(b):
+                    value -= factor[a, c] * factor[b, c]
+                factor[a, b] = value / factor[b, b] if b < a else np.sqrt(max(value, 1e-12))
+            value = sample[j, neighbours[a]]
+            for c in range(a):
+                value -= factor[a, c] * beta[c]
+            beta[a] = value / factor[a, a]
+        for a in range(count - 1, -1, -1):
+            beta[a] /= factor[a, a]
+            for c in range(a):
+                beta[c] -= factor[a, c] * beta[a]
+        _combine_rows(fitted, covariance, neighbours, beta, count)
+        largest = max(largest, _replace_column(covariance, j, fitted))
+    return largest

@@ -47,8 +47,8 @@ def _order_by_bin(scores: Floats) -> Ints:
         places[:] = 0
         for i in range(n):
             bins[i] = (min(max(scores[j, i], -reach), reach) + reach) * scale
-        for position in bins:
-            places[position] += 1
+        for i in range(n):
+            places[bins[i]] += 1
         before = 0
         for position in range(len(places)):
             places[position], before = before, before + places[position]

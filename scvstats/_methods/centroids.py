@@ -1,7 +1,6 @@
 """Nearest shrunken centroids: the public function."""
 
 import numbers
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,13 @@ from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
 from scvstats._methods.centroids_results import CentroidsResults
-from scvstats._methods.common import make_runner, read_design, scoring_if, training_of
+from scvstats._methods.common import (
+    give_warnings,
+    make_runner,
+    read_design,
+    scoring_if,
+    training_of,
+)
 from scvstats._methods.selection_arguments import read_held_out
 from scvstats._results.base import Model
 from scvstats.exceptions import DesignWarning, ScvstatsError, ScvstatsWarning
@@ -104,8 +109,7 @@ def shrunken_centroids(
     top = np.abs(centroids.distances).max()
     thresholds = np.linspace(0, top, 30) if threshold is None else np.array([float(threshold)])
     cautions = _cautions(design, classes, centroids.distances)
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
+    give_warnings(cautions)
     return CentroidsResults(
         model=Model.of(design, cautions),
         nobs=len(classes),

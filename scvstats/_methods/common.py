@@ -1,7 +1,7 @@
 """The first steps of every method: shared keywords to a design and a way to run replicates."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,14 @@ def read_design(
     """Build the design and give its warnings. Call this from the public function itself."""
     caller, limit = caller_variables(eval_env), check_count("max_columns", max_columns)
     design = build_design(formula, data, needs, caller=caller, max_columns=limit, **options)
-    for warning in design.warnings:
-        warnings.warn(warning, stacklevel=3)
+    give_warnings(design.warnings, stacklevel=3)
     return design
+
+
+def give_warnings(cautions: Iterable[Warning], stacklevel: int = 2) -> None:
+    """Warn as if from the caller, to whom ``stacklevel`` is relative."""
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=stacklevel + 1)
 
 
 def scoring_if(gaussianize: bool) -> Scoring | None:

@@ -1,6 +1,5 @@
 """The Gaussian copula graph: the public function and its result."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +15,14 @@ from scvstats._core.graph_tuning import Settings, fit_graph
 from scvstats._core.parallel import Progress
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
-from scvstats._methods.common import make_runner, read_design, refuse_past, scoring_if, training_of
+from scvstats._methods.common import (
+    give_warnings,
+    make_runner,
+    read_design,
+    refuse_past,
+    scoring_if,
+    training_of,
+)
 from scvstats._results.archive import saved_as
 from scvstats._results.base import Model, Results
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError, ScvstatsWarning
@@ -127,8 +133,7 @@ def copula_graph(
 
     graph, path = fit_graph(training_of(design).sample, settings, runner)
     cautions = _cautions(path)
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
+    give_warnings(cautions)
     return CopulaGraphResults(
         model=Model.of(design, cautions, replays=False),
         nobs=len(design.x),

@@ -1,7 +1,6 @@
 """CSUV: the public function."""
 
 import numbers
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +15,7 @@ from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
 from scvstats._methods.common import (
+    give_warnings,
     make_runner,
     plan_resampling,
     read_design,
@@ -143,8 +143,7 @@ def csuv(
 
     fit = fit_csuv(training.sample, selectors, settings, resampling.runner, held_out)
     cautions = _cautions(fit.originals, fit.votes.unconverged, design.blueprint.names)
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=2)
+    give_warnings(cautions)
     return CSUVResults(
         model=Model.of(design, cautions),
         nobs=len(design.x),

@@ -1,0 +1,308 @@
+"""scikit-learn estimators, for pipelines and searches. They need the extra ``sklearn``.
+
+Each takes numbers without gaps and passes its parameters to the function that it wraps, whose
+result it keeps as ``result_``. ``random_state`` is that function's ``rng``.
+"""
+
+# mypy: disable-error-code="misc"
+# (scikit-learn has no type annotations, so its base classes are Any.)
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn import base
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from scvstats._arguments import check_choice
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._formula.rows import MIN_ROWS
+from scvstats._formula.wording import quoted
+from scvstats._methods.centroids import shrunken_centroids
+from scvstats._methods.csuv import csuv
+from scvstats._methods.gaussianize import gaussianize
+from scvstats._methods.screening import dcor_screen
+from scvstats._methods.scv import scv_gs, scv_lv
+from scvstats._methods.smocl import smocl
+from scvstats.exceptions import DesignWarning, ScvstatsError
+
+__all__ = [
+    "CSUVRegressor",
+    "DcorSelector",
+    "Gaussianizer",
+    "MonotoneClustering",
+    "SCVRegressor",
+    "ShrunkenCentroids",
+]
+
+_TRAINING = {"dtype": np.float64, "ensure_min_samples": MIN_ROWS}
+
+
+class _Wrapper(base.BaseEstimator):
+    """From scikit-learn's arrays and parameters to a formula, a table and keywords."""
+
+    result_: Any
+
+    def _fit(self, method: Callable[..., Any], x: Floats, y: Any = None, **options: Any) -> None:
+        table, response = self._table(x), "y"
+        # Columns that are named one by one are all kept, which those of "." may not be.
+        formula = f"~ {' + '.join(map(quoted, table.columns))}"
+        if y is not None:
+            while response in table:
+                response += "_"
+            table[response], formula = y, f"{response} {formula}"
+        if "random_state" in options:
+            options["rng"] = _as_seed(options.pop("random_state"))
+        with warnings.catch_warnings():
+            # An encoder often leaves constant columns in a fold, and they simply get no weight.
+            warnings.filterwarnings("ignore", ".* do not vary: ", DesignWarning)
+            self.result_ = method(formula, table, **options)
+
+    def _names(self) -> list[str]:
+        generated = [f"x{j}" for j in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", generated))
+
+    def _table(self, x: Floats) -> pd.DataFrame:
+        return pd.DataFrame(x, columns=self._names(), copy=False)
+
+    def _new_rows(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self._table(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def _support(self) -> Mask:
+        return np.asarray(pd.Index(self._names()).isin(self.result_.selected))
+
+
+class _Regressor(base.RegressorMixin, _Wrapper):
+    def _regress(self, method: Callable[..., Any], X: Any, y: Any, **options: Any) -> Self:
+        self._fit(method, *validate_data(self, X, y, y_numeric=True, **_TRAINING), **options)
+        params = self.result_.params
+        self.intercept_ = float(params.iloc[0])
+        self.coef_ = params.iloc[1:].reindex(self._names(), fill_value=0.0).to_numpy()
+        self.support_ = self._support()
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """One prediction per row."""
+        rows = self._new_rows(X)
+        return np.array(self.result_.predict(rows))
+
+
+class SCVRegressor(_Regressor):
+    """:func:`~scvstats.scv_gs` or, with ``method="lv"``, :func:`~scvstats.scv_lv`.
+
+    ``threshold`` belongs to the adaptive rule, ``alpha`` to the paper's and ``gamma`` to "lv". Each
+    is ignored elsewhere, so that one grid can search them all. Fitting sets ``coef_``,
+    ``intercept_`` and the mask ``support_``.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "gs",
+        rule: str = "adaptive",
+        latent: str = "pls",
+        threshold: float | None = None,
+        alpha: float | None = None,
+        gamma: float = 0.10,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method, self.rule, self.latent = method, rule, latent
+        self.threshold, self.alpha, self.gamma = threshold, alpha, gamma
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """``groups`` has each row's subject, for the p-values of ``result_``."""
+        check_choice("method", self.method, ("gs", "lv"))
+        function: Callable[..., Any] = scv_lv
+        names = ["gamma"]
+        if self.method == "gs":
+            function, names = scv_gs, ["rule", "alpha" if self.rule == "paper" else "threshold"]
+        options = {k: getattr(self, k) for k in (*names, "latent", "random_state", "n_jobs")}
+        return self._regress(function, X, y, groups=_by_position(groups), **options)
+
+
+class CSUVRegressor(_Regressor):
+    """:func:`~scvstats.csuv`. Fitting sets ``coef_``, ``intercept_`` and the mask ``support_``."""
+
+    def __init__(
+        self,
+        *,
+        methods: Any = ("lasso", "mcp", "scad"),
+        n_resamples: int = 100,
+        train_size: float = 0.5,
+        q: float = 0,
+        threshold: float = 0.5,
+        select: str | int = "m",
+        rule: str = "adaptive",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.methods, self.n_resamples, self.train_size = methods, n_resamples, train_size
+        self.q, self.threshold, self.select, self.rule = q, threshold, select, rule
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """``groups`` has each row's subject, which no split separates."""
+        return self._regress(csuv, X, y, groups=_by_position(groups), **self.get_params(deep=False))
+
+
+class MonotoneClustering(base.ClusterMixin, _Wrapper):
+    """:func:`~scvstats.smocl`, with clusters numbered from 0 as scikit-learn expects.
+
+    Fitting sets ``labels_``, ``n_clusters_`` and the mask ``support_``. A search may try
+    ``n_clusters=1``, which fits nothing and has no ``result_``.
+    """
+
+    def __init__(
+        self,
+        n_clusters: Any = "auto",
+        *,
+        rule: str = "adaptive",
+        increasing: str | None = None,
+        n_basis: int = 5,
+        degree: int = 2,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters, self.rule, self.increasing = n_clusters, rule, increasing
+        self.n_basis, self.degree = n_basis, degree
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """``y`` is ignored. ``groups`` has each row's subject, which no subsample separates."""
+        x = validate_data(self, X, **_TRAINING)
+        if np.array_equal(self.n_clusters, 1):
+            self.result_, self.n_clusters_ = None, 1
+            self.labels_, self.support_ = np.zeros(len(x), int), np.zeros(x.shape[1], bool)
+            return self
+        self._fit(smocl, x, groups=_by_position(groups), **self.get_params())
+        self.labels_ = np.array(self.result_.labels) - 1
+        self.n_clusters_, self.support_ = self.result_.n_clusters, self._support()
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """Each row's cluster."""
+        rows = self._new_rows(X)
+        if self.result_ is None:
+            return np.zeros(len(rows), int)
+        return np.array(self.result_.predict(rows) - 1)
+
+
+class Gaussianizer(base.OneToOneFeatureMixin, base.TransformerMixin, _Wrapper):
+    """:func:`~scvstats.gaussianize`."""
+
+    def __init__(
+        self, *, kind: str = "normal", ties: str = "average", delta: float | None = None
+    ) -> None:
+        self.kind, self.ties, self.delta = kind, ties, delta
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """``y`` is ignored."""
+        self._fit(gaussianize, validate_data(self, X, **_TRAINING), **self.get_params())
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The normal scores."""
+        rows = self._new_rows(X)
+        return np.array(self.result_.transform(rows))
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """The values with these scores."""
+        check_is_fitted(self)
+        return np.array(self.result_.inverse_transform(self._table(check_array(X))))
+
+
+class ShrunkenCentroids(base.ClassifierMixin, _Wrapper):
+    """:func:`~scvstats.shrunken_centroids`. Fitting sets ``classes_`` and the mask ``support_``.
+
+    ``priors`` is "equal", or has a number for each of ``classes_``.
+    """
+
+    def __init__(
+        self,
+        *,
+        threshold: float | None = None,
+        priors: Any = None,
+        cv: int | None = None,
+        gaussianize: bool = True,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.threshold, self.priors, self.cv, self.gaussianize = threshold, priors, cv, gaussianize
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """``groups`` has each row's subject, which no fold separates."""
+        x, y = validate_data(self, X, y, **_TRAINING)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) == 1:
+            raise ScvstatsError("y has only one class, and a classifier needs two.")
+        labels = pd.Categorical(y, self.classes_)
+        self._fit(shrunken_centroids, x, labels, groups=_by_position(groups), **self.get_params())
+        self.support_ = self._support()
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of ``classes_``."""
+        rows = self._new_rows(X)
+        return np.array(self.result_.predict_proba(rows))
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class DcorSelector(SelectorMixin, _Wrapper):
+    """:func:`~scvstats.dcor_screen`. Fitting sets ``scores_`` and the adjusted ``pvalues_``.
+
+    A ``y`` that is not numeric holds classes, as does any ``y`` if ``classes`` is set.
+    """
+
+    def __init__(
+        self,
+        n_keep: int | None = None,
+        *,
+        classes: bool = False,
+        gaussianize: bool = True,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_keep, self.classes = n_keep, classes
+        self.gaussianize, self.n_jobs = gaussianize, n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Rank the columns."""
+        x, y = validate_data(self, X, y, **_TRAINING)
+        options = self.get_params()
+        self._fit(dcor_screen, x, pd.Categorical(y) if options.pop("classes") else y, **options)
+        self.scores_, self.pvalues_ = np.array(self.result_.dcor), np.array(self.result_.pvalues)
+        return self
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self._support()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _as_seed(random_state: Any) -> Any:
+    """An integer seed gives the function's own answer for it."""
+    if isinstance(random_state, int | np.integer):
+        return random_state
+    return check_random_state(random_state).randint(2**31 - 1)
+
+
+def _by_position(groups: Any) -> Any:
+    """scikit-learn matches rows by position, whatever a Series' index says."""
+    return None if groups is None else np.asarray(groups)

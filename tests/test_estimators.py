@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+import scvstats
+from scvstats.estimators import (
+    CSUVRegressor,
+    DcorSelector,
+    Gaussianizer,
+    MonotoneClustering,
+    SCVRegressor,
+    ShrunkenCentroids,
+)
+
+ESTIMATORS = [
+    SCVRegressor(),
+    SCVRegressor(method="lv"),
+    CSUVRegressor(n_resamples=10),
+    MonotoneClustering(3),
+    Gaussianizer(),
+    ShrunkenCentroids(),
+    DcorSelector(2),
+]
+
+
+# The checks' tiny random tables deserve our warnings.
+@pytest.mark.filterwarnings("ignore::scvstats.ScvstatsWarning")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_scikit_learns_checks(estimator):
+    outcomes = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
+    assert len(outcomes) > 30
+    assert {o["check_name"]: o["exception"] for o in outcomes if o["status"] == "failed"} == {}
+    estimator_checks.check_dataframe_column_names_consistency("ours", estimator)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "function"),
+    [(SCVRegressor, scvstats.scv_gs), (CSUVRegressor, scvstats.csuv)],
+)
+def test_a_regressor_is_its_function(estimator, function):
+    data = scvstats.datasets.make_lasso_example()[0]
+    x = data.drop(columns="y").rename(columns={"x1": "y", "x2": "Unnamed: 0", "x5": "a`b"})
+    fitted, expected = estimator().fit(x.assign(flat=1.0), data.y), function("y ~ .", data)
+    assert_allclose([fitted.intercept_, *fitted.coef_], [*expected.params, 0])
+    assert_array_equal(fitted.support_, fitted.coef_ != 0)
+    assert_allclose(fitted.predict(x.assign(flat=2.0)), expected.fittedvalues)
+
+
+def test_a_searched_pipeline_keeps_feature_names():
+    data = scvstats.datasets.make_screening(p=100, noise="normal")[0]
+    pipeline = make_pipeline(DcorSelector(), Gaussianizer(), SCVRegressor())
+    search = GridSearchCV(pipeline.set_output(transform="pandas"), {"dcorselector__n_keep": [1, 8]})
+    search.fit(data.drop(columns="y"), data.y)
+    assert search.best_params_ == {"dcorselector__n_keep": 8}
+    assert search.best_estimator_[-1].result_.selected == ["x1", "x2", "x12", "x22"]
+
+
+def test_clusters_are_numbered_from_zero():
+    data = scvstats.datasets.make_smocl_simulation()[0]
+    expected = scvstats.smocl("~ .", data, n_clusters=4, increasing="ord3").labels
+    assert_array_equal(MonotoneClustering(4, increasing="ord3").fit_predict(data), expected - 1)
+
+
+def test_classes_and_groups_go_by_position():
+    data = scvstats.datasets.make_two_classes(60, 20)[0].set_axis(range(100, 160))
+    x, groups = data.drop(columns="y"), pd.Series(np.arange(60) // 2, data.index)
+    expected = scvstats.shrunken_centroids("y ~ .", data, groups=groups)
+    fitted = ShrunkenCentroids().fit(x, data.y, groups)
+    assert_allclose(fitted.predict_proba(x), expected.predict_proba())
+    numbered = np.arange(60) % 3
+    assert_allclose(
+        DcorSelector(classes=True).fit(x, numbered).scores_,
+        scvstats.dcor_screen("C(y) ~ .", data.assign(y=numbered)).dcor,
+    )

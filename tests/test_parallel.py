@@ -1,0 +1,113 @@
+"""Work on other threads, processes and a real Dask cluster gives the serial answer."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from functools import partial
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
+
+import scvstats
+from scvstats._core.parallel import Runner
+
+DATA = scvstats.datasets.make_toeplitz(80, 30)[0]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def resampled_work():
+    fit = scvstats.scv_gs("y ~ .", DATA, n_boot=8)
+    ordinal = scvstats.datasets.make_smocl_simulation(n_noise=0, nominal_copies=0)[0]
+    methods = {"scv": scvstats.scv_gs, "lasso": scvstats.penalized}
+    return [
+        fit.tidy(),
+        fit.conf_int(),
+        scvstats.csuv("y ~ .", DATA, n_resamples=12).kept_fits,
+        scvstats.penalized("y ~ .", DATA).path_table,
+        scvstats.smocl("~ .", ordinal, n_subsamples=4).stability,
+        scvstats.compare(methods, "y ~ .", DATA).table.drop(columns="seconds"),
+    ]
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_other_processes_give_the_serial_answer(client, backend):
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        elsewhere = resampled_work()
+    for found, expected in zip(elsewhere, resampled_work(), strict=True):
+        assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_n_jobs_from_parallel_config_is_used():
+    with joblib.parallel_config(n_jobs=2):
+        threads = Runner(0).map(lambda _: threading.get_ident(), range(4), "")
+    assert threading.get_ident() not in threads
+
+
+def test_each_worker_gets_the_design_once(client):
+    class Design:
+        """Each copy that arrives is known by a mark of its own."""
+
+        def __reduce__(self):
+            return lambda: os.urandom(8), ()
+
+    def task(design, _):
+        time.sleep(0.03)
+        return os.getpid(), design
+
+    with joblib.parallel_config(backend="dask"):
+        arrivals = set(Runner(0).map(partial(task, Design()), range(40), ""))
+    workers = [worker for worker, _ in arrivals]
+    assert len(workers) == len(set(workers)) == 2
+    assert os.getpid() not in workers
+
+
+def test_losing_a_worker_changes_nothing(client, tmp_path):
+    def selector(x, y):
+        with (tmp_path / "calls").open("a") as calls:
+            calls.write(".")
+        if (tmp_path / "calls").stat().st_size >= 5 and not (tmp_path / "lost").exists():
+            (tmp_path / "lost").touch()
+            os._exit(1)
+        return np.abs(y @ x).argsort()[-3:]
+
+    fit = partial(scvstats.csuv, "y ~ .", DATA, methods=[selector], n_resamples=30)
+    with joblib.parallel_config(backend="dask"):
+        survived = fit()
+    assert (tmp_path / "lost").exists()
+    assert_array_equal(survived.kept_fits, fit().kept_fits)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Sends a POSIX signal.")
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_the_work(n_jobs):
+    script = f"""if True:
+        import signal, scvstats
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        calls = []
+        def selector(x, y):
+            calls.append(0)
+            if len(calls) == 20:
+                signal.raise_signal(signal.SIGINT)
+            return [0]
+        data, methods = scvstats.datasets.make_toeplitz(100, 500)[0], ["mcp", selector]
+        try:
+            scvstats.csuv("y ~ .", data, methods=methods, n_resamples=5000, n_jobs={n_jobs})
+        finally:
+            print(len(calls))
+    """
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == -signal.SIGINT
+    assert 20 <= int(run.stdout) < 500
