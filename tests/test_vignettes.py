@@ -1,3 +1,5 @@
+"""Building the manual runs the other vignettes."""
+
 import runpy
 import sys
 from pathlib import Path
@@ -23,18 +25,5 @@ def test_quickstart(run):
     assert "Supervised Variable Clustering" in run("quickstart")
 
 
-def test_scv_simulation(run):
-    assert "bias" in run("scv_simulation")
-
-
 def test_scv_ncaa(run, ncaa_path):
     assert "paper: K = 14, 2 variables, cor(y, fit) = 0.8683" in run("scv_ncaa", ncaa_path)
-
-
-@pytest.mark.filterwarnings("ignore::scvstats.ConvergenceWarning")
-def test_csuv_simulation(run):
-    assert "crosses zero" in run("csuv_simulation")
-
-
-def test_csuv_schools(run):
-    assert "LOWINC" in run("csuv_schools")

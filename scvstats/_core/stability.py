@@ -15,7 +15,7 @@ from scvstats._core.smocl import Settings, prepare, search
 
 _SHARE = 0.8
 _TOLERANCE, _TOLERANCE_WITH_GAPS = 0.02, 0.06
-_GAP = 3.7  # Halving a normal cluster gives a separation of 2.6, and a flat one 3.5.
+GAP = 3.7  # Halving a normal cluster gives a separation of 2.6, and a flat one 3.5.
 
 
 def stability(
@@ -42,7 +42,7 @@ def stability(
     )
     rand, tau = agreements.mean(axis=1).T
     separation = np.median(separations, axis=0)
-    eligible = (rand >= rand.max() - _TOLERANCE_WITH_GAPS) & (separation > _GAP)
+    eligible = (rand >= rand.max() - _TOLERANCE_WITH_GAPS) & (separation > GAP)
     chosen = np.flatnonzero(eligible if eligible.any() else rand >= rand.max() - _TOLERANCE)[-1]
     return {
         "n_clusters": np.array(candidates),

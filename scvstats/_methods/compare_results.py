@@ -76,7 +76,7 @@ class ComparisonResults(Results):
 
     def summary(self, title: str | None = None, *, max_rows: int | None = 20) -> "Summary":
         """The methods, the best first, and the variables that they select most."""
-        from scvstats._report.tables import frame_table, header_table, number, rounded, with_notes
+        from scvstats._report.tables import frame_table, header_table, with_notes
 
         header = header_table(
             title or "Comparison of Methods",
@@ -84,11 +84,12 @@ class ComparisonResults(Results):
             {
                 "Folds": self.n_folds,
                 "Held-out error": self.measure,
-                "With no predictors": number(self.baseline),
+                "With no predictors": f"{self.baseline:#.4g}",
             },
         )
         table, selections = self._best_first(), self._most_selected_first()
-        formats = dict.fromkeys(table, number) | {"size": "{:.1f}".format, "seconds": rounded}
+        formats = dict.fromkeys(table, "{:#.4g}".format)
+        formats |= {"size": "{:.1f}".format, "seconds": "{:.3f}".format}
         tables = [header, frame_table("Methods, the best first", table, formats)]
         if len(selections):
             shares = dict.fromkeys(selections, "{:.2f}".format)
@@ -112,5 +113,9 @@ class ComparisonResults(Results):
 
         return {
             "errors": partial(compare_plots.errors, table=self._best_first(), measure=self.measure),
-            "selections": partial(compare_plots.selections, shares=self._most_selected_first()),
+            "selections": partial(
+                compare_plots.selections,
+                shares=self._most_selected_first(),
+                order=self.selections.index,
+            ),
         }

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from scvstats._core.stability import GAP
 from scvstats._formula.tokens import label_of
 from scvstats._methods.smocl_results import SMOCLResults
 from scvstats._report.summary import Summary, Table
@@ -106,6 +107,11 @@ def _notes(fit: SMOCLResults) -> list[str]:
         "share is a curve's part of the score's variance. The order p-value asks only whether "
         "variables are related, and does not show gaps between clusters: see plot('scores').",
     ]
+    if fit.stability is not None and fit.stability["separation"][fit.n_clusters] <= GAP:
+        notes.append(
+            "No stable number of clusters has a gap at every cut, so the data may be one gradient. "
+            "Then n_clusters is yours to choose."
+        )
     if not fit._ordering.converged:
         notes.append("The clusters were still moving when the fit stopped.")
     if others := fit.alternatives:

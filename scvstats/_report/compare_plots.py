@@ -23,9 +23,9 @@ def errors(ax: Axes | None, table: pd.DataFrame, measure: str) -> Axes:
     return ax
 
 
-def selections(ax: Axes | None, shares: pd.DataFrame) -> Axes:
+def selections(ax: Axes | None, shares: pd.DataFrame, order: pd.Index) -> Axes:
     """A row of cells for each method, as dark as the share of folds that selected the variable."""
-    shown = shares.iloc[:_MAX_VARIABLES]
+    shown = shares.loc[order.intersection(shares.index[:_MAX_VARIABLES], sort=False)]
     ax = axes(ax, max(3 + 0.14 * len(shown), 7), 2.2 + 0.35 * shown.shape[1])
     ax.set_title(f"Selections{among(len(shown), len(shares), 'frequency')}")
     if shown.empty:

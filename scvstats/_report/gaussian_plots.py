@@ -1,5 +1,7 @@
 """The plots of normal scores, shrunken centroids and screening."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ from scvstats._report.style import (
 )
 
 _MAX_BARS = 40
-_MAX_NAMED = 10
+_HANGING: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "top", "fontsize": 8}
 
 
 def transforms(ax: Axes | None, values: pd.DataFrame, scores: pd.DataFrame, total: int) -> Axes:
@@ -39,7 +41,7 @@ def transforms(ax: Axes | None, values: pd.DataFrame, scores: pd.DataFrame, tota
 def centroids(ax: Axes | None, shifts: pd.DataFrame) -> Axes:
     """A column of bars for each class, and a row for each variable."""
     shown, n_classes = shifts.iloc[:_MAX_BARS], shifts.shape[1]
-    ax = axes(ax, float(np.clip(2 + 1.3 * n_classes, 6, 14)), max(1.6 + 0.17 * len(shown), 3.2))
+    ax = axes(ax, float(np.clip(3 + 1.3 * n_classes, 7, 14)), max(1.6 + 0.17 * len(shown), 3.2))
     ax.set_title(f"Shrunken centroids{among(len(shown), len(shifts), 'strength')}")
     if shifts.empty:
         return say_instead(ax, "No variable was selected.")
@@ -55,7 +57,7 @@ def centroids(ax: Axes | None, shifts: pd.DataFrame) -> Axes:
     )
     ax.set_yticks(range(len(shown)), [for_plot(name) for name in shown.index], fontsize=8)
     ax.set(xlim=(-0.5, n_classes - 0.5), ylim=(len(shown) - 0.5, -0.5))
-    ax.set_xlabel(f"Class (right of its line: above the overall mean; longest bar {reach:.2g} SD)")
+    ax.set_xlabel(f"Class\nRight of its line: above the mean. Longest bar: {reach:.2g} SD")
     return ax
 
 
@@ -76,13 +78,14 @@ def ranking(ax: Axes | None, table: pd.DataFrame, n_keep: int) -> Axes:
     is_clear = table["pvalue"] < 0.05
     for part, colour, label in [(~is_clear, GREY, "others"), (is_clear, RED, "adjusted p < 0.05")]:
         ax.plot("rank", "dcor", "o", data=table[part], color=colour, markersize=4, label=label)
-    for name, row in table.head(_MAX_NAMED).iterrows():
-        style = {"textcoords": "offset points", "rotation": 60, "fontsize": 8}
-        ax.annotate(for_plot(name, 16), (row["rank"], row["dcor"]), (0, 4), **style)  # type: ignore[arg-type]
+    # Ranks crowd together on a log scale, so the longer it is, the fewer names fit.
+    for name, row in table.head(int(50 / np.log(len(table) + 50))).iterrows():
+        place, name = (row["rank"], row["dcor"]), for_plot(name, 24)
+        ax.annotate(name, place, (0, -6), textcoords="offset points", **_HANGING)
     ax.axvline(n_keep + 0.5, color=BLUE, linestyle="--", linewidth=1, label=f"{n_keep:,} selected")
     ax.set(xscale="log", xlabel="Rank", ylabel="Distance correlation", title="Screening")
-    ax.set_ylim(0, 1.25 * table["dcor"].max() + 1e-9)
+    ax.set_ylim(0, 1.08 * table["dcor"].max() + 1e-9)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.tick_params(axis="x", which="minor", labelbottom=False)
-    ax.legend(frameon=False, loc="lower left")
+    side_legend(ax, *ax.get_legend_handles_labels())
     return ax

@@ -84,6 +84,10 @@ def tuning(ax: Axes | None, path: pd.DataFrame, ylabel: str) -> Axes:
         return say_instead(ax, "There was one λ, and nothing to tune.")
     ax.plot(path["score"], ".-", color=BLUE)
     ax.plot(path["score"][path["chosen"]], "o", color=RED, markersize=10, label="chosen")
+    if path.index.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter("{x:g}" if path.index[0] < 20 * path.index[-1] else "")
     ax.xaxis.set_inverted(True)
     count_along_top(ax, path["n_edges"], "Edges")
     ax.set(xlabel="λ", ylabel=ylabel)

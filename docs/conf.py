@@ -1,0 +1,32 @@
+"""Sphinx's settings. Build with ``sphinx-build -W docs build/manual``."""
+
+import scvstats
+
+project = "scvstats"
+release = scvstats.__version__
+html_theme = "furo"
+html_title = f"scvstats {release}"
+html_show_copyright = False
+
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx.ext.napoleon",
+    "sphinx_gallery.gen_gallery",
+]
+myst_heading_anchors = 3
+templates_path = ["templates"]
+exclude_patterns = ["templates"]
+autodoc_typehints = "none"
+napoleon_use_rtype = False
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../vignettes",
+    "gallery_dirs": "vignettes",
+    "filename_pattern": r"^(?!.*scv_ncaa)",  # Its table has no licence, so it is not shipped.
+    "within_subsection_order": "FileNameSortKey",
+    "capture_repr": (),
+    "download_all_examples": False,
+    "write_computation_times": False,
+}
