@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, RepeatedKFold
 import scvstats
 
 # (package, table, response, a pattern for columns that are identifiers or restate the response)
-# The forward scan's penalty was chosen with these in view.
+# The default rule was designed with these in view.
 DEVELOPMENT = [
     ("modeldata", "meats", "fat", "water|protein"),
     ("modeldata", "meats", "protein", "water|fat"),
@@ -25,6 +25,7 @@ DEVELOPMENT = [
     ("modeldata", "permeability_qsar", "permeability", ""),
     ("modeldata", "ad_data", "tau", "Class|Genotype"),
     ("dslabs", "tissue_gene_expression", "x.MAML1", "y"),
+    ("modeldata", "ames", "Sale_Price", ""),
     ("ISLR", "Hitters", "Salary", ""),
     ("ISLR", "College", "Grad.Rate", ""),
     ("openintro", "bdims", "wgt", ""),
@@ -37,7 +38,6 @@ FRESH = [
     ("modeldata", "meats", "water", "fat|protein"),
     ("modeldata", "concrete", "compressive_strength", ""),
     ("modeldata", "Chicago", "ridership", "date"),
-    ("modeldata", "ames", "Sale_Price", ""),
     ("ISLR", "Credit", "Balance", "ID"),
     ("ISLR", "Auto", "mpg", "name"),
     ("MASS", "Cars93", "Price", "M.*Price|Manufacturer|Model|Make"),

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._core.forward import EXACT_FIT, Scan, scan_adaptively, scan_by_ebic
-from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
+from scvstats._core.forward import Scan, scan_adaptively, scan_by_ebic
 from scvstats._core.latent import Latents, pca_latents, pls_latents
 from scvstats._core.partition import Partition
 from scvstats._core.resample import Sample
 from scvstats._core.scv_adaptive import cluster_adaptively
 from scvstats._core.scv_lv import cluster_by_tree
+from scvstats._core.scv_model import refit, swap_in, without_fragile_terms
 from scvstats._core.scv_paper import cluster_by_redundancy
 from scvstats._core.standardise import Standardised, standardise
 from scvstats._core.terms import TermModel
@@ -71,9 +71,8 @@ class Fit:
 def fit_scv(x: Floats, y: Floats, settings: Settings) -> Fit:
     """Fit all rows. Every column of x, and y, must vary."""
     data = standardise(x, y)
-    partition, principal, latents, scan = _cluster_and_scan(data, settings)
-    kept, terms = _refit(data, partition.labels, latents, scan)
-    clustering, scan = _describe(data, partition, principal, latents), replace(scan, kept=kept)
+    partition, principal, latents, scan, terms = _fit_rows(data, settings, x, y, None)
+    clustering = _describe(data, partition, principal, latents)
     if settings.rule == "adaptive":
         clustering, scan = _number_by_relevance(clustering, scan)
     return Fit(clustering, scan, terms)
@@ -86,14 +85,13 @@ def select_terms(
     data = standardise(sample.x, sample.y, rows)
     if data.n < MIN_ROWS or data.is_degenerate:
         return TermModel.empty(data.response_mean)
-    partition, _principal, latents, scan = _cluster_and_scan(data, settings)
-    return _refit(data, partition.labels, latents, scan)[1]
+    return _fit_rows(data, settings, sample.x, sample.y, rows)[-1]
 
 
-def _cluster_and_scan(
-    data: Standardised, settings: Settings
-) -> tuple[Partition, Latents, Latents, Scan]:
-    """The clusters, their principal components, the model's latent variables, and the scan."""
+def _fit_rows(
+    data: Standardised, settings: Settings, x: Floats, y: Floats, rows: Ints | None
+) -> tuple[Partition, Latents, Latents, Scan, TermModel]:
+    """The clusters, their principal components, the latent variables, the scan and the model."""
     if settings.rule == "adaptive":
         partition = cluster_adaptively(data, settings.cut)
     elif settings.rule == "paper":
@@ -103,74 +101,16 @@ def _cluster_and_scan(
     columns, response, labels = data.columns, data.response, partition.labels
     principal = pca_latents(columns, response, labels)
     latents = pls_latents(columns, response, labels) if settings.latent == "pls" else principal
-    if settings.rule != "adaptive":
-        return partition, principal, latents, scan_by_ebic(latents.axes, response, data.n)
-    # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
-    scan = scan_adaptively(columns, response, data.n, labels, principal.axes, settings.latent_only)
-    return partition, principal, _swap_in(data, labels, principal, latents, scan), scan
-
-
-def _swap_in(
-    data: Standardised, labels: Ints, principal: Latents, latents: Latents, scan: Scan
-) -> Latents:
-    """``latents``, except in chosen clusters whose principal component fits clearly better.
-
-    A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
-    """
-    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
-    terms = np.where(variables[:, None] < 0, principal.axes[clusters], data.columns[variables])
-
-    def deviance() -> float:
-        resid = data.response - np.linalg.lstsq(terms.T, data.response, rcond=None)[0] @ terms
-        return float(data.n * np.log(max(resid @ resid, EXACT_FIT)))
-
-    stays = np.zeros(len(principal.axes), dtype=bool)
-    allowed = deviance() + np.log(data.n)  # What the BIC charges for a term.
-    for position in np.flatnonzero(variables < 0):
-        cluster = clusters[position]
-        terms[position] = latents.axes[cluster]
-        if deviance() > allowed:
-            terms[position], stays[cluster] = principal.axes[cluster], True
-    if not stays.any():
-        return latents
-    return Latents(
-        weights=np.where(stays[labels], principal.weights, latents.weights),
-        lengths=np.where(stays, principal.lengths, latents.lengths),
-        axes=np.where(stays[:, None], principal.axes, latents.axes),
-    )
-
-
-def _refit(
-    data: Standardised, labels: Ints, latents: Latents, scan: Scan
-) -> tuple[Ints, TermModel]:
-    """Least squares on the chosen terms: latent variables per SD, single variables per unit."""
-    if len(scan.kept) == 0:
-        return scan.kept, TermModel.empty(data.response_mean)
-    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
-    positions = np.arange(len(labels))[:, None]
-    membership = np.where(variables < 0, labels[:, None] == clusters, positions == variables)
-    used = np.flatnonzero(membership.any(axis=1))
-    is_single = membership.sum(axis=0) == 1
-    as_latent = latents.weights[used, None] / latents.lengths[clusters]
-    mixing = membership[used] * np.where(is_single, 1, as_latent)
-    axes = mixing.T @ data.columns[used]
-
-    # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
-    state, steps = GramSchmidt(axes, data.response), []
-    for step in range(len(axes)):
-        if state.left[step] > EXHAUSTED:
-            state.absorb(step)
-            steps.append(step)
-
-    lengths = np.where(is_single, data.lengths[used] @ mixing, np.sqrt(data.n - 1))[steps]
-    slopes = np.linalg.lstsq(axes[steps].T, data.response, rcond=None)[0]
-    return scan.kept[steps], TermModel(
-        columns=data.positions[used],
-        means=data.means[used],
-        loadings=mixing[:, steps] * lengths / data.lengths[used, None],
-        effects=slopes * data.response_length / lengths,
-        level=data.response_mean,
-    )
+    if settings.rule == "adaptive":
+        # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
+        axes = principal.axes
+        scan = scan_adaptively(columns, response, data.n, labels, axes, settings.latent_only)
+        latents = swap_in(data, labels, principal, latents, scan)
+        kept, terms = without_fragile_terms(data, labels, latents, scan, x, y, rows)
+    else:
+        scan = scan_by_ebic(latents.axes, response, data.n)
+        kept, terms = refit(data, labels, latents, scan)
+    return partition, principal, latents, replace(scan, kept=kept), terms
 
 
 def _describe(

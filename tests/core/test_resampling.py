@@ -4,6 +4,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from scvstats._core.bootstrap import bootstrap
+from scvstats._core.jackknife import jackknife_tvalues
 from scvstats._core.multisplit import SplitTests, multisplit
 from scvstats._core.parallel import Runner
 from scvstats._core.resample import Sample
@@ -81,3 +82,11 @@ def test_splits_and_folds_keep_the_shares_of_strata():
 
 def test_copies_in_a_bootstrap_sample_are_one_subject(sample):
     assert sample.take(np.array([0, 0, 5, 9, 9])).groups.tolist() == [0, 0, 1, 2, 2]
+
+
+def test_the_jackknife_is_hc3(sample):
+    rows = np.arange(0, 400, 3)
+    model = least_squares(sample, rows, None)
+    ols = sm.OLS(sample.y[rows], sm.add_constant(sample.x[rows, :2])).fit(cov_type="HC3")
+    found = jackknife_tvalues(model, model.scores(sample.x, rows), sample.x, sample.y, rows)
+    assert_allclose(found, ols.tvalues[1:])

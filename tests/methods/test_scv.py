@@ -190,3 +190,13 @@ def test_unusable_problems(table):
     ]:
         with pytest.raises(ScvstatsError, match=message):
             scv_gs(formula, data)
+
+
+def test_no_term_is_spent_on_one_outlier(table):
+    row = np.arange(60)
+    data = table.assign(
+        alone=1.0 * (row == 3), twenty=1.0 * (row >= 40), one_more=1.0 * (row >= 39)
+    )
+    data.loc[[3, 39], "y"] += 9
+    selected = set(scvstats.scv_gs("y ~ . - g", data, threshold=1).selected)
+    assert selected == {"a", "b"}
