@@ -27,12 +27,14 @@ METHODS = {
 RULES = ("adaptive", "paper")
 
 
-def f_measures(seed, design):
+def f_measures(seed, design, names=METHODS):
     data, truth = DESIGNS[design](rng=seed)
     true = truth.index[truth.coef != 0]
-    return {
-        name: scvstats.f_measure(fit("y ~ .", data).selected, true) for name, fit in METHODS.items()
-    }
+    return {name: scvstats.f_measure(METHODS[name]("y ~ .", data).selected, true) for name in names}
+
+
+def csuv_alone(seed, design):
+    return f_measures(seed, design, ["csuv", "csuv, paper"])
 
 
 def near_duplicates(rng, effect):
@@ -90,6 +92,7 @@ def tests_and_intervals(seed, case):
 
 
 simulate("Mean F", f_measures, 50, DESIGNS)
+simulate("Mean F", csuv_alone, 300, ["Toeplitz"])
 simulate("True groups found among near-duplicates", groups_found, 50, ["found"])
 simulate("Factor found, by reference level", factor_found, 100, "ad")
 shapes = [(100, 10), (100, 100), (100, 1000), (30, 100), "near-duplicates", "with a factor"]

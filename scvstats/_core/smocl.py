@@ -8,7 +8,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._core.agreement import adjusted_rand, unit_ranks
-from scvstats._core.monotone import Basis, Ordering, Trial, as_ordering, build_basis, fit_once
+from scvstats._core.monotone import Basis, Trial, build_basis, fit_once
+from scvstats._core.ordering import Ordering, as_ordering
 from scvstats._core.splines import winsorise
 
 SEARCH_ROWS = 5_000

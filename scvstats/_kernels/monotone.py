@@ -31,6 +31,44 @@ def _part_lengths(values: Floats, start: int, end: int, sign: int) -> tuple[floa
 
 
 @kernel
+def _sweep(
+    gram: Floats,
+    starts: Ints,
+    curvatures: Floats,
+    penalties: Floats,
+    signs: Ints,
+    beta: Floats,
+    gradient: Floats,
+) -> float:
+    """A few proximal steps on each block in turn. Returns the largest change."""
+    before, local, trial = np.empty(len(beta)), np.empty(len(beta)), np.empty(len(beta))
+    largest = 0.0
+    for j in range(len(penalties)):
+        start, end, curvature = starts[j], starts[j + 1], curvatures[j]
+        is_zero = max(_part_lengths(beta, start, end, 0)) == 0
+        if is_zero and max(_part_lengths(gradient, start, end, signs[j])) <= penalties[j]:
+            continue
+        for i in range(start, end):
+            before[i], local[i] = beta[i], gradient[i]
+        for _ in range(_STEPS_PER_VISIT):
+            for i in range(start, end):
+                trial[i] = beta[i] + local[i] / curvature
+            positive, negative = _part_lengths(trial, start, end, signs[j])
+            for i in range(start, end):
+                length = positive if trial[i] > 0 else negative
+                shrunk = length - penalties[j] / curvature
+                change = (trial[i] * shrunk / length if shrunk > 0 else 0.0) - beta[i]
+                beta[i] += change
+                for k in range(start, end):
+                    local[k] -= change * gram[i, k]
+        for i in range(start, end):
+            if beta[i] != before[i]:
+                _subtract(gradient, beta[i] - before[i], gram[i])
+                largest = max(largest, curvature * abs(beta[i] - before[i]))
+    return largest
+
+
+@kernel
 def solve_cooperative(
     gram: Floats,
     starts: Ints,
@@ -46,33 +84,35 @@ def solve_cooperative(
     ``gradient`` is c - Gb. Block j is ``starts[j] : starts[j + 1]``, ``curvatures[j]`` is the
     top eigenvalue of its part of G, and a non-zero ``signs[j]`` forces its sign.
     """
-    before, local, trial = np.empty(len(beta)), np.empty(len(beta)), np.empty(len(beta))
-    for _ in range(_MAX_SWEEPS):
-        largest = 0.0
-        for j in range(len(penalties)):
-            start, end, curvature = starts[j], starts[j + 1], curvatures[j]
-            is_zero = max(_part_lengths(beta, start, end, 0)) == 0
-            if is_zero and max(_part_lengths(gradient, start, end, signs[j])) <= penalties[j]:
-                continue
-            for i in range(start, end):
-                before[i], local[i] = beta[i], gradient[i]
-            for _ in range(_STEPS_PER_VISIT):
-                for i in range(start, end):
-                    trial[i] = beta[i] + local[i] / curvature
-                positive, negative = _part_lengths(trial, start, end, signs[j])
-                for i in range(start, end):
-                    length = positive if trial[i] > 0 else negative
-                    shrunk = length - penalties[j] / curvature
-                    change = (trial[i] * shrunk / length if shrunk > 0 else 0.0) - beta[i]
-                    beta[i] += change
-                    for k in range(start, end):
-                        local[k] -= change * gram[i, k]
-            for i in range(start, end):
-                if beta[i] != before[i]:
-                    _subtract(gradient, beta[i] - before[i], gram[i])
-                    largest = max(largest, curvature * abs(beta[i] - before[i]))
-        if largest < tol:
+    members, values, slopes = np.empty(len(beta), np.int64), beta.copy(), gradient.copy()
+    # Copies of the arguments for the blocks in use alone, which are swept until they settle.
+    edges, bends, weights, sides = starts.copy(), curvatures.copy(), penalties.copy(), signs.copy()
+    sweeps = 0
+    while sweeps < _MAX_SWEEPS:
+        if _sweep(gram, starts, curvatures, penalties, signs, beta, gradient) < tol:
             return
+        count = size = 0
+        for j in range(len(penalties)):
+            if max(_part_lengths(beta, starts[j], starts[j + 1], 0)) > 0:
+                bends[count], weights[count], sides[count] = curvatures[j], penalties[j], signs[j]
+                for i in range(starts[j], starts[j + 1]):
+                    members[size], values[size], slopes[size] = i, beta[i], gradient[i]
+                    size += 1
+                count += 1
+                edges[count] = size
+        part = np.empty((size, size))
+        for a in range(size):
+            for b in range(size):
+                part[a, b] = gram[members[a], members[b]]
+        change = np.inf
+        while change >= tol and sweeps < _MAX_SWEEPS:
+            change = _sweep(
+                part, edges, bends, weights[:count], sides, values[:size], slopes[:size]
+            )
+            sweeps += 1
+        for a in range(size):
+            _subtract(gradient, values[a] - beta[members[a]], gram[members[a]])
+            beta[members[a]] = values[a]
 
 
 @kernel
@@ -200,7 +240,9 @@ def alternate(
         for c in range(width):
             if beta[c] != 0:
                 _subtract(gradient, beta[c], gram[c])
-        solve_cooperative(gram, starts, curvatures, penalties, signs, beta, gradient, 1e-5)
+        # While the clusters are moving, an exact regression on them is wasted.
+        precision = max(0.01 * np.sqrt(min(shift + moved / n, 0.01)), 1e-5)
+        solve_cooperative(gram, starts, curvatures, penalties, signs, beta, gradient, precision)
         scores[:] = 0.0
         for c in range(width):
             if beta[c] != 0:

@@ -10,7 +10,7 @@ import numpy as np
 from scvstats._arguments import Seed, check_choice, check_count, check_lambdas
 from scvstats._arrays import Floats
 from scvstats._core.agreement import unit_ranks
-from scvstats._core.monotone import Ordering
+from scvstats._core.ordering import Ordering
 from scvstats._core.parallel import Progress, Runner
 from scvstats._core.smocl import SEARCH_ROWS, Settings, finish, order_pvalue, prepare, search
 from scvstats._core.stability import stability

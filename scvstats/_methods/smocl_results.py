@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints
-from scvstats._core.monotone import Description, Ordering, describe
+from scvstats._core.ordering import Description, Ordering, describe
 from scvstats._core.smocl import Settings
 from scvstats._core.splines import Spline
 from scvstats._formula.rows import read_ordered
@@ -99,8 +99,8 @@ class SMOCLResults(Results):
     @property
     def calinski_harabasz(self) -> float:
         """The score's variance between clusters over that within, per degree of freedom."""
-        within, k = max(self._description().within, 1e-300), self.n_clusters
-        return (1 - within) / within * (self.nobs - k) / (k - 1)
+        within, k = self._description().within, self.n_clusters
+        return (1 - within) / within * (self.nobs - k) / (k - 1) if within > 1e-20 else np.inf
 
     @cached_property
     def alternatives(self) -> list["SMOCLResults"]:

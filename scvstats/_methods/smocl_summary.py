@@ -107,6 +107,11 @@ def _notes(fit: SMOCLResults) -> list[str]:
         "share is a curve's part of the score's variance. The order p-value asks only whether "
         "variables are related, and does not show gaps between clusters: see plot('scores').",
     ]
+    if np.isinf(fit.calinski_harabasz):
+        notes.append(
+            f"The clusters only restate the values of {abbreviated(fit.selected, 40)}. To look for "
+            "another order, take that out of the formula with '-'."
+        )
     if fit.stability is not None and fit.stability["separation"][fit.n_clusters] <= GAP:
         notes.append(
             "No stable number of clusters has a gap at every cut, so the data may be one gradient. "

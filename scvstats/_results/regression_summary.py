@@ -103,6 +103,11 @@ class RegressionSummary:
             f"rest. {count:,} variable{' has' if count == 1 else 's have'} p < {self.alpha:g}.",
             *notes,
         ]
+        if count == 0 and fit.model_pvalue < self.alpha:
+            notes.append(
+                "The predictors do bear on the response, but different halves select different "
+                "ones, so none is confirmed by itself. Read the selection as one of several."
+            )
         if unused := len(fit.model.blueprint.names) - len(fit.selected):
             notes.append(f"Variables with coefficient 0: {unused:,}. tidy() lists them all.")
         return with_notes(tables, fit.model.formula, notes)

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 from scvstats._core.agreement import adjusted_rand, kendall_tau, unit_ranks
-from scvstats._core.monotone import exact_cuts
+from scvstats._core.ordering import exact_cuts
 from scvstats._core.smocl import Settings, prepare, published_path
 from scvstats._core.splines import isplines
 from scvstats._kernels.monotone import solve_cooperative

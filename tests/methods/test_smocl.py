@@ -189,3 +189,11 @@ def test_unusable_problems(simulation):
         smocl("ord1 ~ .", simulation[0])
     with pytest.raises(ScvstatsError, match="3 distinct levels"):
         smocl("~ I(ord1 > 0)", simulation[0], n_clusters=3)
+
+
+def test_the_summary_says_when_clusters_are_trivial_or_arbitrary(table, fit):
+    coded = smocl("~ a + flag", table.assign(flag=table.g == "u"), n_clusters=2)
+    assert "only restate the values of flag" in coded.summary().extra_txt
+    gradient = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 300)
+    assert "one gradient" in smocl("~ .", pd.DataFrame(gradient)).summary().extra_txt
+    assert "restate" not in fit.summary().extra_txt
