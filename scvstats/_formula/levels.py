@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -126,10 +127,10 @@ def _typed(pattern: re.Pattern[str], value: object) -> bool:
 def _check_one_spelling(distinct: list[Any], name: str, keep: str) -> None:
     spellings: dict[str, Any] = {}
     for value in distinct:
-        folded = " ".join(str(value).casefold().split())
+        folded = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".")
         is_genotype = len(folded) == 2 and folded[0] == folded[1]  # AA, Aa and aa really differ.
         if spellings.setdefault(folded, value) != value and not is_genotype:
             raise ScvstatsError(
                 f"{name!r} holds both {spellings[folded]!r} and {value!r}. If they are one level, "
-                f"spell them alike, for instance with .str.lower(). {keep}"
+                f"spell them alike, for instance with .str.lower() or .replace(). {keep}"
             )

@@ -210,3 +210,10 @@ def test_groups(table):
 def test_a_file_read_with_the_wrong_separator(table):
     with pytest.raises(ScvstatsError, match="sep="):
         design("y ~ .", pd.read_csv(io.StringIO(table.to_csv(sep=";", index=False))))
+
+
+@pytest.mark.parametrize("typed", ["u.", "ｕ"])
+def test_a_level_typed_another_way_is_not_a_new_level(table, typed):
+    table.loc[0, "g"] = typed
+    with pytest.raises(ScvstatsError, match="'g' holds both"):
+        design("y ~ .", table)
