@@ -8,7 +8,8 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._core.forward import EXACT_FIT, run_scan
 from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._core.paths import least_squares, residual_sums
-from scvstats._core.standardise import Standardised
+from scvstats._core.resample import Sample
+from scvstats._core.standardise import Standardised, standardise
 from scvstats._core.terms import TermModel
 
 _PATIENCE = 3
@@ -29,6 +30,13 @@ def refit(
         coefficients, ridge = _ridge_by_gcv(data.columns[local], data.response, data.n - intercept)
         slopes = coefficients * data.response_length / data.lengths[local]
     return TermModel.on_columns(columns, data.means[local], slopes, data.response_mean), ridge
+
+
+def shrinkage(model: TermModel, sample: Sample) -> Floats:
+    """What refitting a penalised model's columns adds to its intercept and to each coefficient."""
+    p, data = sample.x.shape[1], standardise(sample.x, sample.y, centre=sample.intercept)
+    unshrunk = refit(data, model.columns, np.arange(p), np.zeros(p, bool), sample.intercept)[0]
+    return unshrunk.params(p) - model.params(p)
 
 
 def extend(data: Standardised, chosen: Ints, nominees: Ints, costs: Floats) -> Ints:

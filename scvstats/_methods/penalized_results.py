@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._core.paths import Path, Penalty, Solver
+from scvstats._core.refit import shrinkage
 from scvstats._core.terms import Selector
 from scvstats._core.tuning import Settings, Tuned, select_penalized
 from scvstats._results.archive import saved_as
@@ -86,6 +87,14 @@ class PenalizedResults(RegressionResults):
         names = [penalty.name for penalty in self.settings.penalties if self.settings.referee]
         return pd.Series(self.referee_scores, names, name=self.settings.referee)
 
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Each coefficient plus or minus t times ``bse``, and on one side also its shrinkage.
+
+        The shrinkage is its distance from least squares on the selected columns.
+        """
+        limits, gaps = super().conf_int(alpha), self._labelled(self._shrinkage())
+        return limits + np.column_stack([gaps.clip(upper=0), gaps.clip(lower=0)])
+
     def tidy(self) -> pd.DataFrame:
         """A row per variable, with the largest λ at which it is in the model."""
         path = self.tuned.path
@@ -141,6 +150,13 @@ class PenalizedResults(RegressionResults):
                 f"lambdas, first {failed[0]:.4g}; their last iterates were scored."
             )
         return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."] if notes else []
+
+    def _shrinkage(self) -> Floats:
+        return self._remember("shrinkage", partial(shrinkage, self.terms))
+
+    def _without_data(self) -> Self:
+        self._shrinkage()
+        return super()._without_data()
 
     def _selector(self) -> Selector:
         return partial(select_penalized, self.settings)

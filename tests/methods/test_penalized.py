@@ -210,3 +210,10 @@ def test_comparators():
 def test_a_bad_argument_is_named(table, options):
     with pytest.raises(ScvstatsError, match=next(iter(options))):
         penalized("y ~ .", table, **options)
+
+
+def test_intervals_allow_for_shrinkage(table):
+    fit = penalized("y ~ a + b + g", table, lambdas=0.3, n_boot=30)
+    limits, truth = fit.conf_int().loc[["a", "b", "g[T.w]"]], [2, -1, 3]
+    assert (abs(fit.params - pd.Series(truth, limits.index)) > 2 * fit.bse).any()
+    assert ((limits[0] < truth) & (truth < limits[1])).all()
