@@ -37,6 +37,18 @@ def csuv_alone(seed, design):
     return f_measures(seed, design, ["csuv", "csuv, paper"])
 
 
+def variations(seed, design):
+    """The paper's rule with other settings, and CSUV-s's prediction error over CSUV-m's."""
+    n = 50 if design == "lasso example" else 100
+    data, truth = DESIGNS[design](n + 1000, rng=seed)
+    fit = partial(scvstats.csuv, "y ~ .", data[:n], rule="paper")
+    fits = {f"q = {q}": fit(q=q) for q in (0, 20, 50)} | {"MCP alone": fit(methods="mcp")}
+    true, new = truth.index[truth.coef != 0], data[n:]
+    m, s = (np.mean((each.predict(new) - new.y) ** 2) for each in (fits["q = 0"], fit(select="s")))
+    scores = {name: scvstats.f_measure(each.selected, true) for name, each in fits.items()}
+    return scores | {"MSE, s over m": s / m}
+
+
 def near_duplicates(rng, effect):
     """Ten groups of ten, correlated 0.99; one member of each of the first three has the effect."""
     x = np.sqrt(0.99) * rng.normal(size=(100, 10)).repeat(10, axis=1) + rng.normal(
@@ -93,6 +105,7 @@ def tests_and_intervals(seed, case):
 
 simulate("Mean F", f_measures, 50, DESIGNS)
 simulate("Mean F", csuv_alone, 300, ["Toeplitz"])
+simulate("Variations", variations, 50, DESIGNS)
 simulate("True groups found among near-duplicates", groups_found, 50, ["found"])
 simulate("Factor found, by reference level", factor_found, 100, "ad")
 shapes = [(100, 10), (100, 100), (100, 1000), (30, 100), "near-duplicates", "with a factor"]

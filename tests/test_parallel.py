@@ -111,3 +111,24 @@ def test_ctrl_c_stops_the_work(n_jobs):
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.returncode == -signal.SIGINT
     assert 20 <= int(run.stdout) < 500
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Needs a POSIX timer.")
+def test_ctrl_c_in_compiled_code_is_not_a_failed_method():
+    data = scvstats.datasets.make_toeplitz(300, 250)[0]
+    scvstats.penalized("y ~ .", data, tune="ebic")  # Compiles.
+    started = []
+
+    def endless(formula, data):
+        started.append(formula)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+        while True:
+            scvstats.penalized(formula, data, tune="ebic")
+
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            scvstats.compare({"endless": endless}, "y ~ .", data)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+    assert len(started) == 1

@@ -7,7 +7,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._kernels.jit import kernel
+from scvstats._kernels.jit import interruptible, kernel
 
 Graph = tuple[Ints, Ints, Floats, Floats]
 
@@ -215,6 +215,7 @@ def _sort_by_label(labels: Ints, n_labels: int) -> tuple[Ints, Ints]:
     return order, starts
 
 
+@interruptible
 @kernel
 def consolidate(
     columns: Floats, graph: Graph, eligible: Mask, threshold: float, labels: Ints, axes: Floats

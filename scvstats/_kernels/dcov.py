@@ -9,9 +9,10 @@ x_i (2 e_i - b_i), where e_i sums b_ik over the earlier rows k alone.
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._kernels.jit import kernel
+from scvstats._kernels.jit import interruptible, kernel
 
 
+@interruptible
 @kernel
 def centre_and_sum(ordered: Floats) -> tuple[Floats, Floats]:
     """Centre and rescale each variable in place. Returns its a_i, and its sum of a_ik squared."""

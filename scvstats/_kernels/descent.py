@@ -10,7 +10,7 @@ has a slot: ``active[slot]`` is its column, and ``beta`` and ``gradient`` are in
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._kernels.jit import kernel
+from scvstats._kernels.jit import interruptible, kernel
 
 CONVEX, MCP, SCAD = 0, 1, 2
 
@@ -186,6 +186,7 @@ def _screen(
     return count
 
 
+@interruptible
 @kernel
 def solve_path(
     columns: Floats,

@@ -1,6 +1,7 @@
 """The one way in which this package compiles a function."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -21,3 +22,23 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # A read-only install has nowhere to put the cache.
         return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def interruptible(compiled: Function) -> Function:
+    """For a kernel that returns several arrays to Python, and that no other kernel calls.
+
+    numba turns a Ctrl-C during such a call into a SystemError, which callers would take for a
+    failure of the fit.
+    """
+
+    @wraps(compiled, updated=())
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except SystemError as error:
+            cause: BaseException = error
+            while cause.__cause__ is not None:
+                cause = cause.__cause__
+            raise cause from None
+
+    return cast(Function, call)

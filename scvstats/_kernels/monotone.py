@@ -3,7 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._kernels.jit import kernel
+from scvstats._kernels.jit import interruptible, kernel
 
 CONVERGED, OUT_OF_ROUNDS, EMPTY = 0, 1, 2
 
@@ -187,6 +187,7 @@ def _cluster(scores: Floats, labels: Ints, sizes: Floats, means: Floats) -> bool
     return True
 
 
+@interruptible
 @kernel
 def alternate(
     basis: Floats,

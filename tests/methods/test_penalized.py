@@ -214,6 +214,7 @@ def test_a_bad_argument_is_named(table, options):
 
 def test_intervals_allow_for_shrinkage(table):
     fit = penalized("y ~ a + b + g", table, lambdas=0.3, n_boot=30)
-    limits, truth = fit.conf_int().loc[["a", "b", "g[T.w]"]], [2, -1, 3]
-    assert (abs(fit.params - pd.Series(truth, limits.index)) > 2 * fit.bse).any()
-    assert ((limits[0] < truth) & (truth < limits[1])).all()
+    truth = pd.Series({"a": 2, "b": -1, "g[T.w]": 3})
+    limits = fit.conf_int().loc[truth.index]
+    assert (abs(fit.params - truth) / fit.bse).max() > 3
+    assert truth.between(limits[0], limits[1]).all()
