@@ -37,7 +37,9 @@ def gaussianize(
     eval_env: int | Mapping[str, Any] = 0,
     max_columns: int = MAX_COLUMNS,
 ) -> "GaussianizeResults":
-    """Replace each numeric column by the normal quantiles of its ranks [1]_.
+    """Replace each numeric column by the normal quantiles of its ranks.
+
+    The estimators are those of [1]_.
 
     Parameters
     ----------
