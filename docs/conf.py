@@ -19,13 +19,13 @@ myst_heading_anchors = 3
 templates_path = ["templates"]
 exclude_patterns = ["templates"]
 autodoc_typehints = "none"
+napoleon_use_param = False
 napoleon_use_rtype = False
 
 sphinx_gallery_conf = {
     "examples_dirs": "../vignettes",
     "gallery_dirs": "vignettes",
     "filename_pattern": r"^(?!.*scv_ncaa)",  # Its table has no licence, so it is not shipped.
-    "within_subsection_order": "FileNameSortKey",
     "capture_repr": (),
     "download_all_examples": False,
     "write_computation_times": False,

@@ -94,7 +94,7 @@ class _Regressor(base.RegressorMixin, _Wrapper):
 
 
 class SCVRegressor(_Regressor):
-    """:func:`~scvstats.scv_gs` or, with ``method="lv"``, :func:`~scvstats.scv_lv`.
+    """Regression by :func:`~scvstats.scv_gs` or, with ``method="lv"``, :func:`~scvstats.scv_lv`.
 
     ``threshold`` belongs to the adaptive rule, ``alpha`` to the paper's and ``gamma`` to "lv". Each
     is ignored elsewhere, so that one grid can search them all. Fitting sets ``coef_``,
@@ -129,7 +129,10 @@ class SCVRegressor(_Regressor):
 
 
 class CSUVRegressor(_Regressor):
-    """:func:`~scvstats.csuv`. Fitting sets ``coef_``, ``intercept_`` and the mask ``support_``."""
+    """Regression by :func:`~scvstats.csuv`.
+
+    Fitting sets ``coef_``, ``intercept_`` and the mask ``support_``.
+    """
 
     def __init__(
         self,
@@ -154,7 +157,7 @@ class CSUVRegressor(_Regressor):
 
 
 class MonotoneClustering(base.ClusterMixin, _Wrapper):
-    """:func:`~scvstats.smocl`, with clusters numbered from 0 as scikit-learn expects.
+    """Ordered clusters by :func:`~scvstats.smocl`, numbered from 0 as scikit-learn expects.
 
     Fitting sets ``labels_``, ``n_clusters_`` and the mask ``support_``. A search may try
     ``n_clusters=1``, which fits nothing and has no ``result_``.
@@ -196,7 +199,7 @@ class MonotoneClustering(base.ClusterMixin, _Wrapper):
 
 
 class Gaussianizer(base.OneToOneFeatureMixin, base.TransformerMixin, _Wrapper):
-    """:func:`~scvstats.gaussianize`."""
+    """Normal scores by :func:`~scvstats.gaussianize`."""
 
     def __init__(
         self, *, kind: str = "normal", ties: str = "average", delta: float | None = None
@@ -220,9 +223,10 @@ class Gaussianizer(base.OneToOneFeatureMixin, base.TransformerMixin, _Wrapper):
 
 
 class ShrunkenCentroids(base.ClassifierMixin, _Wrapper):
-    """:func:`~scvstats.shrunken_centroids`. Fitting sets ``classes_`` and the mask ``support_``.
+    """Classification by :func:`~scvstats.shrunken_centroids`.
 
-    ``priors`` is "equal", or has a number for each of ``classes_``.
+    Fitting sets ``classes_`` and the mask ``support_``. ``priors`` is "equal", or has a number for
+    each of ``classes_``.
     """
 
     def __init__(
@@ -262,9 +266,10 @@ class ShrunkenCentroids(base.ClassifierMixin, _Wrapper):
 
 
 class DcorSelector(SelectorMixin, _Wrapper):
-    """:func:`~scvstats.dcor_screen`. Fitting sets ``scores_`` and the adjusted ``pvalues_``.
+    """Feature selection by :func:`~scvstats.dcor_screen`.
 
-    A ``y`` that is not numeric holds classes, as does any ``y`` if ``classes`` is set.
+    Fitting sets ``scores_`` and the adjusted ``pvalues_``. A ``y`` that is not numeric holds
+    classes, as does any ``y`` if ``classes`` is set.
     """
 
     def __init__(
