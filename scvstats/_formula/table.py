@@ -135,9 +135,14 @@ def _as_frame(data: Any) -> pd.DataFrame:
             raise ScvstatsError(f"The mapping given as data is not a table: {error}.") from None
     if hasattr(data, "to_pandas"):
         try:
-            return data.to_pandas()
+            frame = data.to_pandas()
         except ImportError:
             raise ScvstatsError("Reading a polars frame needs pyarrow: install it.") from None
+        # A polars Enum has an order, which polars 1 leaves behind.
+        for position, dtype in enumerate(getattr(data, "dtypes", ())):
+            if type(dtype).__name__ == "Enum":
+                frame.isetitem(position, frame.iloc[:, position].cat.as_ordered())
+        return frame
     raise ScvstatsError(
         f"data must be a pandas or polars DataFrame, not {type(data).__name__}. Wrap an array as "
         "pd.DataFrame(array, columns=names)."

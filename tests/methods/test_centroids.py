@@ -29,7 +29,7 @@ def test_matches_pamr(reference, key):
     if key == "raw":
         assert_allclose(fit.tuning["error"] * len(train), expected["cv_errors"])
         assert fit.threshold == pytest.approx(expected["thresholds"][4])
-        assert fit.confusion.sum(axis=None) - np.trace(fit.confusion) == expected["cv_errors"][4]
+        assert fit.confusion.sum().sum() - np.trace(fit.confusion) == expected["cv_errors"][4]
 
 
 def test_cauchy_noise():

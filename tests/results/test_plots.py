@@ -44,3 +44,8 @@ def test_bars_are_coefficients_per_sd_coloured_by_cluster(fit, simulation):
 def test_an_unknown_kind_lists_the_known_ones(fit):
     with pytest.raises(scvstats.ScvstatsError, match="'tuning', 'scan', not 'dendrogram'"):
         fit.plot("dendrogram")
+
+
+def test_a_name_that_starts_with_an_underscore_stays_in_the_legend(table):
+    ax = scvstats.gaussianize("~ _a + b", table.rename(columns={"a": "_a"})).plot()
+    assert {text.get_text() for text in ax.get_legend().get_texts()} == {"_a", "b"}
