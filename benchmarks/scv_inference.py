@@ -1,17 +1,14 @@
 """Error rate, power and coverage of scv_gs on the paper's simulation."""
 
-import warnings
-
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
+from measure import simulate
 
 import scvstats
 from scvstats.datasets import make_scv_simulation
 
 
-def null_run(seed, rule, n_noise):
-    warnings.simplefilter("ignore", scvstats.ScvstatsWarning)
+def null_run(seed, case):
+    rule, n_noise = case
     data = make_scv_simulation(n_noise=n_noise, rng=seed)[0]
     data["y"] = np.random.default_rng([seed, 1]).normal(size=len(data))
     fit = scvstats.scv_gs("y ~ .", data, rule=rule)
@@ -23,7 +20,8 @@ def null_run(seed, rule, n_noise):
     }
 
 
-def signal_run(seed, n, n_noise):
+def signal_run(seed, case):
+    n, n_noise = case
     data, truth = make_scv_simulation(n + 500, n_noise=n_noise, rng=seed)
     fit, new = scvstats.scv_gs("y ~ .", data[:n]), data[n:]
     true, limits = truth[truth.effect > 0], fit.conf_int()
@@ -39,14 +37,7 @@ def signal_run(seed, n, n_noise):
     }
 
 
-def means(run, count, *arguments):
-    runs = Parallel(-1)(delayed(run)(seed, *arguments) for seed in range(1000, 1000 + count))
-    return pd.DataFrame(runs).mean()
-
-
-print("y independent of X: share of 400 runs with p < 0.05")
 cases = [(rule, n_noise) for rule in ("adaptive", "paper") for n_noise in (0, 220)]
-print(pd.DataFrame({case: means(null_run, 400, *case) for case in cases}).round(4))
-print("\nPower at 0.05 and coverage of 95% intervals, 100 runs, by (n, noise columns)")
+simulate("Share with p < 0.05 when y is independent of X", null_run, 400, cases)
 cases = [(50, 0), (50, 220), (500, 0)]
-print(pd.DataFrame({case: means(signal_run, 100, *case) for case in cases}).round(3))
+simulate("Power at 0.05 and 95% coverage, by (n, noise columns)", signal_run, 100, cases)

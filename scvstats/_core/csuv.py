@@ -133,7 +133,7 @@ def _count(votes: Votes, data: Standardised, settings: Settings) -> Tally:
     bar = settings.threshold - 1e-12
     passes = (frequencies >= bar) | forced
     chosen = passes.copy()
-    size = max(int(np.median(np.bincount(votes.fits, minlength=votes.n_fits))), int(forced.sum()))
+    size = max(int(np.median(votes.sizes)), int(forced.sum()))
     stand_ins = added = order[:0]
     if settings.rule != "paper":
         split = np.setdiff1d(np.flatnonzero(cluster_frequencies >= bar), clusters[passes])

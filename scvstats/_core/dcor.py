@@ -46,7 +46,7 @@ def screen(
     from scipy.special import chdtrc
 
     n, p = x.shape
-    seed = int(runner.generators(1, "permutations")[0].integers(2**63))
+    seed = int(runner.generator("permutations").integers(2**63))
     step = max(_BLOCK_CELLS // n, 1)
     blocks = [slice(start, start + step) for start in range(0, p, step)]
     task = partial(_screen_block, x, are_scores, _prepare(y, has_classes), n_permutations, seed)

@@ -47,3 +47,12 @@ class GramSchmidt:
         self.left -= overlaps**2
         self.inner -= overlaps * explained
         self.residual -= explained * direction
+
+    def absorb_all(self) -> list[int]:
+        """Absorb each vector that the earlier ones do not span, and list those."""
+        absorbed = []
+        for index in range(len(self.vectors)):
+            if self.left[index] > EXHAUSTED:
+                self.absorb(index)
+                absorbed.append(index)
+        return absorbed

@@ -104,7 +104,7 @@ def _subsample_edges(
 
 
 def _cv_loss(sample: Sample, settings: Settings, lambdas: Floats, runner: Runner) -> Floats:
-    folds = sample.folds(runner.generators(1, "folds")[0], settings.n_folds)
+    folds = sample.folds(runner.generator("folds"), settings.n_folds)
     losses = runner.map(partial(_fold_loss, sample, settings, lambdas), folds, "folds")
     return np.asarray(np.average(losses, axis=0, weights=list(map(len, folds))))
 

@@ -26,6 +26,10 @@ class Runner:
         streams = np.random.SeedSequence([self.seed, *name.encode()]).spawn(count)
         return [np.random.default_rng(stream) for stream in streams]
 
+    def generator(self, name: str) -> np.random.Generator:
+        """The stream of a step that is done once."""
+        return self.generators(1, name)[0]
+
     def repeat(
         self, task: Callable[[np.random.Generator], Result], count: int, name: str
     ) -> list[Result]:

@@ -42,9 +42,7 @@ def shrinkage(model: TermModel, sample: Sample) -> Floats:
 def extend(data: Standardised, chosen: Ints, nominees: Ints, costs: Floats) -> Ints:
     """The nominees that a forward scan adds to ``chosen``, each at its cost in n ln(RSS)."""
     state = GramSchmidt(data.columns[np.isin(data.positions, chosen)], data.response)
-    for position in range(len(state.vectors)):
-        if state.left[position] > EXHAUSTED:
-            state.absorb(position)
+    state.absorb_all()
     vectors = state.orthogonalise(data.columns[data.positions.searchsorted(nominees)])
     lengths = np.linalg.norm(vectors, axis=1)
     usable = np.flatnonzero(lengths**2 > EXHAUSTED)

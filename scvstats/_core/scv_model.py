@@ -6,7 +6,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._core.forward import EXACT_FIT, Scan
-from scvstats._core.gram_schmidt import EXHAUSTED, GramSchmidt
+from scvstats._core.gram_schmidt import GramSchmidt
 from scvstats._core.jackknife import jackknife_tvalues
 from scvstats._core.latent import Latents
 from scvstats._core.standardise import Standardised
@@ -81,11 +81,7 @@ def refit(data: Standardised, labels: Ints, latents: Latents, scan: Scan) -> tup
     axes = mixing.T @ data.columns[used]
 
     # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
-    state, steps = GramSchmidt(axes, data.response), []
-    for step in range(len(axes)):
-        if state.left[step] > EXHAUSTED:
-            state.absorb(step)
-            steps.append(step)
+    steps = GramSchmidt(axes, data.response).absorb_all()
 
     lengths = np.where(is_single, data.lengths[used] @ mixing, np.sqrt(data.n - 1))[steps]
     slopes = np.linalg.lstsq(axes[steps].T, data.response, rcond=None)[0]

@@ -102,7 +102,7 @@ def _tune(
     else:
         del data  # Each fold makes its own copy.
         if folds is None:
-            folds = sample.folds(runner.generators(1, "folds")[0], settings.n_folds)
+            folds = sample.folds(runner.generator("folds"), settings.n_folds)
         task = partial(_fold_errors, sample, penalty, settings.solver, path.lambdas, shares)
         by_fold, converged = map(np.array, zip(*runner.map(task, folds, "folds"), strict=True))
         sizes, failed = [len(fold) for fold in folds], np.sum(~converged, axis=0)
@@ -156,7 +156,8 @@ def _fold_errors(
 def _half_errors(sample: Sample, settings: Settings, rng: np.random.Generator) -> list[float]:
     """Tune each penalty within one half, and score it on the other."""
     test = sample.hold_out(rng)
-    sample = sample.learnt_on(sample.others(test))
-    train, runner = sample.take(sample.others(test)), NestedRunner.seeded_by(rng)
+    rows = sample.others(test)
+    sample = sample.learnt_on(rows)
+    train, runner = sample.take(rows), NestedRunner.seeded_by(rng)
     fits = (_tune(train, settings, penalty, runner, None) for penalty in settings.penalties)
     return [np.mean(fit.path.resid(sample.x, sample.y, test)[fit.chosen] ** 2) for fit in fits]

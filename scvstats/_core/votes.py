@@ -38,6 +38,11 @@ class Votes:
     varied: Ints
     unconverged: int
 
+    @property
+    def sizes(self) -> Ints:
+        """The number of columns in each kept fit."""
+        return np.bincount(self.fits, minlength=self.n_fits)
+
     def matrix(self) -> Any:
         """A sparse array with a row per kept fit and a column per design column."""
         from scipy.sparse import csc_array
@@ -95,6 +100,7 @@ def _rank(
     train = sample.others(test)
     sample = sample.learnt_on(train)
     data = standardise(sample.x, sample.y, train, sample.intercept)
+    target = sample.y[test] - data.response_mean
     tables, errors, unconverged = [], [], 0
     for selector in selectors:
         if isinstance(selector, Penalty):
@@ -107,12 +113,12 @@ def _rank(
         held_out = centred(
             sample.x, columns, data.means[data.positions.searchsorted(columns)], test
         )
-        resid = slopes @ held_out.T - (sample.y[test] - data.response_mean)
+        resid = slopes @ held_out.T - target
         tables.append((columns, slopes))
         errors.append(np.einsum("ij,ij->i", resid, resid))
 
     # The same support, reached by two selectors, must tie despite rounding.
-    scale = np.sum((sample.y[test] - data.response_mean) ** 2) or 1.0
+    scale = np.sum(target**2) or 1.0
     scores = np.round(np.concatenate(errors) / scale, 12)
     sizes = np.concatenate([np.count_nonzero(slopes, axis=1) for _, slopes in tables])
     owners = np.repeat(np.arange(len(tables)), list(map(len, errors)))

@@ -99,9 +99,7 @@ def shrunken_centroids(
         )
     if cv is None or np.isscalar(cv):
         count = min(10, int(sizes.min())) if cv is None else check_count("cv", cv, 2)
-        folds = replace(training.sample, strata=classes).folds(
-            runner.generators(1, "folds")[0], count
-        )
+        folds = replace(training.sample, strata=classes).folds(runner.generator("folds"), count)
     else:
         folds = read_held_out("cv", cv, design)
 

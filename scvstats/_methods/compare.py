@@ -199,7 +199,7 @@ def _read_folds(cv: Any, design: Design, runner: Runner) -> list[Ints]:
     values, strata = np.unique(sample.y, return_inverse=True)
     if design.response.classes is not None or len(values) <= _MAX_STRATIFIED_VALUES:
         sample = replace(sample, strata=strata)
-    return sample.folds(runner.generators(1, "folds")[0], check_count("cv", cv, 2))
+    return sample.folds(runner.generator("folds"), check_count("cv", cv, 2))
 
 
 def _collect(

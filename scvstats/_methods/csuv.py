@@ -121,7 +121,11 @@ def csuv(
         "number", "contrasts" if rule == "paper" else "indicators", scoring_if(gaussianize)
     )
     design = read_design(
-        *(formula, data, needs, eval_env, max_columns),
+        formula,
+        data,
+        needs,
+        eval_env,
+        max_columns,
         missing=missing,
         groups=groups,
         strata=strata,

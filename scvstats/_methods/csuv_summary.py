@@ -75,10 +75,10 @@ def _notes(fit: CSUVResults, evidence: pd.DataFrame, marks: str) -> list[str]:
             "no more than the luckiest of this many null variables would."
         )
     elif not fit.selected:
-        sizes = np.bincount(fit.votes.fits, minlength=fit.votes.n_fits)
+        empty = np.mean(fit.votes.sizes == 0)
         notes.append(
             f"Nothing was selected. The highest frequency is {fit.frequencies.max():.2f}, against "
-            f"a threshold of {fit.settings.threshold:g}, and {np.mean(sizes == 0):.0%} of the kept "
+            f"a threshold of {fit.settings.threshold:g}, and {empty:.0%} of the kept "
             "fits are empty. Either there is no signal, or it is too weak or too spread out to "
             "show on part of the rows. A larger train_size finds weaker effects."
         )

@@ -170,12 +170,12 @@ class PenalizedResults(RegressionResults):
     def _plots(self) -> Mapping[str, Callable[..., "Axes"]]:
         from scvstats._report import penalized_plots
 
-        path, names = self.tuned.path, self.model.blueprint.names
+        path = self.tuned.path
         per_sd = path.slopes * self._column_moments()[1][path.columns]
         return {
             "path": partial(
                 penalized_plots.coefficient_path,
-                path=pd.DataFrame(per_sd, self._lambdas(), [names[j] for j in path.columns]),
+                path=pd.DataFrame(per_sd, self._lambdas(), self._names(path.columns)),
                 chosen=self.tuned.chosen,
                 response=str(self.model.endog_names),
             ),

@@ -114,14 +114,8 @@ def smocl(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )
     refuse_past(max_variables, design, "Leave some out")
-    return _fit(
-        design,
-        settings,
-        _Wishes.read(data, design, increasing, start),
-        n_clusters,
-        n_subsamples,
-        runner,
-    )
+    wishes = _Wishes.read(data, design, increasing, start)
+    return _fit(design, settings, wishes, n_clusters, n_subsamples, runner)
 
 
 def mocl(
@@ -158,14 +152,8 @@ def mocl(
         formula, data, needs, eval_env, max_columns, missing=missing, groups=groups
     )
     refuse_past(max_variables, design, "Leave some out")
-    return _fit(
-        design,
-        settings,
-        _Wishes.read(data, design, increasing, start),
-        n_clusters,
-        n_subsamples,
-        runner,
-    )
+    wishes = _Wishes.read(data, design, increasing, start)
+    return _fit(design, settings, wishes, n_clusters, n_subsamples, runner)
 
 
 @dataclass(frozen=True)
@@ -241,7 +229,7 @@ def _fit(
     sample, start = training.sample, wishes.start
     is_sampled = n > SEARCH_ROWS and settings.rule != "paper"
     if is_sampled:
-        rows = np.sort(runner.generators(1, "search")[0].choice(n, SEARCH_ROWS, replace=False))
+        rows = np.sort(runner.generator("search").choice(n, SEARCH_ROWS, replace=False))
         sample = sample.take(rows)
         start = None if start is None else start[rows]
     table = None
