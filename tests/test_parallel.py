@@ -8,15 +8,18 @@ import threading
 import time
 from functools import partial
 
+import dask
 import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.model_selection import GridSearchCV
 
 import scvstats
 from scvstats._core.parallel import Runner
+from scvstats.estimators import CSUVRegressor
 
 DATA = scvstats.datasets.make_toeplitz(80, 30)[0]
 
@@ -24,7 +27,13 @@ DATA = scvstats.datasets.make_toeplitz(80, 30)[0]
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+    # These move work and data only now and then, hiding a bad placement or spoiling a good one.
+    off = {"work-stealing": False, "rootish-taskgroup": 0, "active-memory-manager.start": False}
+    with (
+        dask.config.set({f"distributed.scheduler.{name}": value for name, value in off.items()}),
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -72,6 +81,14 @@ def test_each_worker_gets_the_design_once(client):
     workers = [worker for worker, _ in arrivals]
     assert len(workers) == len(set(workers)) == 2
     assert os.getpid() not in workers
+
+
+def test_a_search_on_the_cluster_can_resample_on_it_too(client):
+    search = GridSearchCV(CSUVRegressor(n_resamples=6), {"random_state": [0, 1]}, cv=2)
+    x, y = DATA.drop(columns="y"), DATA["y"]
+    serial = search.fit(x, y).cv_results_["mean_test_score"]
+    with joblib.parallel_config(backend="dask"):
+        assert_array_equal(search.fit(x, y).cv_results_["mean_test_score"], serial)
 
 
 def test_losing_a_worker_changes_nothing(client, tmp_path):

@@ -43,10 +43,11 @@ class Runner:
 
         # Given None, a preference for threads would override the n_jobs of parallel_config.
         pool = Parallel(effective_n_jobs(self.n_jobs), prefer="threads", return_as="generator")
-        shared, automatic = _sent_once(task), self.progress == "auto"
+        shared, delivered = _sent_once(task, len(items))
+        automatic = self.progress == "auto"
         with _one_blas_thread():
             # Dask's backend would scatter a bare array, which is then lost with its worker.
-            results = pool(delayed(_run)(shared, [item]) for item in items)
+            results = pool(delayed(_run)(shared, [item], delivered) for item in items)
             bar = tqdm(
                 results,
                 desc=name,
@@ -71,7 +72,7 @@ class NestedRunner(Runner):
         return [task(item) for item in items]
 
 
-def _run(task: Callable[[Item], Result], wrapped: list[Item]) -> Result:
+def _run(task: Callable[[Item], Result], wrapped: list[Item], _after: object) -> Result:
     from joblib import parallel_config
 
     # Work within a task stays on its worker.
@@ -79,19 +80,25 @@ def _run(task: Callable[[Item], Result], wrapped: list[Item]) -> Result:
         return task(*wrapped)
 
 
-def _sent_once(task: Callable[[Item], Result]) -> Any:
-    """On Dask, a reference to the task and its data, which each worker fetches once.
+def _sent_once(task: Callable[[Item], Result], max_workers: int) -> tuple[Any, Any]:
+    """On Dask, a reference to the task and its data, and a job that ends once workers hold them.
 
-    Being the result of a job and not scattered data, it is made again if its worker is lost.
+    Dask places work where its data are, so replicates that did not wait for that job would queue
+    on one worker. The task is a job's result, not scattered data, so it survives a lost worker.
     """
     from joblib.parallel import get_active_backend
 
     client = getattr(get_active_backend()[0], "client", None)
     if client is None:
-        return task
+        return task, None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(lambda: task, pure=False)
+        shared = client.submit(lambda: task, pure=False)
+    fetches = [
+        client.submit(callable, shared, workers=[worker], allow_other_workers=True, pure=False)
+        for worker in list(client.nthreads())[:max_workers]
+    ]
+    return shared, client.submit(all, fetches)
 
 
 def _one_blas_thread() -> Any:
