@@ -12,7 +12,7 @@ import dask
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Event, LocalCluster
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import GridSearchCV
@@ -81,6 +81,20 @@ def test_each_worker_gets_the_design_once(client):
     workers = [worker for worker, _ in arrivals]
     assert len(workers) == len(set(workers)) == 2
     assert os.getpid() not in workers
+
+
+def test_a_worker_busy_with_other_work_is_not_waited_for(client):
+    def occupy(started, finished):
+        started.set()
+        return finished.wait(timeout=30)
+
+    started, finished = Event(), Event()
+    outlasted_the_replicates = client.submit(occupy, started, finished)
+    started.wait()
+    with joblib.parallel_config(backend="dask"):
+        assert Runner(0).map(abs, range(-3, 0), "") == [3, 2, 1]
+    finished.set()
+    assert outlasted_the_replicates.result()
 
 
 def test_a_search_on_the_cluster_can_resample_on_it_too(client):

@@ -81,7 +81,7 @@ def _run(task: Callable[[Item], Result], wrapped: list[Item], _after: object) ->
 
 
 def _sent_once(task: Callable[[Item], Result], max_workers: int) -> tuple[Any, Any]:
-    """On Dask, a reference to the task and its data, and a job that ends once workers hold them.
+    """On Dask, a reference to the task and its data, and a job that brings them to free workers.
 
     Dask places work where its data are, so replicates that did not wait for that job would queue
     on one worker. The task is a job's result, not scattered data, so it survives a lost worker.
@@ -91,12 +91,14 @@ def _sent_once(task: Callable[[Item], Result], max_workers: int) -> tuple[Any, A
     client = getattr(get_active_backend()[0], "client", None)
     if client is None:
         return task, None
+    jobs, threads = client.processing(), client.nthreads()
+    free = [worker for worker in jobs if len(jobs[worker]) < threads.get(worker, 0)]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         shared = client.submit(lambda: task, pure=False)
     fetches = [
         client.submit(callable, shared, workers=[worker], allow_other_workers=True, pure=False)
-        for worker in list(client.nthreads())[:max_workers]
+        for worker in free[:max_workers]
     ]
     return shared, client.submit(all, fetches)
 
