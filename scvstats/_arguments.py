@@ -36,14 +36,19 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def as_floats(value: Any) -> Floats:
+    """A new array, or NaN for what is not numbers, which then fails any check of its range."""
+    try:
+        return np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        return np.array(np.nan)
+
+
 def check_lambdas(lambdas: Any) -> Floats:
     """One penalty or several, from largest to smallest."""
-    try:
-        values = np.array(lambdas, dtype=float, ndmin=1)
-        if values.ndim == 1 and len(values) and ((values >= 0) & (values < np.inf)).all():
-            return -np.sort(-values)
-    except (TypeError, ValueError):
-        pass
+    values = np.atleast_1d(as_floats(lambdas))
+    if values.ndim == 1 and len(values) and ((values >= 0) & (values < np.inf)).all():
+        return -np.sort(-values)
     raise ScvstatsError(f"lambdas must be finite numbers of at least 0, not {lambdas!r:.60}.")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._core.parallel import Runner
-from scvstats._core.resample import Sample
+from scvstats._core.resample import Sample, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,14 @@ class Centroids:
     error_factors: Floats
     priors: Floats
 
+    @property
+    def entry_thresholds(self) -> Floats:
+        """For each column, the threshold below which it is used."""
+        return np.asarray(np.abs(self.distances).max(axis=0))
+
     def used(self, threshold: float) -> Ints:
         """The columns in which some class still differs from the overall mean."""
-        return np.flatnonzero(np.abs(self.distances).max(axis=0) > threshold)
+        return np.flatnonzero(self.entry_thresholds > threshold)
 
     def shrunken(self, threshold: float, columns: Ints | slice = slice(None)) -> Floats:
         """Each centroid's distance from the overall mean, in units of ``spreads``."""
@@ -104,9 +109,9 @@ def _confusion(sample: Sample, whole: Centroids, thresholds: Floats, test: Ints)
     train, classes, k = sample.others(test), sample.y.astype(int), len(whole.priors)
     x = sample.learnt_on(train).x
     centroids = fit_centroids(
-        x.T.take(train, axis=1).T, classes[train], whole.priors, whole.error_factors
+        take_rows(x, train), classes[train], whole.priors, whole.error_factors
     )
-    held_out = x.T.take(test, axis=1).T
+    held_out = take_rows(x, test)
     cells = [
         classes[test] * k + centroids.scores(held_out, each).argmax(axis=1) for each in thresholds
     ]

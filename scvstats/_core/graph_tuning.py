@@ -112,8 +112,9 @@ def _cv_loss(sample: Sample, settings: Settings, lambdas: Floats, runner: Runner
 def _fold_loss(sample: Sample, settings: Settings, lambdas: Floats, test: Ints) -> list[float]:
     train = sample.others(test)
     x = sample.learnt_on(train).x
-    spreads = np.where(np.ptp(x[train], axis=0) > 0, x[train].std(axis=0), np.inf)
-    held_out = (x[test] - x[train].mean(axis=0)) / spreads
+    seen = x[train]
+    spreads = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)
+    held_out = (x[test] - seen.mean(axis=0)) / spreads
     products = held_out.T @ held_out / len(test)
     path = solve_path(correlations(x, train), lambdas, settings.penalize_diagonal, _RESAMPLE_TOL)
     return [graph.loss(products) for graph in path]

@@ -96,6 +96,7 @@ def _sent_once(task: Callable[[Item], Result], max_workers: int) -> tuple[Any, A
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         shared = client.submit(lambda: task, pure=False)
+    # Any job that takes the task as its argument makes a worker fetch it.
     fetches = [
         client.submit(callable, shared, workers=[worker], allow_other_workers=True, pure=False)
         for worker in free[:max_workers]

@@ -8,6 +8,11 @@ from scvstats._arrays import Floats, Ints
 from scvstats._scores import Scoring
 
 
+def take_rows(x: Floats, rows: Ints) -> Floats:
+    """``x[rows]``, kept column-major."""
+    return x.T.take(rows, axis=1).T
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Predictors and response, and whether models of them have an intercept.
@@ -36,7 +41,7 @@ class Sample:
         )[1]
         return replace(
             self,
-            x=self.x.T.take(rows, axis=1).T,
+            x=take_rows(self.x, rows),
             y=self.y[rows],
             groups=None if subjects.max() + 1 == len(rows) else subjects,
             strata=None if self.strata is None else self.strata[rows],
@@ -49,8 +54,8 @@ class Sample:
         """
         if len(self.scored) == 0:
             return self
-        x, training, rest = self.x.copy(order="F"), self.x.T.take(rows, axis=1).T, self.others(rows)
-        unseen = self.x.T.take(rest, axis=1).T
+        x, rest = self.x.copy(order="F"), self.others(rows)
+        training, unseen = take_rows(x, rows), take_rows(x, rest)
         Scoring().learn(training, self.scored).apply(unseen)
         x[rows], x[rest] = training, unseen
         return replace(self, x=x)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import Seed, check_count
+from scvstats._arguments import Seed, as_floats, check_count
 from scvstats._arrays import Floats, Ints
 from scvstats._core.centroids import fit_centroids, tune
 from scvstats._core.parallel import Progress
@@ -104,7 +104,7 @@ def shrunken_centroids(
         folds = read_held_out("cv", cv, design)
 
     centroids = fit_centroids(design.x, classes, _read_priors(priors, levels, sizes))
-    top = np.abs(centroids.distances).max()
+    top = centroids.entry_thresholds.max()
     thresholds = np.linspace(0, top, 30) if threshold is None else np.array([float(threshold)])
     cautions = _cautions(design, classes, centroids.distances)
     give_warnings(cautions)
@@ -126,12 +126,9 @@ def _read_priors(priors: Any, levels: list[Level], sizes: Ints) -> Floats:
     elif isinstance(priors, Mapping | pd.Series):
         by_level = {as_level(level): value for level, value in priors.items()}
         given = [by_level.get(level, np.nan) for level in levels]
-    try:
-        weights = np.array(given, dtype=float)
-        if weights.shape == sizes.shape and ((weights > 0) & (weights < np.inf)).all():
-            return np.asarray(weights / weights.sum())
-    except (TypeError, ValueError):
-        pass
+    weights = as_floats(given)
+    if weights.shape == sizes.shape and ((weights > 0) & (weights < np.inf)).all():
+        return np.asarray(weights / weights.sum())
     raise ScvstatsError(
         f"priors must be 'equal', or a positive number for each of {listing(levels)}, "
         f"not {priors!r:.60}."

@@ -93,9 +93,7 @@ class CentroidsResults(Results):
 
         ``entry_threshold`` is the threshold below which the variable is selected.
         """
-        frame = self._by_variable(
-            np.abs(self.fitted.distances).max(axis=0), "entry_threshold"
-        ).to_frame()
+        frame = self._entry_thresholds().to_frame()
         frame.insert(0, "selected", frame["entry_threshold"] > self.threshold)
         return frame.join(self._shifts().T.rename(columns="shift[{}]".format))
 
@@ -137,6 +135,9 @@ class CentroidsResults(Results):
             notes.append("No variable was selected, so every row gets the class of highest prior.")
         return with_notes(tables, self.model.formula, notes)
 
+    def _entry_thresholds(self) -> pd.Series:
+        return self._by_variable(self.fitted.entry_thresholds, "entry_threshold")
+
     def _shifts(self) -> pd.DataFrame:
         return pd.DataFrame(
             self.fitted.shrunken(self.threshold), self.classes, self.model.exog_names
@@ -144,7 +145,7 @@ class CentroidsResults(Results):
 
     def _selected_shifts(self) -> pd.DataFrame:
         """A row per selected variable, the strongest first."""
-        entry = self.tidy()["entry_threshold"][self.selected]
+        entry = self._entry_thresholds()[self.selected]
         return self._shifts().T.loc[entry.sort_values(ascending=False, kind="stable").index]
 
     def _without_data(self) -> Self:

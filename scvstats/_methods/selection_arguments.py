@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import check_choice, check_count, check_fraction
+from scvstats._arguments import as_floats, check_choice, check_count, check_fraction
 from scvstats._arrays import Floats, Ints
 from scvstats._core.paths import Penalty, Solver
 from scvstats._formula.design import Design
@@ -69,12 +69,9 @@ def read_solver(
 
 
 def _as_weights(value: Any, shape: tuple[int, ...]) -> Floats:
-    try:
-        weights = np.array(value, dtype=float)
-        if weights.shape == shape and (weights >= 0).all():
-            return weights
-    except (TypeError, ValueError):
-        pass
+    weights = as_floats(value)
+    if weights.shape == shape and (weights >= 0).all():
+        return weights
     raise ScvstatsError(
         "penalty_weights must be numbers of at least 0: a dict by term, or one for each design "
         f"column without the intercept. It holds {value!r:.60}."
