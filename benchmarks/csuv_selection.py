@@ -22,7 +22,7 @@ METHODS = {
     "lasso": scvstats.penalized,
     "MCP": partial(scvstats.penalized, penalty="mcp"),
     "eBIC": scvstats.best_penalized,
-    "delete-n/2 CV": partial(scvstats.best_penalized, by="half_cv", n_resamples=10),
+    "delete-n/2 CV": partial(scvstats.best_penalized, by="half_cv"),
 }
 RULES = ("adaptive", "paper")
 

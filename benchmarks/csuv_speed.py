@@ -36,7 +36,7 @@ def cross_validation(data):
     x, y = arrays(data)
     grid = scvstats.penalized("y ~ .", data).path.index.to_numpy()
     ours = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10))
-    peer = seconds(lambda: LassoCV(alphas=grid, cv=10).fit(x, y), 3)
+    peer = seconds(lambda: LassoCV(alphas=grid, cv=10, max_iter=10**6).fit(x, y), 3)
     glmnet = r_seconds("glmnet", GLMNET, data, grid)
     print(
         f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; "
@@ -65,13 +65,19 @@ def concave_paths(data):
 def combined_selection(data):
     x, y = arrays(data)
     rng = np.random.default_rng(0)
-    halves = [rng.permutation(len(y))[: len(y) // 2] for _ in range(300)]
-    ratio = 0.01 if len(y) // 2 < x.shape[1] else 1e-4
+    halves = [rng.permutation(len(y))[: len(y) // 2] for _ in range(100)]
+    grids = [
+        scvstats.penalized("y ~ .", data.iloc[rows], tune="ebic").path.index for rows in halves
+    ]
+
+    def paths():
+        for rows, grid in zip(halves, grids, strict=True):
+            part = np.asfortranarray(x[rows] - x[rows].mean(axis=0)) / x[rows].std(axis=0)
+            lasso_path(part, y[rows] - y[rows].mean(), alphas=grid.to_numpy(), max_iter=10**6)
+
     ours = seconds(lambda: scvstats.csuv("y ~ .", data), 3)
     two_cores = seconds(lambda: scvstats.csuv("y ~ .", data, n_jobs=2), 3)
-    peer = seconds(
-        lambda: [lasso_path(x[rows], y[rows], eps=ratio)[0] for rows in halves], 1, False
-    )
+    peer = 3 * seconds(paths, 1, False)  # csuv solves three paths on each half.
     print(
         f"  csuv {ours:.2f} s; 300 lasso_path calls {peer / ours:.1f} times that; "
         f"a second core gives {ours / two_cores:.2f}"

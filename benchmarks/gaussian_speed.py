@@ -68,7 +68,7 @@ report(screen, screening, 2_000, 1_000, "dcor", lambda data: scores(data).T.copy
 report(
     *(graph, chain, 200, 200, "graphical_lasso"),
     lambda data: np.corrcoef(scores(data).T),
-    lambda matrix: graphical_lasso(matrix, LAMBDA),
+    lambda matrix: graphical_lasso(matrix, LAMBDA, enet_tol=1e-7),
 )
 for p in (200, 1_000):
     data, grid = chain(200, p), np.geomspace(0.6, 0.18, 10)

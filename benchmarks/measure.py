@@ -12,14 +12,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
+
+import scvstats
 
 
 def seconds(call, repeats=5, warm_up=True):
     """Median wall time on one BLAS thread, after a first call that pays for any compilation."""
     times = []
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+        # A time counts only if the call converged, whoever made it.
+        warnings.simplefilter("ignore", scvstats.ScvstatsWarning)
+        for category in (scvstats.ConvergenceWarning, ConvergenceWarning):
+            warnings.simplefilter("error", category)
         if warm_up:
             call()
         with threadpool_limits(1):

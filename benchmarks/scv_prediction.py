@@ -21,6 +21,7 @@ import scvstats
 DEVELOPMENT = [
     ("modeldata", "meats", "fat", "water|protein"),
     ("modeldata", "meats", "protein", "water|fat"),
+    ("modeldata", "meats", "water", "fat|protein"),
     ("modeldata", "chem_proc_yield", "yield", ""),
     ("modeldata", "permeability_qsar", "permeability", ""),
     ("modeldata", "ad_data", "tau", "Class|Genotype"),
@@ -35,7 +36,6 @@ DEVELOPMENT = [
 ]
 # These had no part in any choice.
 FRESH = [
-    ("modeldata", "meats", "water", "fat|protein"),
     ("modeldata", "concrete", "compressive_strength", ""),
     ("modeldata", "Chicago", "ridership", "date"),
     ("ISLR", "Credit", "Balance", "ID"),
@@ -74,7 +74,7 @@ def compare(x, y):
         z = (x - x[train].mean(axis=0)) / np.where(spread > 1e-12, spread, 1)
         fit = scvstats.scv_gs("y ~ .", pd.DataFrame(x[train]).assign(y=y[train]), n_boot=30)
         ours = fit.get_prediction(pd.DataFrame(x[test]))
-        lasso = LassoCV(cv=inner).fit(z[train], y[train]).predict(z[test])
+        lasso = LassoCV(cv=inner, max_iter=10**5).fit(z[train], y[train]).predict(z[test])
         pls = tuned_pls(z[train], y[train], inner).predict(z[test])
         errors.append(np.column_stack([ours.predicted_mean, lasso, pls]) - y[test, None])
         low, high = ours.conf_int(obs=True).T

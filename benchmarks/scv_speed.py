@@ -28,12 +28,13 @@ def against_lasso(n, p):
     data = grouped_table(n, p)
     x, y = data.drop(columns="y").to_numpy(), data["y"].to_numpy()
     ours = seconds(lambda: scvstats.scv_gs("y ~ .", data))
-    peer = seconds(lambda: LassoCV(cv=5).fit(x, y), 3)
+    peer = seconds(lambda: LassoCV(cv=5, max_iter=10**6).fit(x, y), 3)
     unused = iter([scvstats.scv_gs("y ~ .", data) for _ in range(4)])
     summary = seconds(lambda: str(next(unused).summary()), 3)
     print(
         f"{n:,} x {p:,}: scv_gs {ours:.3f} s, LassoCV {peer:.2f} s, ratio {peer / ours:.1f}; "
-        f"summary {summary:.2f} s = {summary / ours:.1f} fits"
+        f"summary {summary:.2f} s = {summary / ours:.1f} fits; "
+        f"ratio with it {peer / (ours + summary):.1f}"
     )
 
 

@@ -1,24 +1,27 @@
 """Which variables matter, in what groups, and how sure that is, from a formula and a table."""
 
 from scvstats import datasets
-from scvstats._methods.centroids import shrunken_centroids
-from scvstats._methods.centroids_results import CentroidsResults
-from scvstats._methods.compare import compare
-from scvstats._methods.compare_results import ComparisonResults
-from scvstats._methods.copula import CopulaGraphResults, copula_graph
-from scvstats._methods.csuv import csuv
-from scvstats._methods.csuv_results import CSUVResults
-from scvstats._methods.f_measure import f_measure
-from scvstats._methods.gaussianize import GaussianizeResults, gaussianize
-from scvstats._methods.penalized import best_penalized, penalized
-from scvstats._methods.penalized_results import PenalizedResults
-from scvstats._methods.screening import ScreenResults, dcor_screen
-from scvstats._methods.scv import scv_gs, scv_lv
-from scvstats._methods.scv_results import SCVResults
-from scvstats._methods.smocl import mocl, smocl
-from scvstats._methods.smocl_results import SMOCLResults
+from scvstats._centroids.api import shrunken_centroids
+from scvstats._centroids.results import CentroidsResults
+from scvstats._compare.api import compare
+from scvstats._compare.results import ComparisonResults
+from scvstats._copula.api import copula_graph
+from scvstats._copula.results import CopulaGraphResults
+from scvstats._csuv.api import csuv
+from scvstats._csuv.f_measure import f_measure
+from scvstats._csuv.results import CSUVResults
+from scvstats._gaussianize.api import gaussianize
+from scvstats._gaussianize.results import GaussianizeResults
+from scvstats._penalized.api import best_penalized, penalized
+from scvstats._penalized.results import PenalizedResults
 from scvstats._results.base import load
 from scvstats._results.side_by_side import summary_col
+from scvstats._screening.api import dcor_screen
+from scvstats._screening.results import ScreenResults
+from scvstats._scv.api import scv_gs, scv_lv
+from scvstats._scv.results import SCVResults
+from scvstats._smocl.api import mocl, smocl
+from scvstats._smocl.results import SMOCLResults
 from scvstats.exceptions import (
     ConvergenceWarning,
     DesignWarning,

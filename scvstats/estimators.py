@@ -21,14 +21,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._centroids.api import shrunken_centroids
+from scvstats._csuv.api import csuv
 from scvstats._formula.rows import MIN_ROWS
 from scvstats._formula.wording import quoted
-from scvstats._methods.centroids import shrunken_centroids
-from scvstats._methods.csuv import csuv
-from scvstats._methods.gaussianize import gaussianize
-from scvstats._methods.screening import dcor_screen
-from scvstats._methods.scv import scv_gs, scv_lv
-from scvstats._methods.smocl import smocl
+from scvstats._gaussianize.api import gaussianize
+from scvstats._screening.api import dcor_screen
+from scvstats._scv.api import scv_gs, scv_lv
+from scvstats._smocl.api import smocl
 from scvstats.exceptions import DesignWarning, ScvstatsError
 
 __all__ = [

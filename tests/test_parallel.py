@@ -18,7 +18,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.model_selection import GridSearchCV
 
 import scvstats
-from scvstats._core.parallel import Runner
+from scvstats._numerics.parallel import Runner
 from scvstats.estimators import CSUVRegressor
 
 DATA = scvstats.datasets.make_toeplitz(80, 30)[0]

@@ -3,8 +3,8 @@ The simulation study of the CSUV paper
 ======================================
 
 Yuen & Fryzlewicz (2020) claim that combining selectors beats choosing one, that the share ``q``
-of fits kept hardly matters, and that whiskers clear of zero mark true variables. The four families
-of designs are theirs and the parameters are our reconstruction. Five data sets per design keep this
+of fits kept hardly matters, and that whiskers clear of zero mark true variables. The four kinds
+of design are theirs and the parameters are our reconstruction. Five data sets per design keep this
 script quick, so differences under 0.1 mean little; ``benchmarks/csuv_selection.py`` uses fifty.
 """
 

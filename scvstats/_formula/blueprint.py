@@ -14,7 +14,7 @@ from scvstats._formula.table import Table, as_numbers
 from scvstats._formula.tokens import Expression, Factor, columns_of, label_of, spelling_of
 from scvstats._formula.transforms import Memory, State
 from scvstats._formula.wording import listing, spelled
-from scvstats._scores import NormalScores
+from scvstats._numerics.scores import NormalScores
 from scvstats.exceptions import ScvstatsError
 
 

@@ -27,7 +27,7 @@ from scvstats._formula.variables import read_variables
 from scvstats._formula.wording import listing
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
-MAX_COLUMNS = 50_000
+MAX_COLUMNS = 50_000  # 400 MB per thousand rows; more is seldom meant.
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,13 +70,13 @@ def _coded_terms(
     terms: list[Term], intercept: bool, factors: Mapping[Factor, tuple[list[Any], Any]]
 ) -> Iterator[tuple[Term, Coding[Factor]]]:
     """Terms that share their numeric variables are coded together, those with none first."""
-    families: dict[frozenset[Factor], list[Term]] = {frozenset(): [()] if intercept else []}
+    alike: dict[frozenset[Factor], list[Term]] = {frozenset(): [()] if intercept else []}
     for term in terms:
-        families.setdefault(frozenset(term).difference(factors), []).append(term)
-    # The coding depends only on a family's factors, so g * . asks patsy twice, not p times.
+        alike.setdefault(frozenset(term).difference(factors), []).append(term)
+    # The coding depends only on the terms' factors, so g * . asks patsy twice, not p times.
     codings: dict[tuple[Term, ...], list[tuple[int, Coding[Factor]]]] = {(): [], ((),): [(0, {})]}
-    for family in families.values():
-        pattern = tuple([tuple([each for each in term if each in factors]) for term in family])
+    for group in alike.values():
+        pattern = tuple([tuple([each for each in term if each in factors]) for term in group])
         if pattern not in codings:
             try:
                 codings[pattern] = patsy_bridge.code_terms(pattern, factors)
@@ -87,7 +87,7 @@ def _coded_terms(
                     "They must suit the levels that occur in the rows used."
                 ) from error
         for position, coding in codings[pattern]:
-            yield family[position], coding
+            yield group[position], coding
 
 
 def _column_labels(variable: Variable, coding: Coding[Factor]) -> list[str]:

@@ -17,7 +17,7 @@ from scvstats.exceptions import ScvstatsError
 
 Level = str | int | float | bool
 
-MAX_LEVELS = 2_000
+MAX_LEVELS = 2_000  # A contrast matrix has a cell for every pair of levels.
 
 # Numbers as people type them: 1,5  1 234.5  (12)  <0.05  12%  $3  1.2e-3  5-
 _TYPED_NUMBER = re.compile(

@@ -2,8 +2,6 @@
 
 import copy
 import pkgutil
-import sys
-from collections import ChainMap
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -57,19 +55,6 @@ class Imported:
     """A caller's module or function, as ``module`` or ``module:name``."""
 
     path: str
-
-
-def caller_variables(eval_env: int | Mapping[str, Any]) -> Mapping[str, Any]:
-    """The variables of whoever called the public function, two calls above this."""
-    if isinstance(eval_env, Mapping):
-        return eval_env
-    try:
-        frame = sys._getframe(range(3, sys.maxsize)[eval_env])
-    except (TypeError, ValueError, OverflowError):
-        raise ScvstatsError(
-            f"eval_env must be a mapping or a depth within the call stack, not {eval_env!r}."
-        ) from None
-    return ChainMap(dict(frame.f_locals), frame.f_globals)
 
 
 def capture(

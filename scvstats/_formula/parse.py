@@ -16,7 +16,7 @@ from scvstats.exceptions import ScvstatsError
 
 Term = tuple[Factor, ...]
 
-_MAX_DEPTH = 50
+_MAX_DEPTH = 50  # Each bracket takes several frames of Python's stack.
 _PRECEDENCE = (("*", "/"), (":",), ("**",))
 
 

@@ -11,7 +11,7 @@ from scvstats._formula.table import Table, as_numbers, clean
 from scvstats._formula.wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
-MIN_ROWS = 5
+MIN_ROWS = 5  # With fewer, the selection criteria have no room for a single term.
 
 
 class Rows:

@@ -13,11 +13,11 @@ from wcwidth import wcswidth
 
 from scvstats._report.escape import for_latex, for_spreadsheet, visible
 
-_WIDTH = 78
+_WIDTH = 78  # That of statsmodels' summaries.
 _GAP = 2
 
 
-class Table(SimpleTable):  # type: ignore[misc]
+class SummaryTable(SimpleTable):  # type: ignore[misc]
     """Cells hold raw text. The columns at positions ``left`` are labels; the rest are numbers."""
 
     def __init__(
@@ -111,7 +111,7 @@ class Table(SimpleTable):  # type: ignore[misc]
 class Summary(summary.Summary):  # type: ignore[misc]
     """Tables followed by notes."""
 
-    def __init__(self, tables: Iterable[Table], notes: Iterable[str] = ()) -> None:
+    def __init__(self, tables: Iterable[SummaryTable], notes: Iterable[str] = ()) -> None:
         super().__init__()
         self.tables = list(tables)
         self.extra_txt = ""
@@ -124,8 +124,10 @@ class Summary(summary.Summary):  # type: ignore[misc]
 
     def as_text(self) -> str:
         """What ``print`` shows."""
-        width = max([_WIDTH, *(t.text_width() for t in self.tables if isinstance(t, Table))])
-        parts = [t.as_text(width) if isinstance(t, Table) else t.as_text() for t in self.tables]
+        width = max([_WIDTH, *(t.text_width() for t in self.tables if isinstance(t, SummaryTable))])
+        parts = [
+            t.as_text(width) if isinstance(t, SummaryTable) else t.as_text() for t in self.tables
+        ]
         notes = [
             textwrap.fill(note, width, subsequent_indent="    ", break_on_hyphens=False)
             for note in self._notes()

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from scvstats._arguments import check_count
-from scvstats._report.summary import Summary, Table
+from scvstats._report.summary import Summary, SummaryTable
 
 Format = Callable[[Any], str]
 
@@ -40,16 +40,18 @@ def abbreviated(names: Sequence[str], width: int = 20) -> str:
     return ", ".join(names[:count]) + rest
 
 
-def header_table(title: str, left: Mapping[str, object], right: Mapping[str, object]) -> Table:
+def header_table(
+    title: str, left: Mapping[str, object], right: Mapping[str, object]
+) -> SummaryTable:
     """Two columns of facts, as at the top of a statsmodels summary."""
     sides = [[(f"{name}:", str(value)) for name, value in side.items()] for side in (left, right)]
     rows = [[*a, *b] for a, b in itertools.zip_longest(*sides, fillvalue=("", ""))]
-    return Table(rows, title=title, left=(0, 2))
+    return SummaryTable(rows, title=title, left=(0, 2))
 
 
 def frame_table(
     title: str, frame: pd.DataFrame, formats: Mapping[str, Format], max_rows: int | None = None
-) -> Table:
+) -> SummaryTable:
     """A frame with its index. Columns without a format are text, and are aligned left."""
     shown = frame if max_rows is None else frame.iloc[: check_count("max_rows", max_rows)]
     columns = [shown.index.map(str)] + [
@@ -61,10 +63,12 @@ def frame_table(
             f" (first {len(shown):,} of {len(frame):,}; {len(frame) - len(shown):,} rows hidden)"
         )
     left = [0, *(position + 1 for position, name in enumerate(frame) if name not in formats)]
-    return Table(list(zip(*columns, strict=True)), [frame.index.name or "", *frame], title, left)
+    return SummaryTable(
+        list(zip(*columns, strict=True)), [frame.index.name or "", *frame], title, left
+    )
 
 
-def with_notes(tables: Sequence[Table], formula: str, notes: Sequence[str]) -> Summary:
+def with_notes(tables: Sequence[SummaryTable], formula: str, notes: Sequence[str]) -> Summary:
     """A summary that ends with the formula and numbered notes."""
     formula = " ".join(formula.splitlines())
     shown = formula if len(formula) <= 300 else f"{formula[:300]} ..."

@@ -1,20 +1,22 @@
 """What every result has: its model, saving, and a choice of plots."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints
-from scvstats._core.resample import Sample
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
 from scvstats._formula.levels import Level
+from scvstats._numerics.resample import Sample
 from scvstats._results import archive
+from scvstats._results.records import saved_as, stored_names
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
@@ -22,11 +24,10 @@ if TYPE_CHECKING:
 
     from scvstats._report.summary import Summary
 
+Plots = Mapping[str, Callable[..., "Axes"]]
 
-Value = TypeVar("Value")
 
-
-@archive.saved_as("training")
+@saved_as("training")
 @dataclass(frozen=True, eq=False)
 class Training:
     """The rows used, their labels, and their positions in the table."""
@@ -36,7 +37,7 @@ class Training:
     positions: Ints
 
 
-@archive.saved_as("model")
+@saved_as("model")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """What was fitted, under statsmodels' names."""
@@ -79,15 +80,11 @@ class Model:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Results(ABC):
-    """The base of every method's result. ``nobs`` counts the rows used.
-
-    ``memo`` keeps what is computed from the training rows on first use.
-    """
+    """The base of every method's result. ``nobs`` counts the rows used."""
 
     model: Model
     nobs: int
     training: Training | None
-    memo: dict[str, Any] = field(default_factory=dict)
 
     @abstractmethod
     def summary(self) -> "Summary":
@@ -119,12 +116,24 @@ class Results(ABC):
         archive.write(self._without_data() if remove_data else self._for_archive(), path)
 
     @abstractmethod
-    def _plots(self) -> Mapping[str, Callable[..., "Axes"]]:
+    def _plots(self) -> Plots:
         """Each kind of plot, as a function of the Axes."""
 
     def _without_data(self) -> Self:
-        """A copy that holds no training rows. Heirs first compute what needs them."""
-        return replace(self._for_archive(), training=None)
+        """A copy that holds no training rows, but all that is computed from them."""
+        for name in stored_names(type(self)):
+            getattr(self, name)
+        return self._for_archive()._with(training=None)
+
+    def _with(self, **changes: Any) -> Self:
+        """A copy that, unlike one from ``replace``, keeps what has been computed."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    @property
+    def _sample(self) -> Sample:
+        return self._training("This").sample
 
     def _training(self, wanted: str) -> Training:
         if self.training is None:
@@ -134,11 +143,6 @@ class Results(ABC):
             )
         return self.training
 
-    def _remember(self, name: str, compute: Callable[[Sample], Value]) -> Value:
-        if name not in self.memo:
-            self.memo[name] = compute(self._training(name).sample)
-        return self.memo[name]  # type: ignore[no-any-return]
-
     def _design(self, new: Any, unseen: str) -> tuple[Floats, pd.Index]:
         """The design of new rows or, for None, of those used."""
         if new is not None:
@@ -147,7 +151,9 @@ class Results(ABC):
         return training.sample.x, training.index
 
     def _row_facts(self) -> dict[str, object]:
-        return {"No. Observations": self.nobs, "Rows dropped": self.model.n_dropped}
+        name = self.model.endog_names
+        facts: dict[str, object] = {} if name is None else {"Dep. Variable": name}
+        return facts | {"No. Observations": self.nobs, "Rows dropped": self.model.n_dropped}
 
     def _names(self, columns: Ints) -> list[str]:
         return [self.model.blueprint.names[j] for j in columns]

@@ -9,11 +9,11 @@ from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats
 
 
-def half_width(alpha: float, df: int) -> float:
+def half_width(alpha: float, df: Floats | float) -> Floats:
     """How many standard errors a two-sided t interval reaches."""
     from scipy.special import stdtrit
 
-    return float(-stdtrit(df, alpha / 2))
+    return np.asarray(-stdtrit(df, alpha / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Prediction:
     predicted_mean: Floats
     se_mean: Floats
     var_resid: float
-    df: int
+    df: float
     row_labels: pd.Index
 
     @property

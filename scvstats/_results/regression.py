@@ -8,25 +8,24 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import check_fraction
-from scvstats._arrays import Floats
-from scvstats._core.bootstrap import bootstrap
-from scvstats._core.multisplit import SplitTests, multisplit
-from scvstats._core.parallel import Runner
-from scvstats._core.resample import Sample
-from scvstats._core.terms import Selector, TermModel
+from scvstats._arguments import check_count, check_fraction
+from scvstats._arrays import Floats, Ints
 from scvstats._formula.wording import listing
-from scvstats._results.archive import saved_as
+from scvstats._inference.bootstrap import bootstrap
+from scvstats._inference.multisplit import multisplit
+from scvstats._inference.records import Estimates, PredictionError, Tests
+from scvstats._numerics.parallel import Runner
+from scvstats._numerics.terms import Selector, TermModel
 from scvstats._results.base import Results
 from scvstats._results.prediction import Prediction, half_width
+from scvstats._results.records import saved_as, stored
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
+    from scvstats._report.regression import RegressionSummary
     from scvstats._report.summary import Summary
-    from scvstats._results.regression_summary import RegressionSummary
 
-
-_MAX_COVARIANCE = 5_000
+_MAX_COVARIANCE = 5_000  # 200 MB.
 
 
 @saved_as("resampling")
@@ -34,9 +33,16 @@ _MAX_COVARIANCE = 5_000
 class Resampling:
     """How p-values and standard errors will be computed when they are first asked for."""
 
+    procedure: str
     runner: Runner
     n_splits: int
     n_boot: int
+
+    @classmethod
+    def of(cls, runner: Runner, n_splits: int, n_boot: int) -> Self:
+        """The plan for the user's arguments."""
+        counts = check_count("n_splits", n_splits), check_count("n_boot", n_boot, 2)
+        return cls("multi-split", runner, *counts)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -72,7 +78,7 @@ class RegressionResults(Results):
     @property
     def rsquared(self) -> float:
         """The share of variance explained on the rows used, which flatters any selected model."""
-        residual, total = self._sums_of_squares()
+        residual, total = self._sums_of_squares
         return 1 - residual / total if self.df_model else 0.0
 
     @property
@@ -94,7 +100,7 @@ class RegressionResults(Results):
     @property
     def scale(self) -> float:
         """The residual variance."""
-        return self._sums_of_squares()[0] / self.df_resid
+        return self._sums_of_squares[0] / self.df_resid
 
     @property
     def pvalues(self) -> pd.Series:
@@ -102,17 +108,17 @@ class RegressionResults(Results):
 
         Each tests the terms that contain the column. The intercept is not tested, and is NaN.
         """
-        return self._labelled(np.append(np.nan, self._split_tests().column_pvalues()))
+        return self._labelled(self._tests.adjusted)
 
     @property
     def model_pvalue(self) -> float:
         """A multi-split test of whether the predictors bear on the response at all."""
-        return self._split_tests().model_pvalue()
+        return self._tests.model
 
     @property
     def bse(self) -> pd.Series:
         """Standard errors from a bootstrap of the whole procedure, selection included."""
-        return self._labelled(self._draws().std(axis=0, ddof=1))
+        return self._labelled(self._estimates.errors)
 
     @property
     def tvalues(self) -> pd.Series:
@@ -120,9 +126,15 @@ class RegressionResults(Results):
         return self.params / self.bse
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Each coefficient plus or minus t times ``bse``, in columns 0 and 1."""
-        margin = half_width(check_fraction("alpha", alpha), self._interval_df()) * self.bse
-        return pd.DataFrame({0: self.params - margin, 1: self.params + margin})
+        """Each coefficient plus or minus t times ``bse``, in columns 0 and 1.
+
+        For a penalised fit one side also reaches as far as least squares would have moved it.
+        """
+        each = self._estimates
+        margin = half_width(check_fraction("alpha", alpha), each.df) * each.errors
+        lower = each.values - margin + each.stretch.clip(None, 0)
+        upper = each.values + margin + each.stretch.clip(0)
+        return pd.DataFrame({0: self._labelled(lower), 1: self._labelled(upper)})
 
     def cov_params(self, column: Sequence[str] | None = None) -> pd.DataFrame:
         """The bootstrap covariance of the named coefficients (default: all)."""
@@ -137,8 +149,8 @@ class RegressionResults(Results):
                 f"A covariance of {len(names):,} coefficients is past the limit of "
                 f"{_MAX_COVARIANCE:,}. Name those you need, as in cov_params(fit.selected)."
             )
-        draws = self._draws()[:, known.get_indexer(names) + (len(known) < self._draws().shape[1])]
-        return pd.DataFrame(np.atleast_2d(np.cov(draws, rowvar=False)), names, names)
+        root = self._estimates.root[:, -len(known) :][:, known.get_indexer(names)]
+        return pd.DataFrame(root.T @ root, names, names)
 
     def predict(self, exog: Any = None, *, unseen: str = "raise") -> pd.Series:
         """One prediction per row of ``exog`` (default: the rows used), matching columns by name.
@@ -152,16 +164,9 @@ class RegressionResults(Results):
     def get_prediction(self, exog: Any = None, *, unseen: str = "raise") -> Prediction:
         """Predictions with bootstrap standard errors; see its ``summary_frame``."""
         x, index = self._design(exog, unseen)
-        mean, draws = self.terms.predict(x), self._draws()
-        deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
-        se = np.empty(len(x))
-        for start in range(0, len(x), 10_000):
-            rows = slice(start, start + 10_000)
-            # A missing value that the model does not use may still matter to a replicate.
-            filled = np.where(np.isnan(x[rows]), self._column_moments()[0], x[rows])
-            se[rows] = np.linalg.norm(deviations[:, 0] + filled @ deviations[:, 1:].T, axis=1)
-        se[np.isnan(mean)] = np.nan
-        return Prediction(mean, se, self.scale, self._interval_df(), index)
+        mean, error = self.terms.predict(x), self._prediction_error
+        se = np.where(np.isnan(mean), np.nan, error.of_means(x, self._column_moments[0]))
+        return Prediction(mean, se, error.noise, error.df, index)
 
     def summary(
         self,
@@ -178,11 +183,29 @@ class RegressionResults(Results):
         ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the long tables.
         ``intervals`` adds ``bse`` and ``conf_int(alpha)``, which take ``n_boot`` further fits.
         """
-        from scvstats._results.regression_summary import RegressionSummary
+        from scvstats._report.regression import RegressionSummary, shown_names
 
-        return self._summarise(
-            RegressionSummary(self, yname, xname, title, alpha, max_rows, intervals)
+        alpha, model = check_fraction("alpha", alpha), self.model
+        per_sd = self.params[model.blueprint.names] * self._column_moments[1]
+        table = pd.DataFrame({"coef": self.params, "per SD": per_sd}).loc[model.exog_names]
+        if intervals:
+            limits = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
+            table["std err"], table[limits] = self.bse, self.conf_int(alpha)
+        parts = RegressionSummary(
+            formula=model.formula,
+            facts=self._row_facts() | ({"Dep. Variable": yname} if yname else {}),
+            figures=(self.rsquared, np.sqrt(self.scale), self.model_pvalue),
+            table=table.assign(**{"adj. p": self.pvalues}),
+            selected=self.selected,
+            units="original units" if model.blueprint.scores is None else "normal scores",
+            notes=model.notes,
+            n_splits=self.resampling.n_splits,
+            names=shown_names(model.exog_names, xname),
+            title=title,
+            alpha=alpha,
+            max_rows=max_rows,
         )
+        return self._summarise(parts)
 
     @abstractmethod
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
@@ -201,38 +224,45 @@ class RegressionResults(Results):
     def _selector(self) -> Selector:
         """The whole procedure, to be run again on resamples."""
 
-    def _without_data(self) -> Self:
-        self._sums_of_squares(), self._column_moments(), self._split_tests(), self._draws()
-        self._interval_df()
-        return super()._without_data()
+    @property
+    def _cluster_labels(self) -> Ints:
+        return np.arange(len(self.model.blueprint.names))
 
-    def _split_tests(self) -> SplitTests:
-        plan = self.resampling
-        return self._remember(
-            "split_tests", lambda s: multisplit(self._selector(), s, plan.n_splits, plan.runner)
-        )
+    @stored
+    def _tests(self) -> Tests:
+        plan, terms = self.resampling, pd.factorize(pd.Index(self.model.blueprint.terms))[0]
+        splits = multisplit(self._selector(), self._sample, plan.n_splits, plan.runner)
+        adjusted = np.append(np.nan, splits.column_pvalues())
+        sets = splits.set_pvalues(self._cluster_labels), splits.set_pvalues(terms)
+        return Tests(plan.procedure, adjusted * np.nan, adjusted, *sets, splits.model_pvalue())
 
-    def _draws(self) -> Floats:
-        plan = self.resampling
-        return self._remember(
-            "bootstrap", lambda s: bootstrap(self._selector(), s, plan.n_boot, plan.runner)
-        )
+    @stored
+    def _estimates(self) -> Estimates:
+        plan, sample = self.resampling, self._sample
+        draws = bootstrap(self._selector(), sample, plan.n_boot, plan.runner)
+        values, root = self.terms.params(sample.x.shape[1]), draws - draws.mean(axis=0)
+        df = np.full(len(values), min(self.df_resid, sample.n_subjects - 1.0))
+        root /= np.sqrt(len(draws) - 1)
+        return Estimates("bootstrap", values, df, root, self._shrinkage(), np.empty((0, 3)))
 
+    @stored
+    def _prediction_error(self) -> PredictionError:
+        root, df = self._estimates.root, float(self._estimates.df[0])
+        return PredictionError(np.arange(root.shape[1] - 1), root, 0, self.scale, df)
+
+    def _shrinkage(self) -> Floats:
+        return np.zeros(len(self.model.blueprint.names) + 1)
+
+    @stored
     def _sums_of_squares(self) -> tuple[float, float]:
-        def compute(sample: Sample) -> tuple[float, float]:
-            resid = sample.y - self.terms.predict(sample.x)
-            total = sample.y - sample.y.mean() * self.model.blueprint.intercept
-            return float(resid @ resid), float(total @ total)
+        sample = self._sample
+        resid = sample.y - self.terms.predict(sample.x)
+        total = sample.y - sample.y.mean() * sample.intercept
+        return float(resid @ resid), float(total @ total)
 
-        return self._remember("sums_of_squares", compute)
-
+    @stored
     def _column_moments(self) -> tuple[Floats, Floats]:
-        return self._remember(
-            "column_moments", lambda s: (s.x.mean(axis=0), s.x.std(axis=0, ddof=1))
-        )
-
-    def _interval_df(self) -> int:
-        return self._remember("interval_df", lambda s: min(self.df_resid, s.n_subjects - 1))
+        return self._sample.x.mean(axis=0), self._sample.x.std(axis=0, ddof=1)
 
     def _labelled(self, values: Floats) -> pd.Series:
         """``values`` start with the intercept's, which a model without one drops."""

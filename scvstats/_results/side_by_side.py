@@ -14,7 +14,7 @@ def summary_col(results: Sequence[Any], **options: Any) -> "Summary":
     """
     from statsmodels.iolib import summary2
 
-    from scvstats._report.summary import Summary, Table
+    from scvstats._report.summary import Summary, SummaryTable
 
     fits = list(results) if isinstance(results, Sequence) else [results]
     used = dict.fromkeys(name for fit in fits for name, value in fit.params.items() if value != 0)
@@ -24,4 +24,4 @@ def summary_col(results: Sequence[Any], **options: Any) -> "Summary":
     )
     frame = plain.tables[0]
     rows = [[str(cell) for cell in row] for row in frame.itertuples()]
-    return Summary([Table(rows, ["", *map(str, frame.columns)])], plain.extra_txt)
+    return Summary([SummaryTable(rows, ["", *map(str, frame.columns)])], plain.extra_txt)

@@ -1,6 +1,6 @@
 """The simulations of the CSUV paper (Yuen & Fryzlewicz 2020).
 
-The four families are the paper's, and all their parameters are our reconstruction. Each function
+The four designs are the paper's, and all their parameters are our reconstruction. Each function
 returns the data, ``x1``, ``x2``, ... and ``y``, and the truth: a ``coef`` for each predictor.
 """
 

@@ -6,7 +6,7 @@ import pandas as pd
 from scvstats._arguments import Seed, check_count, check_rng
 from scvstats.datasets._draws import numbered
 
-_SIZES = (20, 20, 10, 10, 20)
+_SIZES = (20, 20, 10, 10, 20)  # The paper's, as are the effects.
 _EFFECTS = (6.0, 1.5, 2.0)
 
 

@@ -1,0 +1,135 @@
+"""Nearest shrunken centroids: the public function."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import Seed, as_floats, check_count
+from scvstats._arrays import Floats, Ints
+from scvstats._centroids.numerics import fit_centroids, tune
+from scvstats._centroids.results import CentroidsResults
+from scvstats._formula.design import MAX_COLUMNS, Design
+from scvstats._formula.held_out import read_held_out
+from scvstats._formula.levels import Level, as_level
+from scvstats._formula.needs import Needs
+from scvstats._formula.wording import listing
+from scvstats._numerics.parallel import Progress
+from scvstats._prepare import prepare
+from scvstats.exceptions import DesignWarning, ScvstatsError, ScvstatsWarning
+
+
+def shrunken_centroids(
+    formula: str,
+    data: Any,
+    *,
+    threshold: float | None = None,
+    priors: str | Mapping[Any, float] | Sequence[float] | None = None,
+    cv: int | Sequence[Sequence[int]] | None = None,
+    gaussianize: bool = True,
+    groups: Any = None,
+    missing: str = "drop",
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> CentroidsResults:
+    """Classify by the nearest centroid, after shrinking most variables' differences to zero.
+
+    The classifier is that of [1]_, applied to normal scores as in [2]_. Learning the scores
+    again in each fold, and breaking ties toward fewer variables, are our choices.
+
+    Parameters
+    ----------
+    formula : str
+        The response holds the classes, as text, categories or numbers.
+    data : DataFrame
+    threshold : float, optional
+        The shrinkage, in standard errors. By default the best of 30 by cross-validation.
+    priors : "equal", dict or sequence, optional
+        The classes' prior probabilities, which are rescaled to sum to 1. By default their shares.
+    cv : int or list, optional
+        The number of stratified folds, or the held-out row positions of each. By default 10, or
+        the size of the smallest class if that is less.
+    gaussianize, groups, missing, rng, n_jobs, progress, eval_env, max_columns
+        As in :func:`scv_gs`.
+
+    Returns
+    -------
+    CentroidsResults
+
+    References
+    ----------
+    .. [1] Tibshirani, Hastie, Narasimhan & Chu (2002), PNAS 99, 6567-6572.
+    .. [2] Mai, He & Zou (2023), Journal of the American Statistical Association 118, 2329-2343.
+
+    Examples
+    --------
+    >>> import scvstats
+    >>> data, truth = scvstats.datasets.make_two_classes(p=100)
+    >>> scvstats.shrunken_centroids("y ~ .", data).predict_proba(data.head()).shape
+    (5, 2)
+    """
+    if threshold is not None and not (
+        isinstance(threshold, numbers.Real) and 0 <= threshold < np.inf
+    ):
+        raise ScvstatsError(f"threshold must be a number of at least 0, not {threshold!r}.")
+    prepared = prepare(Needs("classes", "indicators"), locals())
+    design, runner, classes = prepared.design, prepared.runner, prepared.sample.y.astype(int)
+    levels, sizes = design.response.classes or [], np.bincount(classes)
+    if lone := [level for level, size in zip(levels, sizes, strict=True) if size < 2]:
+        raise ScvstatsError(
+            f"The classes {listing(lone)} of {design.response.name!r} have one row each, and need "
+            "two. Merge or drop them; if the response is a measurement, use a regression method."
+        )
+    if cv is None or np.isscalar(cv):
+        count = min(10, int(sizes.min())) if cv is None else check_count("cv", cv, 2)
+        folds = replace(prepared.sample, strata=classes).folds(runner.generator("folds"), count)
+    else:
+        folds = read_held_out("cv", cv, design)
+
+    centroids = fit_centroids(design.x, classes, _read_priors(priors, levels, sizes))
+    top = centroids.entry_thresholds.max()
+    thresholds = np.linspace(0, top, 30) if threshold is None else np.array([float(threshold)])
+    cautions = _cautions(design, classes, centroids.distances)
+    return CentroidsResults(
+        **prepared.basics(cautions),
+        sizes=sizes,
+        n_folds=len(folds),
+        fitted=centroids,
+        cross_validation=tune(prepared.sample, centroids, thresholds, folds, runner),
+    )
+
+
+def _read_priors(priors: Any, levels: list[Level], sizes: Ints) -> Floats:
+    given = sizes if priors is None else priors
+    if isinstance(priors, str) and priors == "equal":
+        given = np.ones(len(levels))
+    elif isinstance(priors, Mapping | pd.Series):
+        by_level = {as_level(level): value for level, value in priors.items()}
+        given = [by_level.get(level, np.nan) for level in levels]
+    weights = as_floats(given)
+    if weights.shape == sizes.shape and ((weights > 0) & (weights < np.inf)).all():
+        return np.asarray(weights / weights.sum())
+    raise ScvstatsError(
+        f"priors must be 'equal', or a positive number for each of {listing(levels)}, "
+        f"not {priors!r:.60}."
+    )
+
+
+def _cautions(design: Design, classes: Ints, distances: Floats) -> list[ScvstatsWarning]:
+    silent = np.flatnonzero(~distances.any(axis=0))
+    firsts = np.unique(classes, return_index=True)[1][classes]
+    if perfect := [
+        design.blueprint.names[j]
+        for j in silent
+        if np.allclose(design.x[:, j], design.x[firsts, j])
+    ]:
+        return [
+            DesignWarning(f"Not used, since they do not vary within any class: {listing(perfect)}.")
+        ]
+    return []

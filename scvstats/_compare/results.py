@@ -1,0 +1,116 @@
+"""Several methods on the same folds: the result."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from scvstats._arrays import Floats
+from scvstats._compare.numerics import Errors
+from scvstats._results.base import Plots, Results
+from scvstats._results.records import saved_as
+
+if TYPE_CHECKING:
+    from scvstats._report.summary import Summary
+
+saved_as("held_out_errors")(Errors)
+
+
+@saved_as("compare")
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ComparisonResults(Results):
+    """The result of :func:`compare`. It holds no training rows.
+
+    ``measure`` is "RMSE" or "error rate". ``failures`` says why each method that failed did so.
+    """
+
+    methods: list[str]
+    failures: dict[str, str]
+    n_folds: int
+    measure: str
+    errors: Errors
+    sizes: Floats
+    seconds: Floats
+    terms: list[str]
+    shares: Floats
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per method, which is NaN for one that failed.
+
+        ``excess`` is the held-out ``error`` less the best method's, and ``excess_se`` its standard
+        error on the same rows. ``size`` is the mean number of columns selected, and ``seconds``
+        the median time of one fit.
+        """
+        errors = pd.Series(self.errors.errors, pd.Index(self.methods, name="method"))
+        return pd.DataFrame(
+            {
+                "error": errors,
+                "se": self.errors.standard_errors,
+                "excess": errors - errors.min(),
+                "excess_se": self.errors.excess_errors,
+                "size": self.sizes,
+                "seconds": self.seconds,
+            }
+        )
+
+    @property
+    def baseline(self) -> float:
+        """The held-out error of the mean, or of the commonest class."""
+        return self.errors.baseline
+
+    @property
+    def selections(self) -> pd.DataFrame:
+        """The share of folds in which each method, across, selected each variable or term."""
+        return pd.DataFrame(
+            self.shares, pd.Index(self.terms, name="variable"), self.methods, copy=True
+        )
+
+    def tidy(self) -> pd.DataFrame:
+        """A row per variable: ``selections``."""
+        return self.selections
+
+    def summary(self, title: str | None = None, *, max_rows: int | None = 20) -> "Summary":
+        """The methods, the best first, and the variables that they select most."""
+        from scvstats._report.tables import frame_table, header_table, with_notes
+
+        header = header_table(
+            title or "Comparison of Methods",
+            self._row_facts(),
+            {
+                "Folds": self.n_folds,
+                "Held-out error": self.measure,
+                "With no predictors": f"{self.baseline:#.4g}",
+            },
+        )
+        table, selections = self._best_first(), self._most_selected_first()
+        formats = dict.fromkeys(table, "{:#.4g}".format)
+        formats |= {"size": "{:.1f}".format, "seconds": "{:.3f}".format}
+        tables = [header, frame_table("Methods, the best first", table, formats)]
+        if len(selections):
+            shares = dict.fromkeys(selections, "{:.2f}".format)
+            tables.append(frame_table("Share of folds selected", selections, shares, max_rows))
+        note = (
+            "excess is the error above the best method's; within two excess_se it may be chance. "
+            "The winner's own error is a little optimistic, since it was picked for being least."
+        )
+        return with_notes(tables, self.model.formula, [*self.model.notes, note])
+
+    def _best_first(self) -> pd.DataFrame:
+        return self.table.sort_values("error", kind="stable")
+
+    def _most_selected_first(self) -> pd.DataFrame:
+        shares = self.selections.drop(columns=list(self.failures))
+        totals = shares.sum(axis=1).round(9).sort_values(ascending=False, kind="stable")
+        return shares.loc[totals.index[totals > 0]]
+
+    def _plots(self) -> Plots:
+        from scvstats._compare import plots
+
+        return {
+            "errors": partial(plots.errors, table=self._best_first(), measure=self.measure),
+            "selections": partial(
+                plots.selections, shares=self._most_selected_first(), order=self.selections.index
+            ),
+        }

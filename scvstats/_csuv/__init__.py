@@ -1,0 +1,1 @@
+"""Combined selection, with its uncertainty plot."""

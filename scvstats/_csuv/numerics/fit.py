@@ -1,0 +1,183 @@
+"""CSUV from its votes: same-sign frequencies, the solution path, the selection, the final fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._csuv.numerics.rivals import attach_unvoted, cluster_voted
+from scvstats._csuv.numerics.votes import External, Votes, collect_votes
+from scvstats._csuv.numerics.whole_sample import beats_chance, extend
+from scvstats._numerics.copies import find_originals
+from scvstats._numerics.parallel import NestedRunner, Runner
+from scvstats._numerics.paths import Penalty, Solver
+from scvstats._numerics.refit import refit
+from scvstats._numerics.resample import Sample
+from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.terms import TermModel
+
+_LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
+NESTED_RESAMPLES = 25
+"""The most splits that CSUV gets inside a bootstrap sample or a split for p-values."""
+
+
+@dataclass(frozen=True, eq=False)
+class CSUVSettings:
+    """``terms`` numbers each column's term. ``select`` is "m", "s" or a number of columns."""
+
+    solver: Solver
+    terms: Ints
+    n_resamples: int
+    train_size: float
+    q: float
+    threshold: float
+    select: str | int
+    rule: str
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What the votes say. ``order`` is the solution path, and the selections follow it.
+
+    ``stand_ins`` are the members of CSUV-m that are there for their cluster or term alone, and
+    ``added`` those that the whole sample shows it to need.
+    """
+
+    frequencies: Floats
+    order: Ints
+    clusters: Ints
+    cluster_frequencies: Floats
+    term_frequencies: Floats
+    selected_m: Ints
+    selected_s: Ints
+    stand_ins: Ints
+    added: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class CSUVFit:
+    """``originals`` gives each column's first exact copy. ``ridge`` is 0 for least squares."""
+
+    votes: Votes
+    tally: Tally
+    model: TermModel
+    ridge: float
+    originals: Ints
+
+
+def fit_csuv(
+    sample: Sample,
+    selectors: Sequence[Penalty | External],
+    settings: CSUVSettings,
+    runner: Runner,
+    held_out: list[Ints] | None = None,
+) -> CSUVFit:
+    """Run CSUV on random splits, or on those whose held-out rows are given."""
+    data = standardise(sample.x, sample.y, centre=sample.intercept)
+    originals = np.arange(sample.x.shape[1])
+    originals[data.positions] = data.positions[find_originals(data.columns)]
+    # Left in, a copy would take a share of the votes that depends on rounding error.
+    weights = settings.solver.weights
+    is_copy = (originals != np.arange(len(originals))) & (weights > 0)
+    solver = replace(settings.solver, weights=np.where(is_copy, np.inf, weights))
+
+    splits = held_out or runner.generators(settings.n_resamples, "splits")
+    votes = collect_votes(
+        sample, selectors, solver, settings.q, settings.train_size, splits, runner
+    )
+    tally = _count(votes, data, settings)
+
+    if isinstance(settings.select, int):
+        selected = tally.order[: np.sum(weights == 0) + settings.select]
+    else:
+        selected = tally.selected_m if settings.select == "m" else tally.selected_s
+    model, ridge = refit(data, selected, settings.terms, weights == 0, sample.intercept)
+    return CSUVFit(votes, tally, model, ridge, originals)
+
+
+def select_by_csuv(
+    selectors: Sequence[Penalty | External],
+    settings: CSUVSettings,
+    sample: Sample,
+    rows: Ints,
+    rng: np.random.Generator,
+) -> TermModel:
+    """The same procedure on a resample, with fewer splits."""
+    part = sample.take(rows)
+    if part.n_subjects < 2 or np.ptp(part.y) == 0 or not np.ptp(part.x, axis=0).any():
+        return TermModel.empty(float(part.y.mean()) * part.intercept)
+    fewer = replace(settings, n_resamples=min(settings.n_resamples, NESTED_RESAMPLES))
+    return fit_csuv(part, selectors, fewer, NestedRunner.seeded_by(rng)).model
+
+
+def _count(votes: Votes, data: Standardised, settings: CSUVSettings) -> Tally:
+    from scipy.sparse import csc_array
+
+    matrix, p = votes.matrix(), len(votes.varied)
+    forced, spreads = settings.solver.weights == 0, np.zeros(p)
+    spreads[data.positions] = data.lengths
+    frequencies = _same_sign_frequencies(matrix)
+    # The paper breaks ties by the mean coefficient, which depends on a column's units.
+    effects = np.abs(matrix.sum(axis=0)) * (1 if settings.rule == "paper" else spreads)
+    order = np.lexsort((-effects, -frequencies, ~forced))
+
+    clusters, signs = cluster_voted(data, order[frequencies[order] > 0], p)
+    clusters = attach_unvoted(data, clusters, order)
+    cluster_frequencies = _same_sign_frequencies(
+        matrix @ csc_array((signs * spreads, (np.arange(p), clusters)))
+    )
+    in_term = (matrix != 0) @ csc_array((np.ones(p), (np.arange(p), settings.terms)))
+    term_frequencies = (in_term > 0).sum(axis=0) / votes.n_fits
+
+    bar = settings.threshold - 1e-12
+    passes = (frequencies >= bar) | forced
+    chosen = passes.copy()
+    size = max(int(np.median(votes.sizes)), int(forced.sum()))
+    stand_ins = added = order[:0]
+    if settings.rule != "paper":
+        split = np.setdiff1d(np.flatnonzero(cluster_frequencies >= bar), clusters[passes])
+        chosen |= np.isin(clusters, split) & (frequencies > 0)
+        for term in np.setdiff1d(np.flatnonzero(term_frequencies >= bar), settings.terms[chosen]):
+            chosen[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
+        # A threshold above one half asks for near certainty, which no outsider has.
+        outsiders = ~chosen & (frequencies >= _LEAST_FREQUENCY) & (settings.threshold <= 0.5)
+        rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
+        costs = np.log(data.n) + 2 * np.log(rivals)
+        nominees = order[(chosen & ~passes | outsiders)[order]]
+        entered = extend(data, np.flatnonzero(passes), nominees, costs[nominees])
+        stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
+        chosen = passes | np.isin(np.arange(p), entered)
+        if not beats_chance(data, chosen, forced):
+            chosen, stand_ins, added = forced, order[:0], order[:0]
+    return Tally(
+        frequencies=frequencies,
+        order=order,
+        clusters=clusters,
+        cluster_frequencies=cluster_frequencies,
+        term_frequencies=term_frequencies,
+        selected_m=order[chosen[order]],
+        selected_s=order[:size],
+        stand_ins=stand_ins,
+        added=added,
+    )
+
+
+def _same_sign_frequencies(matrix: Any) -> Floats:
+    frequencies: Floats = (
+        np.maximum((matrix > 0).sum(axis=0), (matrix < 0).sum(axis=0)) / matrix.shape[0]
+    )
+    return frequencies
+
+
+def _commonest_pattern(matrix: Any, columns: Ints) -> Ints:
+    """The columns of a term that the kept fits most often use together.
+
+    A term of one column that passes here changes its sign from fit to fit, and gets nothing.
+    """
+    if len(columns) == 1:
+        return columns[:0]
+    used: Mask = matrix[:, columns].toarray() != 0
+    patterns, counts = np.unique(used[used.any(axis=1)], axis=0, return_counts=True)
+    return columns[patterns[counts.argmax()]]  # type: ignore[no-any-return]

@@ -1,0 +1,228 @@
+"""CSUV: the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import check_count, check_fraction
+from scvstats._arrays import Ints
+from scvstats._csuv.numerics.fit import CSUVSettings, Tally, select_by_csuv
+from scvstats._csuv.numerics.votes import External, Votes
+from scvstats._formula.wording import listing
+from scvstats._numerics.paths import Penalty
+from scvstats._numerics.terms import Selector
+from scvstats._results.base import Plots
+from scvstats._results.records import saved_as
+from scvstats._results.regression import RegressionResults
+from scvstats.exceptions import ScvstatsError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from scvstats._report.regression import RegressionSummary
+    from scvstats._report.summary import Summary
+
+saved_as("csuv_settings")(CSUVSettings)
+saved_as("csuv_tally")(Tally)
+saved_as("csuv_votes")(Votes)
+
+
+@saved_as("csuv")
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CSUVResults(RegressionResults):
+    """The result of :func:`csuv`. ``ridge`` is the final fit's penalty, 0 for least squares."""
+
+    settings: CSUVSettings
+    methods: list[str]
+    selectors: list[Penalty | External]
+    votes: Votes
+    tally: Tally
+    ridge: float
+
+    @property
+    def frequencies(self) -> pd.Series:
+        """τ: the share of kept fits in which a variable has its commoner sign."""
+        return self._by_variable(self.tally.frequencies, "frequency")
+
+    @property
+    def frequency_errors(self) -> pd.Series:
+        """The Monte Carlo standard error of τ, which more resamples would shrink."""
+        tau = self.tally.frequencies
+        return self._by_variable(np.sqrt(tau * (1 - tau) / self.votes.n_splits), "mc_error")
+
+    @property
+    def clusters(self) -> pd.Series:
+        """Each variable's cluster of correlated rivals, numbered from 1 along the solution path."""
+        return self._by_variable(self.tally.clusters + 1, "cluster")
+
+    @property
+    def cluster_frequencies(self) -> pd.Series:
+        """τ of each cluster's summed effect."""
+        return self._by_cluster(self.tally.cluster_frequencies, "frequency")
+
+    @property
+    def cluster_pvalues(self) -> pd.Series:
+        """For each cluster, an adjusted multi-split p-value of whether any member matters."""
+        return self._by_cluster(self._tests.clusters, "pvalue")
+
+    @property
+    def term_frequencies(self) -> pd.Series:
+        """The share of kept fits that use any column of each term, such as a factor."""
+        return pd.Series(
+            self.tally.term_frequencies, self._term_names(), name="frequency", copy=True
+        )
+
+    @property
+    def term_pvalues(self) -> pd.Series:
+        """For each term, an adjusted multi-split p-value of whether any of its columns matters."""
+        return pd.Series(self._tests.terms, self._term_names(), name="pvalue", copy=True)
+
+    @property
+    def solution_path(self) -> list[str]:
+        """All variables, by falling τ and then by the size of their mean coefficient."""
+        return self._names(self.tally.order)
+
+    @property
+    def selected_m(self) -> list[str]:
+        """CSUV-m: the variables whose τ reaches the threshold, and our rule's additions."""
+        return self._names(self.tally.selected_m)
+
+    @property
+    def selected_s(self) -> list[str]:
+        """CSUV-s: the solution path up to the median size of the kept fits."""
+        return self._names(self.tally.selected_s)
+
+    @property
+    def stand_ins(self) -> list[str]:
+        """Variables in CSUV-m only because their cluster or term reaches the threshold."""
+        return self._names(self.tally.stand_ins)
+
+    @property
+    def method_wins(self) -> pd.Series:
+        """In how many splits each method proposed the best fit. Several often do."""
+        return pd.Series(self.votes.wins, self.methods, name="wins", copy=True)
+
+    @property
+    def kept_fits(self) -> pd.DataFrame:
+        """The coefficients of every kept fit, for the variables that any of them uses."""
+        return self._kept_fits(self.tally.order[self.tally.frequencies[self.tally.order] > 0])
+
+    def tidy(self) -> pd.DataFrame:
+        """A row per variable.
+
+        ``borderline`` marks a τ within two Monte Carlo errors of the threshold, and ``varied`` is
+        the share of training halves in which the variable was not constant. ``added`` marks
+        those that joined CSUV-m below the threshold, by improving the extended BIC on all rows.
+        """
+        return self._tidy().assign(**self._evidence())
+
+    def _evidence(self) -> pd.DataFrame:
+        tally, tau, errors = self.tally, self.frequencies, self.frequency_errors
+        return pd.DataFrame(
+            {
+                "frequency": tau,
+                "mc_error": errors,
+                "borderline": (tau - self.settings.threshold).abs() < 2 * errors,
+                "rank": tally.order.argsort() + 1,
+                "mean_coef": self.votes.matrix().sum(axis=0) / self.votes.n_fits,
+                "cluster": tally.clusters + 1,
+                "cluster_frequency": tally.cluster_frequencies[tally.clusters],
+                "term_frequency": tally.term_frequencies[self.settings.terms],
+                "stand_in": np.isin(np.arange(len(tau)), tally.stand_ins),
+                "added": np.isin(np.arange(len(tau)), tally.added),
+                "varied": self.votes.varied / self.votes.n_splits,
+            }
+        )
+
+    def _summarise(self, parts: "RegressionSummary") -> "Summary":
+        from scvstats._csuv.summary import summarise
+
+        evidence = self._tidy().assign(
+            **self._evidence(), in_m=self.frequencies.index.isin(self.selected_m)
+        )
+        sets = [
+            pd.DataFrame({"freq": self.cluster_frequencies, "adj. p": self.cluster_pvalues}),
+            pd.DataFrame({"freq": self.term_frequencies, "adj. p": self.term_pvalues}),
+        ]
+        return summarise(
+            parts, self.settings, self.votes, evidence, sets, self.method_wins, self.ridge
+        )
+
+    @property
+    def _cluster_labels(self) -> Ints:
+        return self.tally.clusters
+
+    def _selector(self) -> Selector:
+        return partial(select_by_csuv, self.selectors, self.settings)
+
+    def _for_archive(self) -> Self:
+        if all(isinstance(selector, Penalty) for selector in self.selectors):
+            return self
+        # A user's selector cannot be saved, so finish all that would need it.
+        _ = self._tests, self._prediction_error
+        return self._with(selectors=[])
+
+    def _term_names(self) -> pd.Index:
+        return pd.Index(self.model.blueprint.terms, name="term").unique()
+
+    def _kept_fits(self, columns: Ints) -> pd.DataFrame:
+        return pd.DataFrame(self.votes.matrix()[:, columns].toarray(), columns=self._names(columns))
+
+    def _plots(self) -> Plots:
+        return {"uncertainty": self._plot_uncertainty}
+
+    def _plot_uncertainty(
+        self,
+        ax: "Axes | None",
+        *,
+        comparator: RegressionResults | None = None,
+        selectors: Sequence[RegressionResults] = (),
+        all_fits: bool = True,
+        violins: bool = False,
+        standardized: bool = False,
+        min_frequency: float = 0.1,
+        max_variables: int = 60,
+    ) -> "Axes":
+        from scvstats._csuv.plots import uncertainty
+
+        tau, path = self.frequencies, pd.Index(self.solution_path)
+        least = check_fraction("min_frequency", min_frequency, zero=True, one=True)
+        columns = {"frequency": tau, "coef": self.params[tau.index]}
+        if comparator is not None:
+            columns["comparator"] = self._aligned(comparator)
+        if selectors:
+            columns["agreement"] = sum(self._aligned(fit) != 0 for fit in selectors) / len(
+                selectors
+            )
+        slots = pd.DataFrame(columns).loc[path]
+        slots["stand_in"] = path.isin(self.stand_ins + self._names(self.tally.added))
+        slots["in_m"] = path.isin(self.selected_m) & ~slots["stand_in"]
+        slots["in_s"] = path.isin(self.selected_s)
+        chosen = slots.filter(["coef", "comparator", "agreement"]).ne(0).any(axis=1)
+        slots = slots[(slots["frequency"] >= least - 1e-12) | chosen | slots["in_s"]]
+        total, slots = len(slots), slots.iloc[: check_count("max_variables", max_variables)]
+
+        positions = tau.index.get_indexer(slots.index)
+        units = self._column_moments[1][positions] if standardized else np.ones(len(slots))
+        slots = slots.assign(**slots.filter(["coef", "comparator"]).mul(units, axis=0))
+        draws = self._kept_fits(positions) * units
+        ylabel = "Coefficient per SD" if standardized else "Coefficient"
+        return uncertainty(ax, slots, draws, total, ylabel, all_fits=all_fits, violins=violins)
+
+    def _aligned(self, other: RegressionResults) -> pd.Series:
+        """Another fit's coefficients on our columns; level b's ``g[T.b]`` is our ``g[b]``."""
+        names = pd.Index(self.model.blueprint.names)
+        slopes = other.params.drop("Intercept", errors="ignore")
+        slopes = slopes[slopes != 0].rename(
+            lambda name: name if name in names else name.replace("[T.", "[")
+        )
+        if len(foreign := slopes.index.difference(names)):
+            raise ScvstatsError(
+                f"The comparison fit uses {listing(list(foreign))}, which this model does not "
+                "have. Fit both with the same formula."
+            )
+        return slopes.reindex(names, fill_value=0)

@@ -1,1 +1,0 @@
-"""Loops compiled by numba, imported on first use."""

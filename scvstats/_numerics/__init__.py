@@ -1,0 +1,1 @@
+"""Arrays in, frozen records out: the steps that several methods share."""

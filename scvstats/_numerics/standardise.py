@@ -1,0 +1,114 @@
+"""Centred, unit-length variables: the geometry in which a dot product is a correlation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+
+_CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """The predictors that vary, one per row of ``columns``, and the response.
+
+    For a tall table the vectors have at most p + 1 coordinates instead of n, with the same dot
+    products, so nothing downstream depends on the number of rows except through ``n``.
+    """
+
+    n: int
+    columns: Floats
+    response: Floats
+    positions: Ints
+    means: Floats
+    lengths: Floats
+    response_mean: float
+    response_length: float
+
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether the response, or every predictor, is constant."""
+        return self.response_length == 0 or len(self.columns) == 0
+
+    @cached_property
+    def coarse(self) -> Floats:
+        """``columns`` in single precision, for quick screening."""
+        return self.columns.astype(np.float32)
+
+
+def standardise(
+    x: Floats, y: Floats, rows: Ints | None = None, centre: bool = True
+) -> Standardised:
+    """Standardise the given rows (default: all), leaving out columns that are constant there.
+
+    Without ``centre`` the means are taken to be zero, as a model with no intercept needs.
+    """
+    n, p = len(y) if rows is None else len(rows), x.shape[1]
+    if n > 2 * (p + 1):
+        vectors, means, lengths = _reduce(x, y, rows, n, centre)
+    else:
+        vectors = next(_chunks(x, y, rows, n, size=n))
+        means = _centre(vectors) if centre else np.zeros(p + 1)
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    positions = np.flatnonzero(lengths[:p])
+    return Standardised(
+        n=n,
+        columns=vectors[:p] if len(positions) == p else vectors[positions],
+        response=vectors[p],
+        positions=positions,
+        means=means[positions],
+        lengths=lengths[positions],
+        response_mean=float(means[p]),
+        response_length=float(lengths[p]),
+    )
+
+
+def _chunks(x: Floats, y: Floats, rows: Ints | None, n: int, size: int) -> Iterator[Floats]:
+    """Fresh copies of [x, y] transposed, ``size`` rows at a time."""
+    for start in range(0, n, size):
+        part = slice(start, start + size)
+        chunk = np.empty((x.shape[1] + 1, min(size, n - start)))
+        if rows is None:
+            chunk[:-1], chunk[-1] = x[part].T, y[part]
+        else:
+            x.T.take(rows[part], axis=1, out=chunk[:-1], mode="clip")
+            chunk[-1] = y[rows[part]]
+        yield chunk
+
+
+def _centre(vectors: Floats) -> Floats:
+    """Centre in place and return the means. Two steps leave a constant at exactly zero."""
+    first = vectors[:, 0].copy()
+    vectors -= first[:, None]
+    rest: Floats = vectors.mean(axis=1)
+    vectors -= rest[:, None]
+    return first + rest
+
+
+def _reduce(
+    x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool
+) -> tuple[Floats, Floats, Floats]:
+    """A square root of the correlation matrix of [x, y], with the means and lengths."""
+    from scipy.linalg.lapack import dpstrf
+
+    width = x.shape[1] + 1
+    size = max(_CHUNK_CELLS // width, 512)
+    # Sums about a point near the mean need one pass and lose no digits to a large offset.
+    origin = _centre(next(_chunks(x, y, rows, n, size))) * centre
+    products, sums = np.zeros((width, width)), np.zeros(width)
+    for chunk in _chunks(x, y, rows, n, size):
+        chunk -= origin[:, None]
+        products += chunk @ chunk.T
+        sums += chunk.sum(axis=1)
+    sums *= centre
+    products -= np.outer(sums, sums / n)
+    lengths = np.sqrt(products.diagonal().clip(0))
+    divisors = np.where(lengths > 0, lengths, 1)
+    factor, pivots, rank, _ = dpstrf(products / np.outer(divisors, divisors), lower=True, tol=1e-15)
+    vectors = np.empty((width, rank))
+    vectors[pivots - 1] = np.tril(factor)[:, :rank]
+    return vectors, origin + sums / n, lengths

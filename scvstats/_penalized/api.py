@@ -1,0 +1,196 @@
+"""Penalised regression: the public functions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from scvstats._arguments import Seed, check_choice, check_count, check_fraction, check_lambdas
+from scvstats._arrays import Floats, Ints
+from scvstats._formula.design import MAX_COLUMNS
+from scvstats._formula.held_out import read_held_out
+from scvstats._formula.needs import Needs
+from scvstats._numerics.parallel import Progress
+from scvstats._penalized.arguments import read_penalty, read_solver
+from scvstats._penalized.numerics import PathSettings, fit_penalized
+from scvstats._penalized.results import PenalizedResults
+from scvstats._prepare import Prepared, give_warnings, prepare
+from scvstats._results.regression import Resampling
+from scvstats.exceptions import ConvergenceWarning, ScvstatsError
+
+
+def penalized(
+    formula: str,
+    data: Any,
+    *,
+    penalty: str = "lasso",
+    lambdas: float | Sequence[float] | Floats | None = None,
+    tune: str = "cv",
+    cv: int | Sequence[Sequence[int]] = 10,
+    keep: str | Sequence[str] | None = None,
+    penalty_weights: Any = None,
+    concavity: float | None = None,
+    l1_ratio: float | None = None,
+    relax: float | None = None,
+    ebic_gamma: float | None = None,
+    tol: float = 1e-4,
+    max_sweeps: int = 10_000,
+    gaussianize: bool = False,
+    groups: Any = None,
+    strata: Any = None,
+    missing: str = "drop",
+    n_splits: int = 11,
+    n_boot: int = 100,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> PenalizedResults:
+    """Fit a lasso, elastic net, relaxed lasso, MCP or SCAD path, and choose a point on it.
+
+    The loss is RSS / (2n) plus the penalty on standardised columns, with glmnet's and ncvreg's
+    scale for λ. Coefficients are reported in the original units.
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`scv_gs`. Without an intercept nothing is centred.
+    penalty : {"lasso", "enet", "relaxed", "mcp", "scad"}
+    lambdas : float or sequence, optional
+        The penalties, which are solved from largest to smallest. By default up to 100, evenly
+        spaced in the logarithm down from the least that selects nothing.
+    tune : {"cv", "cv_1se", "ebic"}
+        The least cross-validated error, the largest λ within a standard error of that, or the
+        least extended BIC.
+    cv : int or list
+        The number of folds, or the held-out row positions of each.
+    keep : str or list of str, optional
+        Terms that are in every model, unpenalised.
+    penalty_weights : dict or sequence, optional
+        Multiplies λ, by term or for each design column. The weights are not rescaled.
+    concavity : float, optional
+        MCP's gamma (default 3) or SCAD's (default 3.7).
+    l1_ratio : float, optional
+        The lasso's share of the elastic net (default 0.5).
+    relax : float, optional
+        The relaxed lasso is ``relax`` times the lasso plus the rest times least squares on its
+        support. By default it is tuned with λ, among 0, 0.25, 0.5, 0.75 and 1.
+    ebic_gamma : float, optional
+        From 0, the ordinary BIC, to 1. By default 0.5, or 1 if there are no more rows than columns.
+    tol : float
+        A λ has converged when no standardised coefficient moves by ``tol`` times the SD of y.
+    max_sweeps : int
+        The most passes over the active columns for each λ.
+    strata : str or array, optional
+        Labels whose shares every fold keeps. A column named here stays in ``.``.
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+        As in :func:`scv_gs`.
+
+    Returns
+    -------
+    PenalizedResults
+
+    Examples
+    --------
+    >>> import scvstats
+    >>> data, truth = scvstats.datasets.make_lasso_example(n=200, noise=1)
+    >>> fit = scvstats.penalized("y ~ .", data, penalty="mcp", tune="ebic")
+    >>> fit.params.nlargest(3).index.tolist()
+    ['x1', 'x5', 'x2']
+    """
+    chosen = read_penalty("penalty", penalty, concavity, l1_ratio)
+    check_choice("tune", tune, ("cv", "cv_1se", "ebic"))
+    if relax is not None and penalty != "relaxed":
+        raise ScvstatsError(f"relax belongs to penalty='relaxed', not {penalty!r}.")
+    prepared = prepare(Needs(), locals())
+    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
+    if ebic_gamma is None:
+        ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) else 1.0
+    folds = None if np.isscalar(cv) else read_held_out("cv", cv, design)
+    settings = PathSettings(
+        penalties=[chosen],
+        solver=read_solver(design, keep, penalty_weights, tol, max_sweeps),
+        tune=tune,
+        n_folds=check_count("cv", cv if folds is None else len(folds), 2),
+        lambdas=None if lambdas is None else check_lambdas(lambdas),
+        relax=None if relax is None else check_fraction("relax", relax, zero=True, one=True),
+        ebic_gamma=check_fraction("ebic_gamma", ebic_gamma, zero=True, one=True),
+    )
+    return _fit(prepared, settings, resampling, folds)
+
+
+def best_penalized(
+    formula: str,
+    data: Any,
+    *,
+    methods: Sequence[str] = ("lasso", "mcp", "scad"),
+    by: str = "ebic",
+    n_resamples: int = 100,
+    cv: int = 10,
+    keep: str | Sequence[str] | None = None,
+    gaussianize: bool = False,
+    groups: Any = None,
+    strata: Any = None,
+    missing: str = "drop",
+    n_splits: int = 11,
+    n_boot: int = 100,
+    rng: Seed = 0,
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> PenalizedResults:
+    """Tune several penalties by cross-validation and keep one: the CSUV paper's comparators.
+
+    Parameters
+    ----------
+    formula, data
+        As in :func:`scv_gs`.
+    methods : sequence of str
+        The penalties, named as in :func:`penalized`.
+    by : {"ebic", "half_cv"}
+        ``"ebic"`` keeps the tuned fit with the least extended BIC (our reconstruction).
+        ``"half_cv"`` is delete-n/2 cross-validation: tune each penalty on half the rows, score it
+        on the rest, and fit the one with the least mean error to all rows.
+    n_resamples : int
+        The number of half splits for ``"half_cv"``.
+    cv, keep, strata
+        As in :func:`penalized`.
+    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+        As in :func:`penalized`.
+
+    Returns
+    -------
+    PenalizedResults
+        The winner, with every penalty's score as ``candidates``.
+    """
+    names = [methods] if isinstance(methods, str) else list(methods) or [""]
+    penalties = [read_penalty("methods", name) for name in names]
+    check_choice("by", by, ("ebic", "half_cv"))
+    prepared = prepare(Needs(), locals())
+    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
+    settings = PathSettings(
+        penalties=penalties,
+        solver=read_solver(design, keep),
+        n_folds=check_count("cv", cv, 2),
+        referee=by,
+        n_halves=check_count("n_resamples", n_resamples),
+    )
+    return _fit(prepared, settings, resampling, None)
+
+
+def _fit(
+    prepared: Prepared, settings: PathSettings, resampling: Resampling, folds: list[Ints] | None
+) -> PenalizedResults:
+    tuned, scores = fit_penalized(prepared.sample, settings, resampling.runner, folds)
+    fit = PenalizedResults(
+        **prepared.basics(),
+        terms=tuned.model,
+        resampling=resampling,
+        settings=settings,
+        tuned=tuned,
+        referee_scores=scores,
+    )
+    give_warnings([ConvergenceWarning(note) for note in fit._convergence_notes()])
+    return fit

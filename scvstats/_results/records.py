@@ -1,0 +1,132 @@
+"""Results to plain values and back.
+
+Records are known by the names given here and by ``saved_as``, never by module or class. Those
+names and their fields' are the format, which ``schema`` lists. To change one, add a step to
+``upgrades``.
+"""
+
+import dataclasses
+import pickle
+import pkgutil
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
+from scvstats._formula.namespace import Imported
+from scvstats._formula.tokens import Expression
+from scvstats._inference.records import Estimates, PredictionError, Tests
+from scvstats._numerics.parallel import Runner
+from scvstats._numerics.resample import Sample
+from scvstats._numerics.scores import NormalScores, Scoring
+from scvstats._numerics.terms import TermModel
+from scvstats._results.labels import pack_index, unpack_index
+from scvstats.exceptions import ScvstatsError
+
+Value = TypeVar("Value")
+
+_RECORDS: dict[str, Any] = {
+    "block": Block,
+    "blueprint": Blueprint,
+    "column_type": ColumnType,
+    "estimates": Estimates,
+    "expression": Expression,
+    "imported": Imported,
+    "normal_scores": NormalScores,
+    "prediction_error": PredictionError,
+    "runner": Runner,
+    "sample": Sample,
+    "scoring": Scoring,
+    "term_model": TermModel,
+    "tests": Tests,
+    "variable": Variable,
+}
+
+
+def saved_as(name: str) -> Callable[[type[Value]], type[Value]]:
+    """Give a dataclass its name in archives."""
+    return lambda cls: _RECORDS.setdefault(name, cls)
+
+
+class stored(cached_property[Value]):
+    """A private property that is computed from the training rows on first use, and then saved."""
+
+
+def stored_names(cls: type) -> list[str]:
+    """The attributes of a class that are ``stored``."""
+    return [name for name in dir(cls) if isinstance(getattr(cls, name), stored)]
+
+
+def schema() -> dict[str, list[str]]:
+    """Each record's fields. Those with a leading underscore are absent until they are computed."""
+    return {name: _field_names(cls) for name, cls in sorted(_RECORDS.items())}
+
+
+def _field_names(cls: Any) -> list[str]:
+    fields = [each.name for each in dataclasses.fields(cls) if each.metadata.get("saved", True)]
+    return fields + stored_names(cls)
+
+
+def encode(value: Any) -> Any:
+    """What JSON can hold, except that arrays stay as they are."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value
+    if isinstance(value, list):
+        return list(map(encode, value))
+    if isinstance(value, tuple | range | set | frozenset):
+        return {"tuple": encode(list(value))}
+    if isinstance(value, dict):
+        return {"pairs": encode([list(pair) for pair in value.items()])}
+    if isinstance(value, pd.Index):
+        return {"index": encode(pack_index(value))}
+    for name, cls in _RECORDS.items():
+        if type(value) is cls:
+            fields = {k: encode(vars(value)[k]) for k in _field_names(cls) if k in vars(value)}
+            return {"record": name, "fields": fields}
+    if callable(value):
+        return encode(_as_imported(value))
+    raise ScvstatsError(
+        f"The formula uses a variable of type {type(value).__name__}, which cannot be saved. Use "
+        "numbers, text, lists, dicts or NumPy arrays, or compute the column beforehand."
+    )
+
+
+def decode(node: Any) -> Any:
+    """The inverse of ``encode``."""
+    match node:
+        case list():
+            return list(map(decode, node))
+        case {"tuple": items}:
+            return tuple(decode(items))
+        case {"pairs": pairs}:
+            return dict(decode(pairs))
+        case {"index": packed}:
+            return unpack_index(decode(packed))
+        case {"record": name, "fields": fields}:
+            values = {key: decode(value) for key, value in fields.items()}
+            computed = {k: values.pop(k) for k in stored_names(_RECORDS[name]) if k in values}
+            record = _RECORDS[name](**values)
+            vars(record).update(computed)
+            return record
+    return node
+
+
+def _as_imported(function: Any) -> Imported:
+    name = getattr(function, "__qualname__", getattr(function, "__name__", repr(function)))
+    try:
+        module = pickle.whichmodule(function, name)  # type: ignore[attr-defined]
+        if module != "__main__" and pkgutil.resolve_name(f"{module}:{name}") is function:
+            return Imported(f"{module}:{name}")
+    except (AttributeError, ImportError, ValueError, pickle.PicklingError):
+        pass
+    raise ScvstatsError(
+        f"The formula uses the function {name!r}, which another process could not import. Move "
+        "it to a module of its own, or compute the column beforehand."
+    )

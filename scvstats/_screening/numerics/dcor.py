@@ -1,0 +1,136 @@
+"""The distance correlation of each column with a response, and tests of independence."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._numerics.parallel import Runner
+
+_BLOCK_CELLS = 120_000  # About 1 MB, which every permutation then reads from the cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """``unbiased`` is the bias-corrected squared dcor. ``adjusted`` holds over all columns."""
+
+    dcor: Floats
+    unbiased: Floats
+    pvalues: Floats
+    adjusted: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Distances:
+    """Centred numbers with their ranks, or class positions alone, and their own distance sums."""
+
+    values: Floats | None
+    ranks: Ints
+    row_sums: Floats
+    product: float
+
+    def permuted(self, rows: Ints) -> "_Distances":
+        values = None if self.values is None else self.values[rows]
+        return _Distances(values, self.ranks[rows], self.row_sums[rows], self.product)
+
+
+def screen(
+    x: Floats, y: Floats, are_scores: bool, has_classes: bool, n_permutations: int, runner: Runner
+) -> Dependence:
+    """With no permutations, p-values are chi-square ones adjusted by Holm's method.
+
+    With them, a column's adjusted p-value compares it with the largest statistic of each
+    permutation (Westfall & Young), which allows for the correlation between columns.
+    """
+    from scipy.special import chdtrc
+
+    n, p = x.shape
+    seed = int(runner.generator("permutations").integers(2**63))
+    step = max(_BLOCK_CELLS // n, 1)
+    blocks = [slice(start, start + step) for start in range(0, p, step)]
+    task = partial(_screen_block, x, are_scores, _prepare(y, has_classes), n_permutations, seed)
+    dcors, statistics, counts, maxima = zip(*runner.map(task, blocks, "columns"), strict=True)
+    dcor, unbiased = np.concatenate(dcors), np.concatenate(statistics)
+    if n_permutations:
+        largest = np.sort(np.max(maxima, axis=0))
+        beaten = n_permutations - largest.searchsorted(unbiased - 1e-12)
+        pvalues, adjusted = (1 + np.array([np.concatenate(counts), beaten])) / (1 + n_permutations)
+    else:  # Shen, Panda & Vogelstein (2022).
+        pvalues = chdtrc(1, (n * unbiased + 1).clip(0))
+        order, adjusted = pvalues.argsort(), np.empty(p)
+        adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(p, 0, -1)).clip(max=1)
+    untestable = unbiased == 0
+    return Dependence(
+        dcor, unbiased, np.where(untestable, 1, pvalues), np.where(untestable, 1, adjusted)
+    )
+
+
+def _prepare(y: Floats, has_classes: bool) -> _Distances:
+    if has_classes:
+        classes = y.astype(int)
+        sums = (len(y) - np.bincount(classes)[classes]).astype(float)
+        return _Distances(None, classes, sums, float(sums.sum()))
+    ordered, order, sums, product = _sort(y[None])
+    ranks = order[0].argsort()
+    return _Distances(ordered[0, ranks], ranks, sums[0, ranks], float(product[0]))
+
+
+def _sort(values: Floats, are_scores: bool = False) -> tuple[Floats, Ints, Floats, Floats]:
+    """Each row centred and sorted, that order, its row sums, and its total squared distance."""
+    from scvstats._numerics.sorting_kernels import sort_rows
+    from scvstats._screening.numerics.kernels import centre_and_sum
+
+    ordered = np.empty(values.shape)
+    order = sort_rows(values, ordered, are_scores)
+    return ordered, order, *centre_and_sum(ordered)
+
+
+def _screen_block(
+    x: Floats,
+    are_scores: bool,
+    response: _Distances,
+    n_permutations: int,
+    seed: int,
+    columns: slice,
+) -> tuple[Floats, Floats, Ints, Floats]:
+    """Both statistics; how often permutations reach each; and each permutation's largest."""
+    from scvstats._screening.numerics.kernels import products_with_classes, products_with_numbers
+
+    n = len(x)
+    ordered, order, sums, own_products = _sort(x.T[columns], are_scores)
+    totals, y_total = sums.sum(axis=1), response.row_sums.sum()
+    own = _covariances(n, own_products, np.einsum("ij,ij->i", sums, sums), totals**2)
+    of_y = _covariances(
+        n, np.array([response.product]), np.sum(response.row_sums**2, keepdims=True), y_total**2
+    )
+    is_usable = (own > 1e-12 * own_products) & (of_y > 1e-12 * response.product)
+    scales = np.sqrt(np.where(is_usable, own * of_y, np.inf))
+
+    def correlations(y: _Distances) -> Floats:
+        if y.values is None:
+            products, crossed = products_with_classes(ordered, order, sums, y.ranks, y.row_sums)
+        else:
+            products, crossed = products_with_numbers(
+                ordered, order, sums, y.values, y.ranks, y.row_sums
+            )
+        return _covariances(n, products, crossed, totals * y_total) / scales
+
+    squared, unbiased = correlations(response)
+    rng = np.random.default_rng(seed)  # Every block must see the same permutations.
+    counts, maxima = np.zeros(len(ordered), dtype=int), np.empty(n_permutations)
+    for number in range(n_permutations):
+        shuffled = correlations(response.permuted(rng.permutation(n)))[1]
+        counts += shuffled >= unbiased - 1e-12
+        maxima[number] = shuffled.max()
+    return np.sqrt(squared.clip(0, 1)), unbiased, counts, maxima
+
+
+def _covariances(n: int, products: Floats, crossed: Floats, totals: Floats) -> Floats:
+    """Squared distance covariances up to a constant: the plain one, then the unbiased one."""
+    return np.array(
+        [
+            products - 2 * crossed / n + totals / n**2,
+            products - 2 * crossed / (n - 2) + totals / ((n - 1) * (n - 2)),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Supervised variable clustering."""

@@ -1,0 +1,92 @@
+"""The number of monotone clusters, chosen by how well subsamples agree."""
+
+import itertools
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._numerics.parallel import Runner
+from scvstats._numerics.resample import Sample
+from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau
+from scvstats._smocl.numerics.monotone import Trial
+from scvstats._smocl.numerics.search import SearchSettings, pose, search
+
+_SHARE = 0.8  # Two subsamples then share most rows, yet can disagree.
+_TOLERANCE, _TOLERANCE_WITH_GAPS = 0.02, 0.06  # Of the Rand index; gaps earn more leeway.
+GAP = 3.7  # Halving a normal cluster gives a separation of 2.6, and a flat one 3.5.
+
+
+def stability(
+    sample: Sample,
+    settings: SearchSettings,
+    start: Floats | None,
+    candidates: Sequence[int],
+    n_subsamples: int,
+    runner: Runner,
+) -> dict[str, Floats | Ints]:
+    """For each K, the mean agreement of every pair of subsamples on the rows that they share.
+
+    The choice is the largest K that is nearly as stable as any, since merging true clusters is
+    stable too. So, often, is halving one, which is why a K whose cuts all lie in gaps comes first.
+    """
+    task = partial(_label_subsample, sample, settings, start, candidates)
+    fits = runner.repeat(task, n_subsamples, "stability")
+    labels, separations = map(np.array, zip(*fits, strict=True))
+    agreements = np.array(
+        [
+            [_agreement(a, b) for a, b in itertools.combinations(labels[:, position], 2)]
+            for position in range(len(candidates))
+        ]
+    )
+    rand, tau = agreements.mean(axis=1).T
+    separation = np.median(separations, axis=0)
+    eligible = (rand >= rand.max() - _TOLERANCE_WITH_GAPS) & (separation > GAP)
+    chosen = np.flatnonzero(eligible if eligible.any() else rand >= rand.max() - _TOLERANCE)[-1]
+    return {
+        "n_clusters": np.array(candidates),
+        "ari": rand,
+        "ari_sd": agreements[:, :, 0].std(axis=1),
+        "kendall_tau": tau,
+        "separation": separation,
+        "chosen": np.arange(len(candidates)) == chosen,
+    }
+
+
+def _label_subsample(
+    sample: Sample,
+    settings: SearchSettings,
+    start: Floats | None,
+    candidates: Sequence[int],
+    rng: np.random.Generator,
+) -> tuple[Ints, Floats]:
+    """For each K, labels (-1 outside the subsample, or if there is no fit) and their separation."""
+    rows = sample.hold_out(rng, _SHARE)
+    labels, separations = np.full((len(candidates), len(sample.x)), -1), np.zeros(len(candidates))
+    problem = pose(
+        sample.learnt_on(rows).take(rows).x, settings, None if start is None else start[rows]
+    )
+    for position, n_clusters in enumerate(candidates):
+        if problem and (trials := search(problem, settings, n_clusters, 1).trials):
+            labels[position, rows] = trials[0].labels
+            separations[position] = _separation(trials[0], n_clusters)
+    return labels, separations
+
+
+def _separation(trial: Trial, n_clusters: int) -> float:
+    """The least distance between the means of neighbouring clusters, in their own SDs."""
+    sizes = np.bincount(trial.labels, minlength=n_clusters)
+    if sizes.min() < 2:
+        return 0.0
+    means = np.bincount(trial.labels, trial.scores) / sizes
+    variances = np.bincount(trial.labels, (trial.scores - means[trial.labels]) ** 2) / (sizes - 1)
+    return float(np.min(np.diff(means) / np.sqrt((variances[1:] + variances[:-1]) / 2 + 1e-6)))
+
+
+def _agreement(a: Ints, b: Ints) -> tuple[float, float]:
+    shared = (a >= 0) & (b >= 0)
+    if shared.sum() < 2:
+        return 0.0, 0.0
+    # Either fit may number its clusters from either end.
+    return adjusted_rand(a[shared], b[shared]), abs(kendall_tau(a[shared], b[shared]))
