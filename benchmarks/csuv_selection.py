@@ -33,10 +33,6 @@ def f_measures(seed, design, names=METHODS):
     return {name: scvstats.f_measure(METHODS[name]("y ~ .", data).selected, true) for name in names}
 
 
-def csuv_alone(seed, design):
-    return f_measures(seed, design, ["csuv", "csuv, paper"])
-
-
 def variations(seed, design):
     """The paper's rule with other settings, and CSUV-s's prediction error over CSUV-m's."""
     n = 50 if design == "lasso example" else 100
@@ -90,25 +86,11 @@ def noise_selected(seed, shape):
     return {rule: bool(scvstats.csuv("y ~ .", data, rule=rule).selected) for rule in RULES}
 
 
-def tests_and_intervals(seed, case):
-    method, n_true = case
-    data, truth = datasets.make_block(100 + 200, 50, n_true=n_true, rng=seed)
-    fit, true = METHODS[method]("y ~ .", data[:100], n_boot=30), truth.coef[truth.coef != 0]
-    outcome = {"some null p < 0.05": fit.pvalues.drop(true.index).min() < 0.05}
-    if n_true:
-        limits, new = fit.conf_int().loc[true.index], fit.get_prediction(data[100:]).summary_frame()
-        outcome["power"] = (fit.pvalues[true.index] < 0.05).mean()
-        outcome["conf_int"] = true.between(limits[0], limits[1]).mean()
-        outcome["prediction"] = data.y[100:].between(new.obs_ci_lower, new.obs_ci_upper).mean()
-    return outcome
-
-
-simulate("Mean F", f_measures, 50, DESIGNS)
-simulate("Mean F", csuv_alone, 300, ["Toeplitz"])
+simulate("Mean F", partial(f_measures, names=list(METHODS)[:-1]), 50, DESIGNS)
+# With as many resamples as CSUV, each of which tunes three paths, this one is slow.
+simulate("Mean F", partial(f_measures, names=["csuv", "delete-n/2 CV"]), 10, DESIGNS)
 simulate("Variations", variations, 50, DESIGNS)
 simulate("True groups found among near-duplicates", groups_found, 50, ["found"])
 simulate("Factor found, by reference level", factor_found, 100, "ad")
 shapes = [(100, 10), (100, 100), (100, 1000), (30, 100), "near-duplicates", "with a factor"]
 simulate("Something selected from pure noise", noise_selected, 100, shapes)
-cases = [(method, n_true) for method in ("csuv", "lasso", "MCP") for n_true in (0, 5)]
-simulate("Tests and 95% intervals, by method and true variables", tests_and_intervals, 100, cases)

@@ -1,26 +1,15 @@
-"""Speed and memory of penalized and csuv beside scikit-learn, skglm and R's glmnet.
-
-skglm and glmnet are timed where they are installed.
-"""
+"""Speed and memory of penalized and csuv beside scikit-learn and, if it is installed, skglm."""
 
 import importlib.util
-import os
 import sys
-import tempfile
-import time
 
 import numpy as np
-from measure import added_memory, in_new_process, r_seconds, seconds
+from measure import added_memory, in_new_process, seconds
 from sklearn.linear_model import LassoCV, lasso_path
 
 import scvstats
 
 SHAPES = [(100, 100), (100, 1_000), (200, 5_000), (10_000, 200)]
-GLMNET = """
-d <- as.matrix(read.csv(commandArgs(TRUE)[1])); grid <- read.csv(commandArgs(TRUE)[2])[, 1]
-run <- function() glmnet::cv.glmnet(d[, -ncol(d)], d[, ncol(d)], lambda = grid, nfolds = 10)
-invisible(run()); cat(median(replicate(3, system.time(run())[["elapsed"]])))
-"""
 
 
 def table(n, p):
@@ -37,11 +26,7 @@ def cross_validation(data):
     grid = scvstats.penalized("y ~ .", data).path.index.to_numpy()
     ours = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10))
     peer = seconds(lambda: LassoCV(alphas=grid, cv=10, max_iter=10**6).fit(x, y), 3)
-    glmnet = r_seconds("glmnet", GLMNET, data, grid)
-    print(
-        f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that; "
-        f"cv.glmnet {glmnet / ours:.1f}"
-    )
+    print(f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that")
 
 
 def concave_paths(data):
@@ -84,14 +69,8 @@ def combined_selection(data):
     )
 
 
-def first_call():
-    start = time.perf_counter()
-    scvstats.csuv("y ~ .", table(50, 20), n_resamples=2)
-    return time.perf_counter() - start
-
-
 def memory_ratio(method):
-    first_call()
+    scvstats.csuv("y ~ .", table(50, 20), n_resamples=2)
     data = table(200, 50_000)
     return (
         added_memory(lambda: getattr(scvstats, method)("y ~ .", data)) / data.memory_usage().sum()
@@ -99,7 +78,7 @@ def memory_ratio(method):
 
 
 if len(sys.argv) > 1:
-    print(first_call() if sys.argv[1] == "first" else memory_ratio(sys.argv[1]))
+    print(memory_ratio(sys.argv[1]))
 else:
     for shape in SHAPES:
         print(shape)
@@ -107,10 +86,6 @@ else:
         if importlib.util.find_spec("skglm"):
             concave_paths(table(*shape))
         combined_selection(table(*shape))
-    with tempfile.TemporaryDirectory() as cache:
-        for state in ("compiling", "from the cache"):
-            taken = in_new_process([__file__], "first", env=os.environ | {"NUMBA_CACHE_DIR": cache})
-            print(f"first call, {state}: {taken:.1f} s")
     for method in ("penalized", "csuv"):
         print(
             f"{method} at 200 x 50,000 adds {in_new_process([__file__], method):.1f} times the data"

@@ -8,7 +8,7 @@ import time
 CASES = [
     ("make_toeplitz(200, 5_000)", "csuv('y ~ .', data, n_resamples=n_repeats)"),
     ("make_toeplitz(200, 5_000)", "csuv('y ~ .', data, n_resamples=n_repeats, n_jobs=2)"),
-    ("make_toeplitz(200, 5_000)", "scv_gs('y ~ .', data, n_boot=n_repeats, n_jobs=2).bse"),
+    ("make_toeplitz(200, 5_000)", "scv_gs('y ~ .', data, average=True).bse"),
     ("make_toeplitz(200, 50_000)", "scv_gs('y ~ .', data)"),
     ("make_toeplitz(200, 2_000)", "scv_lv('y ~ .', data)"),
     ("make_toeplitz(1_000, 600)", "penalized('y ~ .', data, n_jobs=2)"),

@@ -57,7 +57,8 @@ def in_new_process(script, *arguments, env=None):
 
 def simulate(title, run, count, cases, summary="mean"):
     """Print a row per case: ``run(seed, case)``'s figures over seeds that tuned nothing."""
-    seeds = range(1000, 1000 + count)
+    first = int(os.environ.get("FIRST_SEED", 1000))  # Use others while changing a method.
+    seeds = range(first, first + count)
     columns = {
         str(case): pd.DataFrame(Parallel(-1)(delayed(_quietly)(run, s, case) for s in seeds)).agg(
             summary

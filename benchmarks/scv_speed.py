@@ -1,6 +1,7 @@
 """Speed, growth and memory of scv_gs beside scikit-learn's LassoCV, on one thread."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -38,10 +39,30 @@ def against_lasso(n, p):
     )
 
 
-def memory_ratio(n, p):
-    scvstats.scv_gs("y ~ .", grouped_table(50, 60))
+def extras(n, p):
+    """In plain fits: all tests and intervals, averaging, and filling a tenth of the cells."""
     data = grouped_table(n, p)
-    return added_memory(lambda: scvstats.scv_gs("y ~ .", data)) / data.memory_usage().sum()
+    holed = data.mask(np.random.default_rng(0).random(data.shape) < 0.1).assign(y=data.y)
+    fit = partial(scvstats.scv_gs, "y ~ .")
+    calls = [
+        lambda: fit(data),
+        lambda: fit(data).effects,
+        lambda: fit(data, average=True),
+        lambda: fit(holed),
+    ]
+    plain, tested, averaged, filled = map(seconds, calls)
+    print(
+        f"{n:,} x {p:,}: tests add {tested / plain - 1:.1f} fits, "
+        f"filling adds {filled / plain - 1:.1f}; "
+        f"an averaged fit is {averaged / plain:.1f}"
+    )
+
+
+def memory_ratio(n, p, is_tests=False):
+    scvstats.scv_gs("y ~ .", grouped_table(50, 60)).summary()
+    data = grouped_table(n, p)
+    call = partial(scvstats.scv_gs, "y ~ .", data)
+    return added_memory(call().conf_int if is_tests else call) / data.memory_usage().sum()
 
 
 def import_time(modules):
@@ -57,7 +78,6 @@ else:
     against_lasso(20_000, 200)
     for small, large in [
         ((200, 5_000), (2_000, 5_000)),
-        ((200, 5_000), (200, 50_000)),
         ((20_000, 200), (200_000, 200)),
         ((20_000, 200), (20_000, 2_000)),
     ]:
@@ -65,7 +85,9 @@ else:
         print(f"{small} to {large}: {after:.2f} s, {after / before:.1f} times as long")
     for shape in [(200, 50_000), (1_000_000, 50)]:
         print(f"{shape}: adds {in_new_process([__file__], *shape):.1f} times the data's memory")
-    for shape in [(50, 80), (200, 500), (200, 2_000)]:
-        print(f"scv_lv at {shape}: {fit_time(*shape, scvstats.scv_lv, 1):.2f} s")
+    extras(200, 5_000)
+    print(
+        f"tests at 200 x 5,000 add {in_new_process([__file__], 200, 5_000, 1):.1f} times the data"
+    )
     ratio = import_time("scvstats") / import_time("pandas, patsy")
     print(f"import: {ratio:.2f} times pandas and patsy")

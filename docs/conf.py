@@ -25,7 +25,8 @@ napoleon_use_rtype = False
 sphinx_gallery_conf = {
     "examples_dirs": "../vignettes",
     "gallery_dirs": "vignettes",
-    "filename_pattern": r"^(?!.*scv_ncaa)",  # Its table has no licence, so it is not shipped.
+    # These two read tables that have no licence, and so are not shipped.
+    "filename_pattern": r"^(?!.*(scv_ncaa|smocl_batting))",
     "capture_repr": (),
     "download_all_examples": False,
     "write_computation_times": False,

@@ -18,13 +18,15 @@ from scvstats._results.base import load
 from scvstats._results.side_by_side import summary_col
 from scvstats._screening.api import dcor_screen
 from scvstats._screening.results import ScreenResults
-from scvstats._scv.api import scv_gs, scv_lv
+from scvstats._scv.api import cluster_variables, scv_gs, scv_lv
+from scvstats._scv.clusters import VariableClusterResults
 from scvstats._scv.results import SCVResults
 from scvstats._smocl.api import mocl, smocl
 from scvstats._smocl.results import SMOCLResults
 from scvstats.exceptions import (
     ConvergenceWarning,
     DesignWarning,
+    ExtrapolationWarning,
     MissingDataWarning,
     ScvstatsError,
     ScvstatsWarning,
@@ -39,6 +41,7 @@ __all__ = [
     "ConvergenceWarning",
     "CopulaGraphResults",
     "DesignWarning",
+    "ExtrapolationWarning",
     "GaussianizeResults",
     "MissingDataWarning",
     "PenalizedResults",
@@ -47,7 +50,9 @@ __all__ = [
     "ScreenResults",
     "ScvstatsError",
     "ScvstatsWarning",
+    "VariableClusterResults",
     "best_penalized",
+    "cluster_variables",
     "compare",
     "copula_graph",
     "csuv",

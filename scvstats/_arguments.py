@@ -1,5 +1,6 @@
 """Checks of the arguments of public functions."""
 
+import copy
 import numbers
 from collections.abc import Collection
 from typing import Any
@@ -60,3 +61,15 @@ def check_rng(rng: Seed) -> np.random.Generator:
         raise ScvstatsError(
             f"rng must be a non-negative integer, a numpy Generator or None, not {rng!r}."
         ) from None
+
+
+def seeded_copy(estimator: Any, seed: int) -> Any:
+    """A copy of a user's estimator, with this seed wherever they have set none."""
+    fresh = copy.deepcopy(estimator)
+    parameters = fresh.get_params() if hasattr(fresh, "get_params") else {}
+    unset = [
+        name
+        for name, value in parameters.items()
+        if name.endswith("random_state") and value is None
+    ]
+    return fresh.set_params(**dict.fromkeys(unset, seed)) if unset else fresh

@@ -1,26 +1,27 @@
 """The first step of every method: from the keywords that all share to a design and a sample."""
 
-import sys
-import warnings
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from scvstats._arguments import check_choice, check_count, check_rng
+from scvstats._caller import callers_variables, give_warnings
 from scvstats._formula.design import Design, build_design
+from scvstats._formula.naming import read_keep
 from scvstats._formula.needs import Needs
+from scvstats._formula.wording import listing
+from scvstats._numerics.families import FAMILIES
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample
 from scvstats._numerics.scores import Scoring
 from scvstats._results.base import Model, Training
+from scvstats._results.effects import InferenceSettings
 from scvstats.exceptions import ScvstatsError
 
 _MIN_SUBJECTS = 4  # Two in each half of a split.
+_MIN_HOLDERS = 3  # Of a class: with one held out, two are left to show what they share.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,11 @@ class Prepared:
             else None,
         }
 
+    def regression(self, cautions: Sequence[Warning] = ()) -> dict[str, Any]:
+        """``basics``, and the fields that every regression has but for its model."""
+        plan, sample = InferenceSettings(self.runner), self.sample
+        return self.basics(cautions) | {"plan": plan, "family": sample.family, "kept": sample.kept}
+
 
 def prepare(needs: Needs, arguments: Mapping[str, Any]) -> Prepared:
     """``arguments`` is the public function's ``locals()``. Some keywords may be absent."""
@@ -51,22 +57,26 @@ def prepare(needs: Needs, arguments: Mapping[str, Any]) -> Prepared:
     check_choice("gaussianize", given["gaussianize"], (True, False))
     if given["gaussianize"]:
         needs = replace(needs, scoring=needs.scoring or Scoring())
+    if "family" in given:
+        check_choice("family", given["family"], ("auto", *FAMILIES))
+        check_choice("ties", given["ties"], ("efron", "breslow"))
+        needs = replace(
+            needs, family=needs.family if given["family"] == "auto" else given["family"]
+        )
     design = build_design(
         given["formula"],
         given["data"],
         needs,
-        caller=_callers_variables(given["eval_env"]),
+        caller=callers_variables(given["eval_env"]),
         max_columns=check_count("max_columns", given["max_columns"]),
-        **{name: given[name] for name in ("missing", "groups", "strata") if name in given},
+        **{
+            name: given[name]
+            for name in ("missing", "groups", "strata", "weights")
+            if name in given
+        },
     )
     give_warnings(design.warnings)
-    return Prepared(design, _sample_of(design), runner)
-
-
-def give_warnings(cautions: Sequence[Warning]) -> None:
-    """Warn from the user's own line."""
-    for caution in cautions:
-        warnings.warn(caution, stacklevel=_callers_frame()[1])
+    return Prepared(design, _sample_of(design, given), runner)
 
 
 def refuse_past(limit: int, design: Design, remedy: str) -> None:
@@ -78,29 +88,65 @@ def refuse_past(limit: int, design: Design, remedy: str) -> None:
         )
 
 
-def _callers_frame() -> tuple[FrameType, int]:
-    """The nearest frame outside the package, and how many calls above this one it is."""
-    frame, depth, package = sys._getframe(), 0, Path(__file__).parent
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(package):
-        frame, depth = frame.f_back, depth + 1
-    return frame, depth
-
-
-def _callers_variables(eval_env: Any) -> Mapping[str, Any]:
-    if isinstance(eval_env, Mapping):
-        return eval_env
-    try:
-        frame = sys._getframe(_callers_frame()[1] - 1 + check_count("eval_env", eval_env, 0))
-    except (ValueError, OverflowError):
+def refuse_several_classes(prepared: Prepared, method: str) -> None:
+    """For regressions that have one linear predictor."""
+    response = prepared.design.response
+    if response.family == "multinomial":
         raise ScvstatsError(
-            f"eval_env must be a mapping or a depth within the call stack, not {eval_env!r}."
-        ) from None
-    return ChainMap(dict(frame.f_locals), frame.f_globals)
+            f"{response.name!r} has the classes {listing(response.classes or [])}, and "
+            f"{method} has no "
+            "multinomial family. Use scv_gs, penalized or compare, or set one class "
+            "against the rest."
+        )
 
 
-def _sample_of(design: Design) -> Sample:
-    y, intercept = design.response.values, design.blueprint.intercept
-    sample = Sample(design.x, y, design.groups, design.strata, intercept, design.scored)
+def require_splittable(prepared: Prepared) -> None:
+    """Every training part must hold each class, or some events."""
+    sample, response = prepared.sample, prepared.design.response
+    if (strata := sample.family.strata(sample.y)) is None:
+        return
+    names = response.classes or ["censored", "events"]
+    holders = np.sum(
+        sample.subjects.sums(1 * (strata == np.arange(len(names))[:, None])) > 0, axis=1
+    )
+    if holders[response.classes is None :].min() < _MIN_HOLDERS:
+        counts = ", ".join(f"{name!r}: {count}" for name, count in zip(names, holders, strict=True))
+        raise ScvstatsError(
+            f"{response.name!r} has too few "
+            f"{'subjects' if sample.subjects.repeat else 'rows'} of one kind to "
+            f"split ({counts}), and needs {_MIN_HOLDERS}. Merge rare classes, or use "
+            "scv_gs, which splits nothing."
+        )
+
+
+def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
+    response = design.response
+    shapes: dict[str, list[Any]] = {
+        "cox": [given.get("ties")],
+        "multinomial": [len(response.classes or ())],
+    }
+    sample = Sample(
+        x=design.x,
+        y=response.values,
+        groups=design.groups,
+        strata=design.strata,
+        intercept=design.blueprint.intercept,
+        scored=design.scored,
+        kept=read_keep(given.get("keep"), design),
+        units=design.units,
+        family=FAMILIES[response.family](*shapes.get(response.family, ())),
+        weights=design.weights,
+        offset=design.offset,
+    )
+    if design.weights is not None and (worth := sample.row_weights.sum()) < _MIN_SUBJECTS:
+        raise ScvstatsError(
+            f"weights are so uneven that the rows are worth only {worth:.1f}, and a fit needs "
+            f"{_MIN_SUBJECTS}. Check the largest, or trim them."
+        )
+    if design.offset is not None and response.family == "multinomial":
+        raise ScvstatsError(
+            "An offset adds the same to every class, and so does nothing. Take it out."
+        )
     if sample.n_subjects < _MIN_SUBJECTS:
         raise ScvstatsError(
             f"groups has {sample.n_subjects} different values, and resampling needs at least "

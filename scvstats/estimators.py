@@ -17,17 +17,23 @@ from sklearn import base
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_is_fitted,
+    validate_data,
+)
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._centroids.api import shrunken_centroids
 from scvstats._csuv.api import csuv
 from scvstats._formula.rows import MIN_ROWS
+from scvstats._formula.table import is_number
 from scvstats._formula.wording import quoted
 from scvstats._gaussianize.api import gaussianize
 from scvstats._screening.api import dcor_screen
-from scvstats._scv.api import scv_gs, scv_lv
+from scvstats._scv.api import cluster_variables, scv_gs, scv_lv
 from scvstats._smocl.api import smocl
 from scvstats.exceptions import DesignWarning, ScvstatsError
 
@@ -36,8 +42,10 @@ __all__ = [
     "DcorSelector",
     "Gaussianizer",
     "MonotoneClustering",
+    "SCVClassifier",
     "SCVRegressor",
     "ShrunkenCentroids",
+    "VariableClusterer",
 ]
 
 _TRAINING = {"dtype": np.float64, "ensure_min_samples": MIN_ROWS}
@@ -78,13 +86,43 @@ class _Wrapper(base.BaseEstimator):
         return np.asarray(pd.Index(self._names()).isin(self.result_.selected))
 
 
-class _Regressor(base.RegressorMixin, _Wrapper):
-    def _regress(self, method: Callable[..., Any], X: Any, y: Any, **options: Any) -> Self:
-        self._fit(method, *validate_data(self, X, y, y_numeric=True, **_TRAINING), **options)
-        params = self.result_.params
-        self.intercept_ = float(params.iloc[0])
-        self.coef_ = params.iloc[1:].reindex(self._names(), fill_value=0.0).to_numpy()
+class _Supervised(_Wrapper):
+    def _regress(
+        self,
+        method: Callable[..., Any],
+        x: Floats,
+        y: Any,
+        groups: Any,
+        sample_weight: Any,
+        **options: Any,
+    ) -> Self:
+        weights = (
+            None
+            if sample_weight is None
+            else _check_sample_weight(sample_weight, x, ensure_non_negative=True)
+        )
+        if weights is not None and not weights.any():
+            raise ScvstatsError("sample_weight is zero for every row. Give some a positive weight.")
+        if groups is None:
+            x, y, weights = _merge_repeats(x, y, weights)
+        if hasattr(self, "classes_"):
+            y = pd.Categorical.from_codes(y, range(len(self.classes_)))
+        self._fit(method, x, y, groups=_by_position(groups), weights=weights, **options)
         self.support_ = self._support()
+        return self
+
+    def _coefficients(self) -> tuple[Any, Any]:
+        params = self.result_.params
+        return params.iloc[0], params.iloc[1:].reindex(self._names(), fill_value=0.0).to_numpy().T
+
+
+class _Regressor(base.RegressorMixin, _Supervised):
+    def _regress_numbers(
+        self, method: Callable[..., Any], X: Any, y: Any, *rest: Any, **options: Any
+    ) -> Self:
+        x, y = validate_data(self, X, y, y_numeric=True, **_TRAINING)
+        self._regress(method, x, y.astype(float), *rest, family="gaussian", **options)
+        self.intercept_, self.coef_ = self._coefficients()
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -110,22 +148,117 @@ class SCVRegressor(_Regressor):
         threshold: float | None = None,
         alpha: float | None = None,
         gamma: float = 0.10,
+        n_clusters: int | None = None,
+        average: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.method, self.rule, self.latent = method, rule, latent
         self.threshold, self.alpha, self.gamma = threshold, alpha, gamma
+        self.n_clusters, self.average = n_clusters, average
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """``groups`` has each row's subject, for the p-values of ``result_``."""
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """``groups`` has each row's subject."""
         check_choice("method", self.method, ("gs", "lv"))
         function: Callable[..., Any] = scv_lv
         names = ["gamma"]
         if self.method == "gs":
-            function, names = scv_gs, ["rule", "alpha" if self.rule == "paper" else "threshold"]
+            function, names = (
+                scv_gs,
+                [
+                    "rule",
+                    "average",
+                    *(["alpha"] if self.rule == "paper" else ["threshold", "n_clusters"]),
+                ],
+            )
         options = {k: getattr(self, k) for k in (*names, "latent", "random_state", "n_jobs")}
-        return self._regress(function, X, y, groups=_by_position(groups), **options)
+        return self._regress_numbers(function, X, y, groups, sample_weight, **options)
+
+
+class SCVClassifier(base.ClassifierMixin, _Supervised):
+    """Logistic or multinomial regression by :func:`~scvstats.scv_gs`.
+
+    Fitting sets ``classes_``, ``coef_``, ``intercept_`` and the mask ``support_``. ``average``
+    needs two classes.
+    """
+
+    def __init__(
+        self,
+        *,
+        latent: str = "pls",
+        threshold: float | None = None,
+        n_clusters: int | None = None,
+        average: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.latent, self.threshold, self.n_clusters, self.average = (
+            latent,
+            threshold,
+            n_clusters,
+            average,
+        )
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """``groups`` has each row's subject."""
+        x, y = validate_data(self, X, y, **_TRAINING)
+        self.classes_, codes = _read_classes(y)
+        present = np.unique(
+            codes if sample_weight is None else codes[_check_sample_weight(sample_weight, x) > 0]
+        )
+        if len(present) == 1:
+            raise ScvstatsError("Only one class has any weight, and a classifier needs two.")
+        self._regress(scv_gs, x, codes, groups, sample_weight, **self.get_params())
+        intercept, slopes = self._coefficients()
+        self.intercept_, self.coef_ = np.atleast_1d(intercept), np.atleast_2d(slopes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of ``classes_``."""
+        rows = self._new_rows(X)
+        means, chances = (
+            np.array(self.result_.predict(rows)),
+            np.zeros((len(rows), len(self.classes_))),
+        )
+        chances[:, self.result_.model.classes] = (
+            means if means.ndim == 2 else np.column_stack([1 - means, means])
+        )
+        return chances
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class VariableClusterer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Wrapper):
+    """Each cluster's principal component, by :func:`~scvstats.cluster_variables`.
+
+    Fitting sets ``n_clusters_``, and ``labels_`` for the features: from 0, or -1 if constant.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        threshold: float | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters, self.threshold, self.n_jobs = n_clusters, threshold, n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """``y`` is ignored."""
+        self._fit(cluster_variables, validate_data(self, X, **_TRAINING), **self.get_params())
+        self.labels_ = self.result_.clusters.reindex(self._names(), fill_value=0).to_numpy() - 1
+        self.n_clusters_ = self._n_features_out = int(self.labels_.max()) + 1
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """A column for each cluster."""
+        rows = self._new_rows(X)
+        return np.array(self.result_.transform(rows))
 
 
 class CSUVRegressor(_Regressor):
@@ -151,9 +284,11 @@ class CSUVRegressor(_Regressor):
         self.q, self.threshold, self.select, self.rule = q, threshold, select, rule
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """``groups`` has each row's subject, which no split separates."""
-        return self._regress(csuv, X, y, groups=_by_position(groups), **self.get_params(deep=False))
+        return self._regress_numbers(
+            csuv, X, y, groups, sample_weight, **self.get_params(deep=False)
+        )
 
 
 class MonotoneClustering(base.ClusterMixin, _Wrapper):
@@ -245,10 +380,7 @@ class ShrunkenCentroids(base.ClassifierMixin, _Wrapper):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """``groups`` has each row's subject, which no fold separates."""
         x, y = validate_data(self, X, y, **_TRAINING)
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if len(self.classes_) == 1:
-            raise ScvstatsError("y has only one class, and a classifier needs two.")
+        self.classes_ = _read_classes(y)[0]
         labels = pd.Categorical(y, self.classes_)
         self._fit(shrunken_centroids, x, labels, groups=_by_position(groups), **self.get_params())
         self.support_ = self._support()
@@ -287,7 +419,13 @@ class DcorSelector(SelectorMixin, _Wrapper):
         """Rank the columns."""
         x, y = validate_data(self, X, y, **_TRAINING)
         options = self.get_params()
-        self._fit(dcor_screen, x, pd.Categorical(y) if options.pop("classes") else y, **options)
+        is_numeric = y.dtype.kind in "iuf" or all(map(is_number, y))
+        self._fit(
+            dcor_screen,
+            x,
+            y if is_numeric and not options["classes"] else pd.Categorical(y),
+            **{k: v for k, v in options.items() if k != "classes"},
+        )
         self.scores_, self.pvalues_ = np.array(self.result_.dcor), np.array(self.result_.pvalues)
         return self
 
@@ -301,9 +439,35 @@ class DcorSelector(SelectorMixin, _Wrapper):
         return tags
 
 
+def _read_classes(y: Any) -> tuple[Any, Ints]:
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) == 1:
+        raise ScvstatsError("y has only one class, and a classifier needs two.")
+    return classes, codes
+
+
+def _merge_repeats(x: Floats, y: Any, weights: Floats | None) -> tuple[Floats, Any, Floats | None]:
+    """To scikit-learn a repeated row is a weight. Only where rows are few do the two differ for us:
+    columns that can fit every distinct row would take the repeats for proof that there is no noise.
+    """
+    table = np.column_stack([x, y])
+    if len(np.unique(table.sum(axis=1))) > x.shape[1] + 1:
+        return x, y, weights
+    _, rows, inverse = np.unique(table, axis=0, return_index=True, return_inverse=True)
+    if (
+        (weights is None and len(rows) == len(x))
+        or len(rows) < MIN_ROWS
+        or len(rows) > x.shape[1] + 1
+    ):
+        return x, y, weights
+    totals = np.bincount(inverse.ravel(), weights)
+    return x[rows[totals > 0]], y[rows[totals > 0]], 1.0 * totals[totals > 0]
+
+
 def _as_seed(random_state: Any) -> Any:
-    """An integer seed gives the function's own answer for it."""
-    if isinstance(random_state, int | np.integer):
+    """An integer seed or a Generator gives the function's own answer for it."""
+    if isinstance(random_state, int | np.integer | np.random.Generator):
         return random_state
     return check_random_state(random_state).randint(2**31 - 1)
 

@@ -10,7 +10,7 @@ class ScvstatsWarning(UserWarning):
 
 
 class MissingDataWarning(ScvstatsWarning):
-    """Rows were dropped because they had missing values."""
+    """Rows with missing values were dropped, or their gaps filled."""
 
 
 class ConvergenceWarning(ScvstatsWarning):
@@ -19,3 +19,7 @@ class ConvergenceWarning(ScvstatsWarning):
 
 class DesignWarning(ScvstatsWarning):
     """A column or term was left out, or may not be what was meant."""
+
+
+class ExtrapolationWarning(ScvstatsWarning):
+    """A new row lies far outside the range of the training rows."""

@@ -33,15 +33,22 @@ def reference():
     return Path(__file__).parent / "reference"
 
 
+def unshipped(name):
+    beside_checkout = Path(__file__).parents[2] / "shared" / "data"
+    path = Path(os.environ.get("SCVSTATS_DATA", beside_checkout), name)
+    if not path.exists():
+        pytest.skip(f"{name} has no licence and is not shipped; set SCVSTATS_DATA to its folder.")
+    return path
+
+
 @pytest.fixture(scope="session")
 def ncaa_path():
-    beside_checkout = Path(__file__).parents[2] / "shared" / "data" / "ncaa.data2.txt"
-    path = Path(os.environ.get("SCVSTATS_NCAA", beside_checkout))
-    if not path.exists():
-        pytest.skip(
-            "The NCAA table has no licence and is not shipped; set SCVSTATS_NCAA to a copy."
-        )
-    return path
+    return unshipped("ncaa.data2.txt")
+
+
+@pytest.fixture(scope="session")
+def batting_path():
+    return unshipped("batting2021.csv")
 
 
 @pytest.fixture
@@ -60,4 +67,4 @@ def simulation():
 
 @pytest.fixture(scope="session")
 def fit(simulation):
-    return scvstats.scv_gs("y ~ .", simulation[0], n_boot=30)
+    return scvstats.scv_gs("y ~ .", simulation[0])

@@ -5,7 +5,7 @@ from scvstats._formula.needs import Needs
 
 
 def design(formula, data, caller=None, **options):
-    needs = Needs("none" if str(formula).startswith("~") else "number")
+    needs = Needs("none" if str(formula).startswith("~") else "family")
     return build_design(formula, data, needs, caller=caller or {}, **options)
 
 

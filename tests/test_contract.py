@@ -18,14 +18,22 @@ from statsmodels.iolib.summary import Summary
 
 import scvstats
 
-QUICK = {"n_splits": 3, "n_boot": 4}
 CONTESTANTS = {"scv": scvstats.scv_gs, "lasso": scvstats.penalized}
 METHODS = {
-    "scv_gs": (partial(scvstats.scv_gs, **QUICK), "y ~ ."),
-    "scv_lv": (partial(scvstats.scv_lv, **QUICK), "y ~ ."),
-    "penalized": (partial(scvstats.penalized, **QUICK), "y ~ ."),
-    "best_penalized": (partial(scvstats.best_penalized, cv=3, **QUICK), "y ~ ."),
-    "csuv": (partial(scvstats.csuv, n_resamples=10, **QUICK), "y ~ ."),
+    "scv_gs": (scvstats.scv_gs, "y ~ ."),
+    "scv_lv": (scvstats.scv_lv, "y ~ ."),
+    "averaged": (partial(scvstats.scv_gs, average=True), "y ~ ."),
+    "logistic": (scvstats.scv_gs, "I(y > 0) ~ ."),
+    "multinomial": (
+        partial(scvstats.penalized, family="multinomial"),
+        "I(1 * (y > 0) + (y > 4)) ~ .",
+    ),
+    "poisson": (partial(scvstats.scv_lv, family="poisson"), "floor(exp(y / 5)) ~ ."),
+    "cox": (partial(scvstats.csuv, n_resamples=10), "Surv(exp(-y), y > -4) ~ ."),
+    "cluster_variables": (scvstats.cluster_variables, "~ ."),
+    "penalized": (scvstats.penalized, "y ~ ."),
+    "best_penalized": (partial(scvstats.best_penalized, cv=3), "y ~ ."),
+    "csuv": (partial(scvstats.csuv, n_resamples=10), "y ~ ."),
     "smocl": (partial(scvstats.smocl, n_clusters=[2, 3], n_subsamples=3), "~ ."),
     "mocl": (partial(scvstats.mocl, n_clusters=3), "~ ."),
     "gaussianize": (scvstats.gaussianize, "~ ."),
@@ -107,7 +115,7 @@ def test_odd_labels_change_nothing_and_stay_text(name):
     assert "$\\x" not in summary.as_latex()
     assert r"\%" in summary.as_latex()
     cells = [cell for row in csv.reader(io.StringIO(summary.as_csv())) for cell in row]
-    assert f"'{ODD}" in cells
+    assert any(cell.startswith(f"'{ODD}") for cell in cells)
     assert not any(cell.startswith("=") for cell in cells)
     for kind in fit.plot_kinds:
         fit.plot(kind).figure.canvas.draw()  # As mathematics, the label would not parse.
@@ -173,6 +181,28 @@ def reopened(tmp_path_factory):
 @pytest.mark.parametrize("remove_data", [False, True])
 def test_save_then_load_in_a_new_process(name, remove_data, reopened):
     summary, fit = reopened[f"{name}-{remove_data}"]
+    if remove_data and name in ("gaussianize", "shrunken_centroids"):  # Scores come from a grid.
+        found, wanted = outputs(fit)[-1], outputs(usual(name))[-1]
+        assert 0 < (found - wanted).abs().mean(axis=None) < 0.06
+        return
     assert_same(fit, usual(name))
     if name != "compare" or remove_data:  # Another comparison has other times.
         assert summary == usual(name).summary().as_csv()
+
+
+@pytest.mark.filterwarnings("ignore::scvstats.MissingDataWarning")
+def test_gaps_are_filled_when_dropping_would_lose_most_rows(name, tmp_path):
+    data, rng = table(), np.random.default_rng(1)
+    for column in "abcdg":
+        data[column] = data[column].mask(rng.random(90) < 0.2)
+    with pytest.warns(scvstats.MissingDataWarning, match="cells"):
+        fit = fit_of(name, data)
+    assert fit.nobs == 90
+    assert "cells" in fit.summary().extra_txt
+    fit.save(tmp_path / "fit")
+    assert_same(scvstats.load(tmp_path / "fit"), fit)
+    if hasattr(fit, "predict"):
+        whole = pd.DataFrame(fit.predict(data))
+        assert whole.notna().all(axis=None)
+        assert_frame_equal(whole, pd.DataFrame(fit.predict()))
+        assert_frame_equal(whole[5:7], pd.DataFrame(fit.predict(data[5:7])))

@@ -12,8 +12,10 @@ from scvstats.estimators import (
     DcorSelector,
     Gaussianizer,
     MonotoneClustering,
+    SCVClassifier,
     SCVRegressor,
     ShrunkenCentroids,
+    VariableClusterer,
 )
 
 ESTIMATORS = [
@@ -21,6 +23,8 @@ ESTIMATORS = [
     SCVRegressor(method="lv"),
     CSUVRegressor(n_resamples=10),
     MonotoneClustering(3),
+    SCVClassifier(),
+    VariableClusterer(),
     Gaussianizer(),
     ShrunkenCentroids(),
     DcorSelector(2),
@@ -76,3 +80,13 @@ def test_classes_and_groups_go_by_position():
         DcorSelector(classes=True).fit(x, numbered).scores_,
         scvstats.dcor_screen("C(y) ~ .", data.assign(y=numbered)).dcor,
     )
+
+
+def test_labels_that_look_like_numbers_are_classes_and_a_generator_is_a_seed():
+    data = scvstats.datasets.make_two_classes(60, 20)[0]
+    x, codes = data.drop(columns="y"), np.arange(60) % 3
+    expected = DcorSelector(classes=True).fit(x, codes).scores_
+    assert_allclose(DcorSelector().fit(x, codes.astype(str)).scores_, expected)
+    fitted = SCVClassifier(average=True, random_state=np.random.default_rng(4)).fit(x, data.y)
+    chances = scvstats.scv_gs("y ~ .", data, average=True, rng=np.random.default_rng(4)).predict()
+    assert_allclose(fitted.predict_proba(x)[:, 1], chances)

@@ -38,7 +38,7 @@ def client():
 
 
 def resampled_work():
-    fit = scvstats.scv_gs("y ~ .", DATA, n_boot=8)
+    fit = scvstats.scv_gs("y ~ .", DATA)
     ordinal = scvstats.datasets.make_smocl_simulation(n_noise=0, nominal_copies=0)[0]
     methods = {"scv": scvstats.scv_gs, "lasso": scvstats.penalized}
     return [

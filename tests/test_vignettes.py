@@ -27,3 +27,7 @@ def test_quickstart(run):
 
 def test_scv_ncaa(run, ncaa_path):
     assert "paper: K = 14, 2 variables, cor(y, fit) = 0.8683" in run("scv_ncaa", ncaa_path)
+
+
+def test_smocl_batting(run, batting_path):
+    assert "paper: strikeout, power, hard; Spearman 0.68" in run("smocl_batting", batting_path)

@@ -15,6 +15,6 @@ fit = scvstats.scv_gs("fat ~ . - water - protein", data)
 print(fit.summary())
 
 # %%
-# Neighbouring wavelengths form the clusters.
-fit.plot("correlation").figure.savefig("quickstart.png", dpi=150)
+# Neighbouring wavelengths form the clusters. The shaded bands are those in the model.
+fit.plot("spectrum").figure.savefig("quickstart.png", dpi=150)
 print("\nSaved quickstart.png")

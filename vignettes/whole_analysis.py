@@ -27,8 +27,8 @@ print(screen.summary(max_rows=8))
 screen.plot()
 
 # %%
-# **Cluster.** Fit the full formula and not ``screen.reduced_formula``: the p-values repeat on half
-# samples only what happens inside the call, and would not allow for an earlier screen.
+# **Cluster.** Fit the full formula and not ``screen.reduced_formula``: the p-values allow only
+# for what happens inside the call, and not for an earlier screen.
 clusters = scvstats.scv_gs(formula, data)
 print(clusters.summary(max_rows=8))
 clusters.plot("correlation")
@@ -37,7 +37,7 @@ clusters.plot("correlation")
 # **Select.** CSUV asks which single assays are needed given the others, and how often.
 selection = scvstats.csuv(formula, data)
 print(selection.summary())
-selection.plot(standardized=True, min_frequency=0.25)
+selection.plot(min_frequency=0.25)
 
 
 # %%
@@ -60,6 +60,6 @@ comparison.plot("selections").figure.savefig("whole_analysis.png", dpi=150)
 
 # %%
 # **Export.** Every table of a summary has its own LaTeX, which needs the booktabs package.
-latex = selection.summary().tables[1].as_latex_tabular()
+latex = selection.summary().tables[2].as_latex_tabular()
 Path("whole_analysis.tex").write_text(latex, encoding="utf-8")
 print(latex)

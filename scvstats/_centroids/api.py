@@ -12,14 +12,14 @@ from scvstats._arguments import Seed, as_floats, check_count
 from scvstats._arrays import Floats, Ints
 from scvstats._centroids.numerics import fit_centroids, tune
 from scvstats._centroids.results import CentroidsResults
-from scvstats._formula.design import MAX_COLUMNS, Design
+from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_held_out
 from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
 from scvstats._numerics.parallel import Progress
 from scvstats._prepare import prepare
-from scvstats.exceptions import DesignWarning, ScvstatsError, ScvstatsWarning
+from scvstats.exceptions import ScvstatsError
 
 
 def shrunken_centroids(
@@ -31,7 +31,7 @@ def shrunken_centroids(
     cv: int | Sequence[Sequence[int]] | None = None,
     gaussianize: bool = True,
     groups: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -95,9 +95,8 @@ def shrunken_centroids(
     centroids = fit_centroids(design.x, classes, _read_priors(priors, levels, sizes))
     top = centroids.entry_thresholds.max()
     thresholds = np.linspace(0, top, 30) if threshold is None else np.array([float(threshold)])
-    cautions = _cautions(design, classes, centroids.distances)
     return CentroidsResults(
-        **prepared.basics(cautions),
+        **prepared.basics(),
         sizes=sizes,
         n_folds=len(folds),
         fitted=centroids,
@@ -119,17 +118,3 @@ def _read_priors(priors: Any, levels: list[Level], sizes: Ints) -> Floats:
         f"priors must be 'equal', or a positive number for each of {listing(levels)}, "
         f"not {priors!r:.60}."
     )
-
-
-def _cautions(design: Design, classes: Ints, distances: Floats) -> list[ScvstatsWarning]:
-    silent = np.flatnonzero(~distances.any(axis=0))
-    firsts = np.unique(classes, return_index=True)[1][classes]
-    if perfect := [
-        design.blueprint.names[j]
-        for j in silent
-        if np.allclose(design.x[:, j], design.x[firsts, j])
-    ]:
-        return [
-            DesignWarning(f"Not used, since they do not vary within any class: {listing(perfect)}.")
-        ]
-    return []

@@ -8,6 +8,9 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample, take_rows
+from scvstats._numerics.rounding import ROUNDING
+
+_LEAST_SPREAD = 1e-3  # Of the largest class shift.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +84,10 @@ def fit_centroids(
     )
     offset = float(np.median(within))
     spreads = within + offset
-    # Where no class varies, a column is given no say rather than an infinite one.
-    is_flat = spreads <= 1e-12 * (np.abs(shifts).max(axis=0) + np.abs(means) * 1e-2)
+    # A perfect marker has no spread within classes. It gets a large say, but not an infinite one.
+    between = np.abs(shifts).max(axis=0)
+    spreads = np.maximum(spreads, _LEAST_SPREAD * between)
+    is_flat = spreads <= ROUNDING * np.abs(means)
     spreads[is_flat] = 1
     return Centroids(
         means,

@@ -1,8 +1,8 @@
 """Nearest shrunken centroids: the result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,7 @@ class CentroidsResults(Results):
 
     def predict_proba(self, new: Any = None, *, unseen: str = "raise") -> pd.DataFrame:
         """Class probabilities, which take the variables as independent, so tend to be extreme."""
-        x, index = self._design(new, unseen)
+        x, index, _ = self._design(new, unseen)
         scores = self.fitted.scores(x, self.threshold)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return pd.DataFrame(odds / odds.sum(axis=1, keepdims=True), index, self.classes)
@@ -141,13 +141,8 @@ class CentroidsResults(Results):
         entry = self._entry_thresholds()[self.selected]
         return self._shifts().T.loc[entry.sort_values(ascending=False, kind="stable").index]
 
-    def _without_data(self) -> Self:
-        blueprint = self.model.blueprint
-        if blueprint.scores is not None:
-            blueprint = replace(
-                blueprint, scores=blueprint.scores.only(self.fitted.used(self.threshold))
-            )
-        return super()._without_data()._with(model=replace(self.model, blueprint=blueprint))
+    def _needed(self) -> Ints:
+        return self.fitted.used(self.threshold)
 
     def _plots(self) -> Plots:
         from scvstats._centroids import plots

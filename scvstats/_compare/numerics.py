@@ -1,10 +1,16 @@
 """The error of predictions for held-out rows, and how much of it is chance."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.held_out import deviances
+from scvstats._numerics.likelihood_fit import fit_likelihood
+from scvstats._numerics.resample import Sample
+
+_SUREST = 1e-15  # A probability is kept this far from 0, so that one certain mistake stays finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,7 +18,8 @@ class Errors:
     """For each method: its error and the standard errors of that and of its lead or lag.
 
     ``excess_errors`` are those of the difference from the best method on the same rows.
-    ``baseline`` is the error of a model without predictors.
+    ``baseline`` is the error of a model without predictors. Mean ``deviances`` and ``aucs`` are
+    empty where they do not apply.
     """
 
     errors: Floats
@@ -20,53 +27,111 @@ class Errors:
     excess_errors: Floats
     baseline: float
     n_scored: int
+    deviances: Floats
+    aucs: Floats
 
 
-def score(
-    y: Floats, predictions: Floats, folds: list[Ints], groups: Ints | None, has_classes: bool
-) -> Errors:
-    """Root mean squared errors, or error rates, on the rows that every method predicted.
+def score(sample: Sample, means: Floats, folds: list[Ints], measure: str) -> Errors:
+    """``means`` is (method, row, class), with one class for a response that is not classes.
 
-    ``predictions`` has a row per method, which is all NaN for one that failed. The standard errors
-    are over rows or subjects, and take the fitted models as given.
+    It is all NaN for a method that failed. Only the rows that every other predicted are scored.
+    Standard errors are over rows or subjects, and take the fitted models as given.
     """
-    worked = ~np.isnan(predictions).all(axis=1)
-    rows = np.flatnonzero(~np.isnan(predictions[worked]).any(axis=0))
-    guesses = np.vstack([predictions, _without_predictors(y, folds, has_classes)])[:, rows]
-    if has_classes:
-        means, influence = _error_rates(y[rows], guesses, np.unique(y))
+    worked = ~np.isnan(means).all(axis=(1, 2))
+    rows = np.flatnonzero(~np.isnan(means[worked]).any(axis=(0, 2)))
+    guesses = np.nan_to_num(
+        np.concatenate([means, _without_predictors(sample, folds, means.shape[2])[None]])[:, rows],
+        nan=1,
+    )
+    y, weights = sample.y[rows], sample.row_weights[rows] / sample.row_weights[rows].sum()
+    parts = [part for fold in folds if len(part := np.flatnonzero(np.isin(rows, fold)))]
+    aucs: Floats = np.empty(0)
+    if measure == "1 - concordance":
+        errors, influence = _discordance(y[:, 0], y[:, 1], guesses[:, :, 0], weights, parts)
+        scaled = replace(sample, weights=sample.row_weights / sample.row_weights[rows].mean())
+        with np.errstate(divide="ignore"):
+            eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
+        losses = sum(deviances(scaled, eta[:, :, part], rows[part]) for part in parts) / len(y)
     else:
-        means, influence = _root_mean_squares(y[rows] - guesses)
-    if groups is not None:
-        subjects = np.unique(groups[rows], return_inverse=True)[1]
+        each = _row_losses(y, guesses, measure)
+        losses = each @ weights
+        if measure == "error rate":
+            each = (guesses.argmax(axis=2) != y).astype(float)
+        errors = each @ weights
+        influence = (each - errors[:, None]) * weights
+        if measure == "RMSE":
+            # Each row's influence on the root is that on the square, over twice the root.
+            errors = np.sqrt(errors)
+            influence /= np.maximum(2 * errors, 1e-300)[:, None]
+        if means.shape[2] == 2:
+            aucs = 1 - _discordance(1 - y, y, guesses[:, :, 1], weights, parts)[0]
+    if sample.groups is not None:
+        subjects = np.unique(sample.groups[rows], return_inverse=True)[1]
         influence = np.array([np.bincount(subjects, each) for each in influence])
 
-    def spread(parts: Floats) -> Floats:
-        errors = np.sqrt(np.sum(parts**2, axis=1) * parts.shape[1] / max(parts.shape[1] - 1, 1))
-        return np.where(worked, errors[:-1] / len(rows), np.nan)
+    def of_methods(values: Floats) -> Floats:
+        return np.where(worked, values[:-1], np.nan) if len(values) else values
 
-    errors = np.where(worked, means[:-1], np.nan)
-    excess = influence - influence[np.nanargmin(errors)]
-    return Errors(errors, spread(influence), spread(excess), float(means[-1]), len(rows))
+    def spread(shares: Floats) -> Floats:
+        return of_methods(
+            np.sqrt(np.sum(shares**2, axis=1) * shares.shape[1] / max(shares.shape[1] - 1, 1))
+        )
+
+    excess = influence - influence[np.nanargmin(of_methods(errors))]
+    return Errors(
+        of_methods(errors),
+        spread(influence),
+        spread(excess),
+        float(errors[-1]),
+        len(rows),
+        of_methods(np.asarray(losses)),
+        of_methods(aucs),
+    )
 
 
-def _without_predictors(y: Floats, folds: list[Ints], has_classes: bool) -> Floats:
-    guesses = np.empty(len(y))
+def _row_losses(y: Floats, guesses: Floats, measure: str) -> Floats:
+    """Each row's deviance."""
+    if measure == "RMSE":
+        return np.asarray((guesses[:, :, 0] - y) ** 2)
+    if measure == "error rate":
+        return np.asarray(
+            -2 * np.log(guesses[:, np.arange(len(y)), y.astype(int)].clip(_SUREST, 1))
+        )
+    counts = guesses[:, :, 0].clip(_SUREST)
+    return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / counts) - y + counts))
+
+
+def _discordance(
+    times: Floats, events: Floats, risks: Floats, weights: Floats, parts: Sequence[Ints]
+) -> tuple[Floats, Floats]:
+    """With each row's influence. Pairs are within folds, since only those share a model."""
+    from scvstats._numerics.concordance_kernels import pair_weights
+
+    right, pairs = np.zeros((2, *risks.shape))
+    for method, risk in enumerate(risks):
+        for part in parts:
+            right[method, part], pairs[method, part] = pair_weights(
+                times[part], 1.0 * events[part], risk[part], weights[part]
+            )
+    totals = pairs.sum(axis=1, keepdims=True) + 1e-300
+    concordance = right.sum(axis=1, keepdims=True) / totals
+    return 1 - concordance[:, 0], 2 * (concordance * pairs - right) / totals
+
+
+def _without_predictors(sample: Sample, folds: list[Ints], width: int) -> Floats:
+    guesses = np.ones((len(sample.y), width))
     for test in folds:
-        train = np.delete(y, test)
-        values, counts = np.unique(train, return_counts=True)
-        guesses[test] = values[counts.argmax()] if has_classes else train.mean()
+        train = sample.take(sample.others(test), columns=False)
+        if width > 1:
+            guesses[test] = (
+                np.bincount(train.y.astype(int), train.row_weights, width) / train.row_weights.sum()
+            )
+        elif sample.family.is_linear:
+            guesses[test, 0] = (
+                np.average(train.y - train.shift, weights=train.row_weights) + sample.shift[test]
+            )
+        else:
+            guesses[test, 0] = sample.family.mean(
+                fit_likelihood(train, train.x.T).level + sample.shift[test]
+            )
     return guesses
-
-
-def _error_rates(y: Floats, guesses: Floats, classes: Floats) -> tuple[Floats, Floats]:
-    """A regression's guess counts as the nearest class."""
-    wrong = classes[np.searchsorted((classes[1:] + classes[:-1]) / 2, guesses)] != y
-    rates = wrong.mean(axis=1)
-    return rates, wrong - rates[:, None]
-
-
-def _root_mean_squares(resid: Floats) -> tuple[Floats, Floats]:
-    """Each row's influence on the root is that on the mean square, over twice the root."""
-    roots = np.sqrt(np.mean(resid**2, axis=1, keepdims=True))
-    return roots[:, 0], (resid**2 - roots**2) / np.maximum(2 * roots, 1e-300)

@@ -22,7 +22,7 @@ saved_as("held_out_errors")(Errors)
 class ComparisonResults(Results):
     """The result of :func:`compare`. It holds no training rows.
 
-    ``measure`` is "RMSE" or "error rate". ``failures`` says why each method that failed did so.
+    ``measure`` names the error. ``failures`` says why each method that failed did so.
     """
 
     methods: list[str]
@@ -41,15 +41,17 @@ class ComparisonResults(Results):
 
         ``excess`` is the held-out ``error`` less the best method's, and ``excess_se`` its standard
         error on the same rows. ``size`` is the mean number of columns selected, and ``seconds``
-        the median time of one fit.
+        the median time of one fit. ``deviance`` is per row; two classes also have ``auc``.
         """
         errors = pd.Series(self.errors.errors, pd.Index(self.methods, name="method"))
+        others = {"deviance": self.errors.deviances, "auc": self.errors.aucs}
         return pd.DataFrame(
             {
                 "error": errors,
                 "se": self.errors.standard_errors,
                 "excess": errors - errors.min(),
                 "excess_se": self.errors.excess_errors,
+                **{name: values for name, values in others.items() if len(values)},
                 "size": self.sizes,
                 "seconds": self.seconds,
             }
@@ -57,7 +59,7 @@ class ComparisonResults(Results):
 
     @property
     def baseline(self) -> float:
-        """The held-out error of the mean, or of the commonest class."""
+        """The held-out error with no predictors."""
         return self.errors.baseline
 
     @property
@@ -85,6 +87,8 @@ class ComparisonResults(Results):
             },
         )
         table, selections = self._best_first(), self._most_selected_first()
+        if self.measure in ("RMSE", "mean deviance"):  # There it only restates the error.
+            table = table.drop(columns="deviance", errors="ignore")
         formats = dict.fromkeys(table, "{:#.4g}".format)
         formats |= {"size": "{:.1f}".format, "seconds": "{:.3f}".format}
         tables = [header, frame_table("Methods, the best first", table, formats)]

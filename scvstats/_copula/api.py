@@ -30,7 +30,7 @@ def copula_graph(
     max_variables: int = 3_000,
     gaussianize: bool = True,
     groups: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",

@@ -18,8 +18,7 @@ from scvstats._formula.wording import listing
 from scvstats._numerics.parallel import Progress
 from scvstats._numerics.resample import Sample
 from scvstats._penalized.arguments import read_solver
-from scvstats._prepare import prepare
-from scvstats._results.regression import Resampling
+from scvstats._prepare import prepare, refuse_several_classes, require_splittable
 from scvstats.exceptions import ConvergenceWarning, DesignWarning, ScvstatsError, ScvstatsWarning
 
 
@@ -38,12 +37,13 @@ def csuv(
     keep: str | Sequence[str] | None = None,
     tol: float = 1e-4,
     max_sweeps: int = 10_000,
+    family: str = "auto",
+    weights: Any = None,
+    ties: str = "efron",
     gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
-    missing: str = "drop",
-    n_splits: int = 11,
-    n_boot: int = 100,
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -52,7 +52,7 @@ def csuv(
 ) -> CSUVResults:
     """Combine several selectors over many half samples, and show how sure each choice is.
 
-    On each half the selectors propose supports, which are refitted by least squares; the one
+    On each half the selectors propose supports, which are refitted without a penalty; the one
     that best predicts the other half is kept. A variable's frequency is the share of kept fits
     in which it has its commoner sign [1]_.
 
@@ -62,9 +62,10 @@ def csuv(
         As in :func:`scv_gs`.
     methods : sequence or dict
         Penalties named as in :func:`penalized`, scikit-learn estimators with ``coef_`` or
-        ``get_support``, or functions ``f(x, y)``. A function gets a standardised array and a
-        centred response. It returns column positions, or coefficients or booleans with one row
-        for each candidate. A dict gives them names.
+        ``get_support``, or functions ``f(x, y)``. A function gets a standardised array and the
+        response (centred, if it is Gaussian). It returns column positions, or
+        coefficients or booleans with one row for each candidate. A dict gives them
+        names.
     n_resamples : int
         The number of random splits.
     train_size : float
@@ -85,7 +86,9 @@ def csuv(
         The held-out row positions of each resample, in place of random ones.
     keep, tol, max_sweeps, strata
         As in :func:`penalized`.
-    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    family, weights, ties, gaussianize, groups
+        As in :func:`scv_gs`.
+    missing, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -111,10 +114,11 @@ def csuv(
     if not (isinstance(q, numbers.Real) and 0 <= q <= 100):
         raise ScvstatsError(f"q must be a percentage from 0 to 100, not {q!r}.")
     prepared = prepare(Needs(factors="contrasts" if rule == "paper" else "indicators"), locals())
-    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
+    design = prepared.design
+    refuse_several_classes(prepared, "csuv")
     held_out = None if splits is None else read_held_out("splits", splits, design)
     settings = CSUVSettings(
-        solver=read_solver(design, keep, None, tol, max_sweeps),
+        solver=read_solver(prepared, None, tol, max_sweeps),
         terms=pd.factorize(pd.Index(design.blueprint.terms))[0],
         n_resamples=check_count("n_resamples", n_resamples) if held_out is None else len(held_out),
         train_size=check_fraction("train_size", train_size),
@@ -124,17 +128,16 @@ def csuv(
         rule=rule,
     )
     if held_out is None:
+        require_splittable(prepared)
         _check_room(prepared.sample, settings)
 
-    fit = fit_csuv(prepared.sample, selectors, settings, resampling.runner, held_out)
+    fit = fit_csuv(prepared.sample, selectors, settings, prepared.runner, held_out)
     cautions = _cautions(fit.originals, fit.votes.unconverged, design.blueprint.names)
     return CSUVResults(
-        **prepared.basics(cautions),
+        **prepared.regression(cautions),
         terms=fit.model,
-        resampling=resampling,
         settings=settings,
         methods=names,
-        selectors=selectors,
         votes=fit.votes,
         tally=fit.tally,
         ridge=fit.ridge,

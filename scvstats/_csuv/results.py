@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arguments import check_count, check_fraction
-from scvstats._arrays import Ints
-from scvstats._csuv.numerics.fit import CSUVSettings, Tally, select_by_csuv
-from scvstats._csuv.numerics.votes import External, Votes
+from scvstats._arrays import Floats, Ints
+from scvstats._csuv.numerics.fit import CSUVSettings, Tally, summed_frequencies
+from scvstats._csuv.numerics.votes import Votes
 from scvstats._formula.wording import listing
-from scvstats._numerics.paths import Penalty
-from scvstats._numerics.terms import Selector
+from scvstats._numerics.clustering.latent import pca_latents
+from scvstats._numerics.footing import Footing
 from scvstats._results.base import Plots
-from scvstats._results.records import saved_as
+from scvstats._results.records import saved_as, stored
 from scvstats._results.regression import RegressionResults
 from scvstats.exceptions import ScvstatsError
 
@@ -34,11 +33,15 @@ saved_as("csuv_votes")(Votes)
 @saved_as("csuv")
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CSUVResults(RegressionResults):
-    """The result of :func:`csuv`. ``ridge`` is the final fit's penalty, 0 for least squares."""
+    """The result of :func:`csuv`. ``ridge`` is the final fit's penalty, 0 for least squares.
+
+    In ``tidy``, ``borderline`` marks a τ within two Monte Carlo errors of the threshold, and
+    ``varied`` is the share of training halves in which the variable was not constant. ``added``
+    marks those that joined CSUV-m below the threshold, by improving the extended BIC on all rows.
+    """
 
     settings: CSUVSettings
     methods: list[str]
-    selectors: list[Penalty | External]
     votes: Votes
     tally: Tally
     ridge: float
@@ -55,19 +58,9 @@ class CSUVResults(RegressionResults):
         return self._by_variable(np.sqrt(tau * (1 - tau) / self.votes.n_splits), "mc_error")
 
     @property
-    def clusters(self) -> pd.Series:
-        """Each variable's cluster of correlated rivals, numbered from 1 along the solution path."""
-        return self._by_variable(self.tally.clusters + 1, "cluster")
-
-    @property
     def cluster_frequencies(self) -> pd.Series:
         """τ of each cluster's summed effect."""
-        return self._by_cluster(self.tally.cluster_frequencies, "frequency")
-
-    @property
-    def cluster_pvalues(self) -> pd.Series:
-        """For each cluster, an adjusted multi-split p-value of whether any member matters."""
-        return self._by_cluster(self._tests.clusters, "pvalue")
+        return self._by_cluster(self._cluster_frequencies[: self._n_clusters], "frequency")
 
     @property
     def term_frequencies(self) -> pd.Series:
@@ -75,11 +68,6 @@ class CSUVResults(RegressionResults):
         return pd.Series(
             self.tally.term_frequencies, self._term_names(), name="frequency", copy=True
         )
-
-    @property
-    def term_pvalues(self) -> pd.Series:
-        """For each term, an adjusted multi-split p-value of whether any of its columns matters."""
-        return pd.Series(self._tests.terms, self._term_names(), name="pvalue", copy=True)
 
     @property
     def solution_path(self) -> list[str]:
@@ -98,7 +86,7 @@ class CSUVResults(RegressionResults):
 
     @property
     def stand_ins(self) -> list[str]:
-        """Variables in CSUV-m only because their cluster or term reaches the threshold."""
+        """Variables in CSUV-m only because their near-copies or their term pass together."""
         return self._names(self.tally.stand_ins)
 
     @property
@@ -111,16 +99,7 @@ class CSUVResults(RegressionResults):
         """The coefficients of every kept fit, for the variables that any of them uses."""
         return self._kept_fits(self.tally.order[self.tally.frequencies[self.tally.order] > 0])
 
-    def tidy(self) -> pd.DataFrame:
-        """A row per variable.
-
-        ``borderline`` marks a τ within two Monte Carlo errors of the threshold, and ``varied`` is
-        the share of training halves in which the variable was not constant. ``added`` marks
-        those that joined CSUV-m below the threshold, by improving the extended BIC on all rows.
-        """
-        return self._tidy().assign(**self._evidence())
-
-    def _evidence(self) -> pd.DataFrame:
+    def _own_columns(self) -> Any:
         tally, tau, errors = self.tally, self.frequencies, self.frequency_errors
         return pd.DataFrame(
             {
@@ -129,8 +108,7 @@ class CSUVResults(RegressionResults):
                 "borderline": (tau - self.settings.threshold).abs() < 2 * errors,
                 "rank": tally.order.argsort() + 1,
                 "mean_coef": self.votes.matrix().sum(axis=0) / self.votes.n_fits,
-                "cluster": tally.clusters + 1,
-                "cluster_frequency": tally.cluster_frequencies[tally.clusters],
+                "cluster_frequency": self._cluster_frequencies[self._grouping.labels],
                 "term_frequency": tally.term_frequencies[self.settings.terms],
                 "stand_in": np.isin(np.arange(len(tau)), tally.stand_ins),
                 "added": np.isin(np.arange(len(tau)), tally.added),
@@ -141,39 +119,24 @@ class CSUVResults(RegressionResults):
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
         from scvstats._csuv.summary import summarise
 
-        evidence = self._tidy().assign(
-            **self._evidence(), in_m=self.frequencies.index.isin(self.selected_m)
-        )
-        sets = [
-            pd.DataFrame({"freq": self.cluster_frequencies, "adj. p": self.cluster_pvalues}),
-            pd.DataFrame({"freq": self.term_frequencies, "adj. p": self.term_pvalues}),
-        ]
+        evidence = self._own_columns().assign(in_m=self.frequencies.index.isin(self.selected_m))
+        terms = pd.DataFrame({"freq": self.term_frequencies, "adj. p": self.term_pvalues})
+        sets = self.cluster_frequencies, terms
         return summarise(
             parts, self.settings, self.votes, evidence, sets, self.method_wins, self.ridge
         )
 
-    @property
-    def _cluster_labels(self) -> Ints:
-        return self.tally.clusters
-
-    def _selector(self) -> Selector:
-        return partial(select_by_csuv, self.selectors, self.settings)
-
-    def _for_archive(self) -> Self:
-        if all(isinstance(selector, Penalty) for selector in self.selectors):
-            return self
-        # A user's selector cannot be saved, so finish all that would need it.
-        _ = self._tests, self._prediction_error
-        return self._with(selectors=[])
-
-    def _term_names(self) -> pd.Index:
-        return pd.Index(self.model.blueprint.terms, name="term").unique()
+    @stored
+    def _cluster_frequencies(self) -> Floats:
+        data, labels = Footing.of(self._sample).data, self._grouping.labels
+        signs = np.sign(pca_latents(data.columns, data.response, labels).weights)
+        return summed_frequencies(self.votes, labels, signs * data.lengths)
 
     def _kept_fits(self, columns: Ints) -> pd.DataFrame:
         return pd.DataFrame(self.votes.matrix()[:, columns].toarray(), columns=self._names(columns))
 
     def _plots(self) -> Plots:
-        return {"uncertainty": self._plot_uncertainty}
+        return {"uncertainty": self._plot_uncertainty, **super()._plots()}
 
     def _plot_uncertainty(
         self,
@@ -183,7 +146,7 @@ class CSUVResults(RegressionResults):
         selectors: Sequence[RegressionResults] = (),
         all_fits: bool = True,
         violins: bool = False,
-        standardized: bool = False,
+        standardized: bool = True,
         min_frequency: float = 0.1,
         max_variables: int = 60,
     ) -> "Axes":

@@ -1,6 +1,5 @@
 """CSUV's ``methods``: our penalties by name, a user's functions, and scikit-learn estimators."""
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scvstats._arguments import seeded_copy
 from scvstats._arrays import Floats, Mask
 from scvstats._csuv.numerics.votes import External
 from scvstats._numerics.paths import Penalty
@@ -26,6 +26,10 @@ def read_selectors(methods: Any) -> tuple[list[str], list[Penalty | External]]:
             each if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
             for each in given
         ]
+    if any(isinstance(each, str) and each == "ridge" for each in given):
+        raise ScvstatsError(
+            "methods must select columns, and 'ridge' keeps them all. Leave it out."
+        )
     if not given:
         raise ScvstatsError("methods is empty. Give at least one, such as 'lasso'.")
     return names, [
@@ -41,15 +45,19 @@ class _Foreign:
     name: str
     method: Any
 
-    def __call__(self, x: Floats, y: Floats) -> Mask:
+    def __call__(self, x: Floats, y: Floats, seed: int) -> Mask:
         try:
-            found = self._from_estimator(x, y) if hasattr(self.method, "fit") else self.method(x, y)
+            found = (
+                self._from_estimator(x, y, seed)
+                if hasattr(self.method, "fit")
+                else self.method(x, y)
+            )
             return _as_supports(np.asarray(found), x.shape[1])
         except Exception as error:
             raise ScvstatsError(f"methods: {self.name!r} failed on a resample: {error}") from error
 
-    def _from_estimator(self, x: Floats, y: Floats) -> Any:
-        fitted = copy.deepcopy(self.method)
+    def _from_estimator(self, x: Floats, y: Floats, seed: int) -> Any:
+        fitted = seeded_copy(self.method, seed)
         fitted.fit(x, y)
         fitted = getattr(fitted, "best_estimator_", fitted)
         if hasattr(fitted, "steps"):

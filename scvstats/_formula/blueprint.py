@@ -1,6 +1,6 @@
 """How to build the fitted design again for new rows, held as plain values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,25 +8,29 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._formula.evaluate import evaluate
-from scvstats._formula.levels import Categorised, Level, match_levels
-from scvstats._formula.table import Table, as_numbers
-from scvstats._formula.tokens import Expression, Factor, columns_of, label_of, spelling_of
-from scvstats._formula.transforms import Memory, State
+from scvstats._formula.levels import Level, match_levels
+from scvstats._formula.table import as_numbers
+from scvstats._formula.tokens import Factor, label_of, spelling_of
+from scvstats._formula.transforms import State, without_values
 from scvstats._formula.wording import listing, spelled
-from scvstats._numerics.scores import NormalScores
+from scvstats._numerics.filling import Filling
+from scvstats._numerics.scores import NormalScores, ScoreGrid
 from scvstats.exceptions import ScvstatsError
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column or expression: a factor with ``levels``, or else ``width`` columns of numbers."""
+    """A column or expression: a factor with ``levels``, or else ``width`` columns of numbers.
+
+    ``unfitted`` are levels that occurred only in rows that were dropped.
+    """
 
     source: Factor
     levels: list[Level] | None
     width: int
     states: list[State]
     is_rowwise: bool = True
+    unfitted: Sequence[Level] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +64,15 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class ColumnType:
-    """What an expression's column was at fit: numeric, categorical, or neither."""
+    """What an expression's column was at fit: numeric, categorical, or neither.
+
+    ``extent`` is roughly the range of a numeric one.
+    """
 
     is_numeric: bool
     categories: list[Level] | None = None
     ordered: bool = False
+    extent: tuple[float, ...] = ()
 
     def impose(self, column: pd.Series, name: str, unseen: str) -> pd.Series:
         """The column converted to this type."""
@@ -81,7 +89,8 @@ class Blueprint:
     """The design has no intercept column. ``terms`` names the term behind each of ``names``.
 
     The ``plain`` columns are copied as they are, to ``plain_positions``; ``blocks`` make the rest.
-    Last, ``scores`` transforms some of them.
+    Then ``scores`` transforms some of them, and ``filling`` fills their gaps. ``offsets`` are the
+    variables that add to the linear predictor as they are.
     """
 
     names: list[str]
@@ -93,7 +102,9 @@ class Blueprint:
     variables: list[Variable]
     column_types: dict[str, ColumnType]
     constants: dict[str, Any]
-    scores: NormalScores | None = None
+    offsets: Sequence[int] = ()
+    scores: NormalScores | ScoreGrid | None = None
+    filling: Filling | None = None
 
     def assemble(self, plain: Floats, values: Mapping[int, Floats | Ints]) -> Floats:
         """The design, column-major, from its plain columns (one per row) and its variables."""
@@ -132,69 +143,42 @@ class Blueprint:
                 spellings[position] = term
         return spellings
 
-    def replay(self, data: Any, unseen: str = "raise") -> tuple[Floats, pd.Index]:
-        """The design for new rows, NaN where they are missing, and their index."""
-        if unseen not in ("raise", "nan"):
-            raise ScvstatsError(f"unseen must be 'raise' or 'nan', not {unseen!r}.")
-        table = Table(data)
-        used = {each: self.variables[each] for block in self.blocks for each in block.variables}
-        sources = [name for variable in used.values() for name in columns_of(variable.source)]
-        matches = {name: table.find(name) for name in (*self.plain, *sources)}
-        found = {name: match for name, match in matches.items() if match is not None}
-        if absent := [name for name in matches if name not in found]:
-            raise ScvstatsError(
-                f"The new data lack {listing(absent)}, which the model was fitted on. Add them, "
-                "with NaN where the value is unknown."
-            )
-        table.require_unique(list(found.values()))
-        columns = {name: table.column(found[name]) for name in sources}
-        x = self.assemble(
-            table.numbers([found[name] for name in self.plain]),
-            {each: self._value(variable, columns, unseen) for each, variable in used.items()},
-        )
-        if self.scores is not None:
-            self.scores.apply(x)
-        refuse_infinite(np.isinf(x).any(axis=0), self.names)
-        return x, table.index
+    def multiply_filled(self, x: Floats, values: Mapping[int, Floats | Ints]) -> None:
+        """Make products agree with the fillings of the numeric variables in them, in place."""
+        if not (products := [block for block in self.blocks if len(block.term) > 1]):
+            return
+        plain = dict(zip(self.plain, self.plain_positions[:, None], strict=True))
+        alone = {b.term[0]: b.positions for b in self.blocks if len(b.term) == 1}
+        filled = dict(values)
+        for number, variable in enumerate(self.variables):
+            positions = alone.get(number, plain.get(label_of(variable.source)))
+            if variable.levels is None and positions is not None and positions.min() >= 0:
+                filled[number] = x[:, positions]
+        for block in products:
+            kept = block.positions[block.positions >= 0]
+            again = block.products(filled)[block.positions >= 0]
+            x.T[kept] = np.where(np.isnan(again), x.T[kept], again)
 
-    def _value(
-        self, variable: Variable, columns: Mapping[str, pd.Series], unseen: str
-    ) -> Floats | Ints:
-        source = variable.source
-        if isinstance(source, Expression):
-            return self._expression_value(variable, source, columns, unseen)
-        if variable.levels is None:
-            return as_numbers(columns[source], source)[:, None]
-        return match_levels(columns[source], variable.levels, source, unseen)
-
-    def _expression_value(
-        self, variable: Variable, source: Expression, columns: Mapping[str, pd.Series], unseen: str
-    ) -> Floats | Ints:
-        if not variable.is_rowwise:
-            raise ScvstatsError(
-                f"The value of {source.label!r} depends on which rows are evaluated together, so "
-                "new rows would be on another scale. Fit again with center(x) or standardize(x), "
-                "or compute the column beforehand."
+    def without_values(self, needed: Ints | None = None) -> "Blueprint":
+        """For an archive without data: normal scores of the ``needed`` columns, from a grid."""
+        if needed is None or (self.filling is not None and len(needed) > 0):
+            needed = np.arange(len(self.names))
+        used = {k for b in self.blocks if np.isin(b.positions, needed).any() for k in b.variables}
+        variables = [
+            replace(
+                variable,
+                states=[
+                    without_values(state)
+                    for state in variable.states
+                    if number in used or number in self.offsets
+                ],
             )
-        typed = [
-            self.column_types[name].impose(columns[name], name, unseen) for name in source.columns
+            for number, variable in enumerate(self.variables)
         ]
-        complete = np.logical_and.reduce([column.notna() for column in typed])
-        result: Any = (
-            np.full((len(complete), variable.width), np.nan)
-            if variable.levels is None
-            else np.full(len(complete), -1)
+        scores = None if self.scores is None else self.scores.only(needed).coarsened()
+        return replace(
+            self, variables=variables, scores=scores, filling=self.filling if len(needed) else None
         )
-        if complete.any():
-            part = [column[complete] for column in typed]
-            value = evaluate(source, part, self.constants, Memory(variable.states))
-            if variable.levels is not None:
-                labels = (
-                    value.values if isinstance(value, Categorised) else pd.Series(np.ravel(value))
-                )
-                value = match_levels(labels, variable.levels, label_of(source), unseen)
-            result[complete] = value
-        return result  # type: ignore[no-any-return]
 
 
 def refuse_infinite(is_infinite: Mask | np.bool_, names: list[str]) -> None:

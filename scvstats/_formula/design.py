@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._formula.blueprint import Blueprint
+from scvstats._formula.blueprint import Blueprint, refuse_infinite
 from scvstats._formula.layout import lay_out
 from scvstats._formula.needs import Needs
 from scvstats._formula.parse import Formula, Term, parse
 from scvstats._formula.response import Response, check_presence, read_response
-from scvstats._formula.rows import Rows, read_labels
+from scvstats._formula.rows import Rows, read_labels, read_weights
 from scvstats._formula.scored import gauss_columns, numeric_columns
 from scvstats._formula.suspects import (
     find_varying,
@@ -23,8 +23,11 @@ from scvstats._formula.suspects import (
 )
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
-from scvstats._formula.variables import read_variables
+from scvstats._formula.units import find_units
+from scvstats._formula.variables import check_columns, read_variables
 from scvstats._formula.wording import listing
+from scvstats._numerics.filling import learn_filling
+from scvstats._numerics.resample import Unit
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
 MAX_COLUMNS = 50_000  # 400 MB per thousand rows; more is seldom meant.
@@ -35,7 +38,8 @@ class Design:
     """``x`` is column-major and has no intercept column. The caller gives the ``warnings``.
 
     ``positions`` are the table's rows that were used, and ``index`` their labels. ``scored`` are
-    the columns of normal scores.
+    the columns of normal scores. ``written`` is the blueprint before constants were left out, and
+    ``missing`` what was decided about gaps.
     """
 
     formula: str
@@ -44,11 +48,16 @@ class Design:
     response: Response
     groups: Ints | None
     strata: Ints | None
+    weights: Floats | None
+    offset: Floats | None
     scored: Ints
+    units: list[Unit]
     positions: Ints
     index: pd.Index
     n_dropped: int
     blueprint: Blueprint
+    written: Blueprint
+    missing: str
     warnings: list[ScvstatsWarning]
     notes: list[str]
 
@@ -59,52 +68,93 @@ def build_design(
     needs: Needs,
     *,
     caller: Mapping[str, Any],
-    missing: str = "drop",
+    missing: str = "auto",
     groups: Any = None,
     strata: Any = None,
+    weights: Any = None,
     max_columns: int = MAX_COLUMNS,
 ) -> Design:
     """``caller`` holds the variables that expressions may use besides the columns."""
     table = Table(data)
     group_column, subjects = read_labels("groups", groups, table)
     layers = read_labels("strata", strata, table)[1]
-    parsed = parse(formula, table, set() if group_column is None else {group_column}, max_columns)
+    weight_column, row_weights = read_weights(weights, table)
+    reserved = {name for name in (group_column, weight_column) if name is not None}
+    parsed = parse(formula, table, reserved, max_columns)
     check_presence(parsed.response, needs)
+    if parsed.offsets and needs.response != "family":
+        raise ScvstatsError("Only a regression takes an offset. Take it out of the formula.")
     rows = Rows(table.n_rows, missing)
+    essential = ([] if parsed.response is None else [parsed.response]) + parsed.offsets
+    table.require_unique(
+        [name for term in (essential, *parsed.terms) for f in term for name in columns_of(f)]
+    )
+    check_columns(formula, parsed, table, needs)
     terms, numbers, block, cautions = _read_terms(parsed, table)
 
     # Only what is more than a numeric column by itself is handled one variable at a time.
     lone = set(numbers)
-    others = {f: None for term in terms for f in term if len(term) > 1 or f not in lone}
-    factors = list(others if parsed.response is None else {parsed.response: None} | others)
-    gaps = _find_gaps(table, numbers, block, factors)
+    others = list({f: None for term in terms for f in term if len(term) > 1 or f not in lone})
+    sources = [name for factor in essential + others for name in columns_of(factor)]
+    refuse_totals(table, [*dict.fromkeys([*filter(table.is_numeric, sources), *numbers])])
+    needed, gaps = _find_gaps(table, essential), _find_gaps(table, others)
+    gaps |= (
+        {name: np.isnan(values) for name, values in zip(numbers, block, strict=True)}
+        if np.isnan(block.min(initial=0))
+        else {}
+    )
     if subjects is not None:
-        gaps[group_column or "groups"] = subjects.isna().to_numpy()
-    variables = read_variables(factors, table, gaps, rows, caller, needs)
+        needed[group_column or "groups"] = subjects.isna().to_numpy()
+    if row_weights is not None:
+        needed[weight_column or "weights"] = np.isnan(row_weights)
+        rows.kept = rows.kept[row_weights != 0]
+    if numbers and not lone & gaps.keys():
+        gaps[numbers[0]] = np.zeros(table.n_rows, dtype=bool)  # So no row is wholly blank.
+    rows.drop_incomplete(
+        *({name: gap[rows.kept] for name, gap in each.items()} for each in (needed, gaps))
+    )
+    factors = list(dict.fromkeys(essential + others))
+    variables = read_variables(factors, len(essential), table, rows, caller, needs)
 
-    intercept = parsed.intercept or needs.response != "number"  # Only a regression can do without.
-    blueprint = replace(
+    response = Response(None, np.empty((len(rows.kept), 0)))
+    if parsed.response is not None:
+        is_ordered = isinstance(parsed.response, str) and getattr(
+            table.column(parsed.response).dtype, "ordered", False
+        )
+        response = read_response(variables.fitted[0], variables.values[0], needs, is_ordered)
+    # Only a regression can do without an intercept, and Cox's baseline always stands for one.
+    intercept = parsed.intercept or needs.response != "family" or response.family == "cox"
+    written = replace(
         lay_out(terms, intercept, variables.fitted, variables.contrasts, max_columns),
         column_types=variables.column_types,
         constants=variables.constants,
+        offsets=[factors.index(factor) for factor in parsed.offsets],
     )
-    if blueprint.plain != numbers or len(rows.kept) < table.n_rows:
+    if written.plain != numbers or len(rows.kept) < table.n_rows:
         position = {name: j for j, name in enumerate(numbers)}
-        order = np.array([position[name] for name in blueprint.plain], dtype=int)
+        order = np.array([position[name] for name in written.plain], dtype=int)
         block = block[order[:, None], rows.kept]
-    response = Response(None, np.empty((len(rows.kept), 0)))
-    if parsed.response is not None:
-        response = read_response(variables.fitted[0], variables.values[0], needs)
     with np.errstate(invalid="ignore", over="ignore"):  # Infinite values are dealt with below.
-        cautions += row_counter_notes(block, blueprint.plain, parsed.named)
-        refuse_totals([*([response.values] if needs.response == "number" else []), *block[:3]])
+        cautions += row_counter_notes(block, written.plain, parsed.named)
 
-    x = blueprint.assemble(block, dict(enumerate(variables.values)))
+    values, blueprint = dict(enumerate(variables.values)), written
+    x = blueprint.assemble(block, values)
     if needs.scoring is not None:
         blueprint = replace(
             blueprint, scores=needs.scoring.learn(x, numeric_columns(blueprint, needs))
         )
     x, blueprint = _without_constants(x, blueprint, needs, cautions)
+    scored = gauss_columns(blueprint) if blueprint.scores is None else blueprint.scores.columns
+    units = (
+        find_units(blueprint, variables.values)
+        if needs.response == "family" or needs.has_units
+        else []
+    )
+    if rows.missing == "impute":
+        rows.note_filled(gaps, needs.one_by_one)
+        blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
+    for k in blueprint.offsets:
+        refuse_infinite(np.isinf(values[k]).any(), [label_of(factors[k])])
     return Design(
         formula=formula,
         needs=needs,
@@ -112,11 +162,18 @@ def build_design(
         response=response,
         groups=None if subjects is None else pd.factorize(subjects.iloc[rows.kept])[0],
         strata=None if layers is None else pd.factorize(layers.iloc[rows.kept])[0] + 1,
-        scored=gauss_columns(blueprint) if blueprint.scores is None else blueprint.scores.columns,
+        weights=None if row_weights is None else row_weights[rows.kept],
+        offset=np.sum([values[k][:, 0] for k in blueprint.offsets], axis=0)
+        if blueprint.offsets
+        else None,
+        scored=scored,
+        units=units,
         positions=rows.kept,
         index=table.index if len(rows.kept) == table.n_rows else table.index[rows.kept],
         n_dropped=table.n_rows - len(rows.kept),
         blueprint=blueprint,
+        written=written,
+        missing=rows.missing,
         warnings=[*map(MissingDataWarning, rows.notes), *map(DesignWarning, cautions)],
         notes=[*response.notes, *rows.notes, *cautions],
     )
@@ -127,8 +184,6 @@ def _read_terms(parsed: Formula, table: Table) -> tuple[list[Term], list[str], F
     used = {factor: None for term in parsed.terms for factor in term}
     columns = [factor for factor in used if isinstance(factor, str)]
     saved = [name for name in columns if is_saved_index(name) and name not in parsed.named]
-    read = [*used] if parsed.response is None else [parsed.response, *used]
-    table.require_unique([name for factor in read for name in columns_of(factor)])
     numbers = [name for name in columns if name not in saved and table.is_numeric(name)]
     block = table.numbers(numbers)
 
@@ -151,14 +206,21 @@ def _read_terms(parsed: Formula, table: Table) -> tuple[list[Term], list[str], F
     return terms, [name for name in numbers if name not in debris], block[kept], notes
 
 
-def _find_gaps(
-    table: Table, numbers: list[str], block: Floats, factors: list[Factor]
-) -> dict[str, Mask]:
-    read_apart = dict.fromkeys(name for factor in factors for name in columns_of(factor))
-    gaps = {name: table.column(name).isna().to_numpy() for name in read_apart}
-    return gaps | {
-        numbers[j]: np.isnan(block[j]) for j in np.flatnonzero(np.isnan(block.min(axis=1)))
-    }
+def _find_gaps(table: Table, factors: list[Factor]) -> dict[str, Mask]:
+    return {name: table.column(name).isna().to_numpy() for f in factors for name in columns_of(f)}
+
+
+def _filled(x: Floats, blueprint: Blueprint, values: Mapping[int, Floats | Ints]) -> Blueprint:
+    """Fill x in place. Columns that depend on a factor's coding are no one's neighbours."""
+    coded = [
+        block.positions
+        for block in blueprint.blocks
+        if any(c is not None and (c.shape[1] > 1 or len(block.term) > 1) for c in block.contrasts)
+    ]
+    pool = np.setdiff1d(np.arange(x.shape[1]), np.concatenate([[], *coded]))
+    blueprint = replace(blueprint, filling=learn_filling(x, pool))
+    blueprint.multiply_filled(x, values)
+    return blueprint
 
 
 def _without_constants(
@@ -167,7 +229,7 @@ def _without_constants(
     """Leave out what does not vary, and add that to ``cautions``."""
     varying = find_varying(x.T, blueprint.names, blueprint.intercept)
     constant = [blueprint.names[j] for j in np.flatnonzero(~varying)]
-    if needs.keeps_constants and constant and varying.any():
+    if needs.one_by_one and constant and varying.any():
         cautions.append(f"These do not vary: {listing(constant, 20)}.")
         constant, varying = [], np.ones_like(varying)
     # A factor with one level makes no column at all.

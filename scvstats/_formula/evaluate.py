@@ -1,26 +1,37 @@
 """The value of one expression on some rows."""
 
 import ast
+import contextlib
+import operator
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._formula.levels import Categorised, as_level, check_is_not_disguised
 from scvstats._formula.namespace import capture, namespace
 from scvstats._formula.table import Table, clean
 from scvstats._formula.tokens import Expression, placeholder
-from scvstats._formula.transforms import Memory, State
+from scvstats._formula.transforms import STATEFUL, Memory, State
 from scvstats._formula.wording import spelled
+from scvstats._numerics.rounding import ROUNDING, settle
 from scvstats.exceptions import ScvstatsError
 
 Value: TypeAlias = Floats | pd.Series | Categorised
 """A matrix of numbers, a column that is not numeric, or a declared factor."""
+
+_OPERATIONS = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mult": operator.mul,
+    "Div": operator.truediv,
+    "Pow": operator.pow,
+}
 
 
 def constants_of(expression: Expression, caller: Mapping[str, Any], table: Table) -> dict[str, Any]:
@@ -44,17 +55,16 @@ def constants_of(expression: Expression, caller: Mapping[str, Any], table: Table
 
 
 def evaluate(
-    expression: Expression, columns: list[pd.Series], constants: Mapping[str, Any], memory: Memory
+    expression: Expression,
+    columns: list[pd.Series],
+    constants: Mapping[str, Any],
+    memory: Memory,
+    tolerance: float = ROUNDING,
 ) -> Value:
-    """Evaluate on columns that have no missing values."""
-    arguments = {
-        placeholder(position): column.reset_index(drop=True).infer_objects()
-        for position, column in enumerate(columns)
-    }
+    """Evaluate on columns without missing values, whose rounding error is ``tolerance``."""
     try:
-        scope = namespace(constants, memory) | arguments | {"_as_float_": _as_float}
-        with np.errstate(all="ignore"):  # The caller reports NaN and inf, by term.
-            return _as_value(eval(_compile(expression.code), scope), expression, len(columns[0]))
+        result = _run(expression.code, columns, constants, memory, tolerance)
+        return _as_value(result, expression, len(columns[0]))
     except ScvstatsError:
         raise
     except Exception as error:
@@ -62,6 +72,20 @@ def evaluate(
             if column.dtype == object:
                 check_is_not_disguised(column, name, spelled(name))
         raise ScvstatsError(f"{expression.label!r} could not be computed: {error}.") from error
+
+
+def _run(
+    code: str,
+    columns: list[pd.Series],
+    constants: Mapping[str, Any],
+    memory: Memory,
+    tolerance: float,
+) -> Any:
+    scope = namespace(constants, memory) | {"_operate_": partial(_operate, tolerance)}
+    for position, column in enumerate(columns):
+        scope[placeholder(position)] = column.reset_index(drop=True).infer_objects()
+    with np.errstate(all="ignore"):  # The caller reports NaN and inf, by term.
+        return eval(_compile(code), scope)
 
 
 def is_rowwise(
@@ -72,8 +96,16 @@ def is_rowwise(
     value: Value,
 ) -> bool:
     """Whether rows keep their values when evaluated apart, which ``x - x.mean()`` fails."""
+    if _aggregates(ast.parse(expression.code, mode="eval").body, columns, constants):
+        return False
+    # What a function does inside cannot be read, so try it where other rows would matter most.
     spread = np.unique(np.linspace(0, len(columns[0]) - 1, 32).astype(int))
-    for rows in (spread[::-1], spread[1::3], *spread[::6, None]):
+    telling = [_telling_rows(each) for each in (value, *columns)]
+    for rows in (
+        spread[::-1],
+        spread[1::3],
+        *np.unique(np.hstack([spread[::6], *telling]))[:, None],
+    ):
         part = [column.iloc[rows] for column in columns]
         try:
             again = evaluate(expression, part, constants, Memory(states))
@@ -99,26 +131,62 @@ def _labels(value: Value, rows: Any) -> list[Any]:
     ]
 
 
-class _FloatArithmetic(ast.NodeTransformer):
-    """In NumPy True + True is True and integers overflow; in a formula, as in R, neither is so."""
+def _aggregates(node: ast.AST, columns: list[pd.Series], constants: Mapping[str, Any]) -> bool:
+    """Whether some call reduces a column to one number, other than for a transform to learn."""
+    children = list(ast.iter_child_nodes(node))
+    if isinstance(node, ast.Call) and placeholder(0)[:-2] in (code := ast.unparse(node)):
+        if getattr(node.func, "id", None) in STATEFUL:
+            children = list(node.args[:1])
+        else:
+            with contextlib.suppress(NameError):  # A part of a lambda cannot stand by itself.
+                if np.isscalar(_run(code, columns, constants, Memory(), ROUNDING)):
+                    return True
+    return any(_aggregates(child, columns, constants) for child in children)
 
-    def visit_BinOp(self, node: ast.BinOp) -> ast.BinOp:
+
+def _telling_rows(value: Value) -> Ints:
+    """The rows with the least and greatest number, or one of each of the rarest levels."""
+    values = value.values if isinstance(value, Categorised) else value
+    if values.dtype.kind == "f":
+        numbers = np.nan_to_num(np.asarray(values).reshape(len(values), -1)[:, 0])
+        return np.array([numbers.argmin(), numbers.argmax()])
+    _, firsts, counts = np.unique(pd.factorize(values)[0], return_index=True, return_counts=True)
+    return firsts[counts.argsort()[:3]]
+
+
+class _Arithmetic(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
-        if isinstance(node.op, ast.Add | ast.Sub | ast.Mult | ast.Pow):
-            convert = ast.Name("_as_float_", ast.Load())
-            node.left = ast.Call(convert, [node.left], [])
-            node.right = ast.Call(convert, [node.right], [])
-        return node
+        if (name := type(node.op).__name__) not in _OPERATIONS:
+            return node
+        arguments = [ast.Constant(name), node.left, node.right]
+        return ast.Call(ast.Name("_operate_", ast.Load()), arguments, [])
 
 
-def _as_float(operand: Any) -> Any:
-    is_whole = isinstance(operand, np.ndarray | pd.Series) and operand.dtype.kind in "biu"
-    return operand.astype(float) if is_whole else operand
+def _operate(tolerance: float, name: str, *operands: Any) -> Any:
+    """In NumPy True + True is True and integers overflow; in a formula, as in R, neither is so.
+
+    Nor does rounding error pass for variation, as in a sum of shares.
+    """
+    left, right = (
+        each.astype(float)
+        if isinstance(each, np.ndarray | pd.Series) and each.dtype.kind in "biu"
+        else each
+        for each in operands
+    )
+    result = _OPERATIONS[name](left, right)
+    if not (isinstance(result, pd.Series) and result.dtype == float):
+        return result
+    values = np.array(result)
+    if name in ("Add", "Sub"):
+        values[np.abs(values) < tolerance * np.abs(np.asarray(left))] = 0
+    settle(values[None], tolerance)
+    return pd.Series(values, result.index)
 
 
 @lru_cache(maxsize=256)
 def _compile(code: str) -> CodeType:
-    tree = _FloatArithmetic().visit(ast.parse(code, mode="eval"))
+    tree = _Arithmetic().visit(ast.parse(code, mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 
@@ -128,7 +196,8 @@ def _as_value(result: Any, expression: Expression, n_rows: int) -> Value:
         if isinstance(inner, Categorised):
             levels = inner.levels if result.levels is None else result.levels
             contrast = inner.contrast if result.contrast is None else result.contrast
-            return _as_value(Categorised(inner.values, contrast, levels), expression, n_rows)
+            first = inner.first if result.first is None else result.first
+            return _as_value(Categorised(inner.values, contrast, levels, first), expression, n_rows)
         levels = None if result.levels is None else list(result.levels)
         return replace(result, values=_as_column(inner, expression, n_rows), levels=levels)
     if np.ndim(result) == 2 and len(result) == n_rows and not np.iscomplexobj(result):

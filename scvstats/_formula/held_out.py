@@ -19,12 +19,16 @@ def read_held_out(argument: str, splits: Any, design: Design) -> list[Ints]:
     except (TypeError, ValueError):
         given = []
     if not given or not all(
-        rows.ndim == 1 and rows.dtype.kind in "iu" and ((rows >= 0) & (rows < n_rows)).all()
+        rows.ndim == 1
+        and rows.dtype.kind in "iu"
+        and ((rows >= 0) & (rows < n_rows)).all()
+        and len(np.unique(rows)) == len(rows)
         for rows in given
     ):
         raise ScvstatsError(
             f"{argument} must be a list that holds, for each resample, the positions of its "
-            f"held-out rows (whole numbers from 0 to {n_rows - 1})."
+            f"held-out rows (whole numbers from 0 to {n_rows - 1}, none twice). For a mask "
+            "or 0/1 indicators, pass np.flatnonzero(mask)."
         )
     held_out: list[Ints] = []
     for number, rows in enumerate(given):

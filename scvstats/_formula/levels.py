@@ -18,6 +18,7 @@ from scvstats.exceptions import ScvstatsError
 Level = str | int | float | bool
 
 MAX_LEVELS = 2_000  # A contrast matrix has a cell for every pair of levels.
+MISSING = "(missing)"  # The level that a factor's gaps become when they are filled.
 
 # Numbers as people type them: 1,5  1 234.5  (12)  <0.05  12%  $3  1.2e-3  5-
 _TYPED_NUMBER = re.compile(
@@ -39,6 +40,7 @@ class Categorised:
     values: Any
     contrast: Any = None
     levels: Sequence[Any] | None = None
+    first: Any = None
 
 
 def as_level(value: Any) -> Level:
@@ -52,7 +54,7 @@ def as_level(value: Any) -> Level:
 
 def find_levels(factor: Categorised, name: str) -> list[Level]:
     """The levels that occur: in their declared order if there is one, otherwise sorted."""
-    present = {as_level(value) for value in factor.values.unique()}
+    present = {as_level(value) for value in factor.values.dropna().unique()}
     if len(present) > MAX_LEVELS:
         raise ScvstatsError(
             f"{name!r} has {len(present):,} levels, and the limit is {MAX_LEVELS:,}. Pool the rare "
@@ -62,21 +64,28 @@ def find_levels(factor: Categorised, name: str) -> list[Level]:
     if declared is None and isinstance(factor.values.dtype, pd.CategoricalDtype):
         declared = factor.values.cat.categories
     if declared is None:
-        return sorted(present, key=lambda level: (isinstance(level, str), level))
-    return [level for level in dict.fromkeys(map(as_level, declared)) if level in present]
+        declared = sorted(present, key=lambda level: (isinstance(level, str), level))
+    levels = [level for level in dict.fromkeys(map(as_level, declared)) if level in present]
+    if factor.first is not None and as_level(factor.first) not in levels:
+        raise ScvstatsError(
+            f"{name!r} puts {factor.first!r} first, but its levels are {listing(levels)}."
+        )
+    return sorted(levels, key=lambda level: factor.first is None or level != as_level(factor.first))
 
 
-def match_levels(values: pd.Series, levels: list[Level], name: str, unseen: str) -> Ints:
-    """Positions in ``levels``; -1 for a missing value, or for an unseen one if that is allowed."""
+def match_levels(
+    values: pd.Series, levels: list[Level], name: str, unseen: str, unfitted: Sequence[Level] = ()
+) -> Ints:
+    """Positions in ``levels``. -1 is for what is missing, ``unfitted``, or unseen if allowed."""
     codes, distinct = pd.factorize(values)
-    positions = {level: position for position, level in enumerate(levels)}
+    positions = dict.fromkeys(unfitted, -1) | {level: k for k, level in enumerate(levels)}
     found = [as_level(value) for value in distinct]
     if unseen == "raise" and (new := [level for level in found if level not in positions]):
         raise ScvstatsError(
             f"{name!r} holds {listing(new)}, which the fitted levels {listing(levels)} do not "
             "include. Correct the value or, when predicting, pass unseen='nan'."
         )
-    matched: Ints = np.array([*(positions.get(level, -1) for level in found), -1])[codes]
+    matched: Ints = np.array([positions.get(level, -1) for level in [*found, MISSING]])[codes]
     return matched
 
 
@@ -86,7 +95,7 @@ def check_is_factor(values: pd.Series, name: str, spelling: str) -> None:
     keep = f"To use it as a factor anyway, write C({spelling})."
     if not isinstance(values.dtype, pd.CategoricalDtype):
         check_is_not_disguised(values, name, spelling)
-        _check_one_spelling(distinct, name, keep)
+    _check_one_spelling(distinct, name, keep)
     count = values.count()
     if len(distinct) > max(count / 2, 10) or len(distinct) == count > 2:
         raise ScvstatsError(

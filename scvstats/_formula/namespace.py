@@ -17,12 +17,39 @@ from scvstats._formula.transforms import STATEFUL, Memory
 from scvstats._formula.wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
+
+def _log(values: Any, base: float | None = None) -> Any:
+    return np.log(values) if base is None else np.log(values) / np.log(base)
+
+
+def _surv(time: Any, event: Any = 1) -> Any:
+    if np.asarray(event).dtype.kind not in "biuf":
+        raise ValueError(
+            "its status is not numbers; name the event, as in Surv(time, status == 'dead')"
+        )
+    return np.column_stack(np.broadcast_arrays(time, event)).astype(float)
+
+
+_R_FUNCTIONS: dict[str, Any] = {
+    "c": lambda *values: list(values),
+    "factor": lambda values, levels=None: Categorised(values, levels=levels),
+    "ifelse": lambda test, yes, no: np.where(test, yes, no),
+    "offset": lambda values: 1.0 * values,
+    "relevel": lambda values, ref: Categorised(values, first=ref),
+    "Surv": _surv,
+}
 _SUPPLIED: dict[str, Any] = {
+    **_R_FUNCTIONS,
+    "TRUE": True,
+    "FALSE": False,
     "np": np,
     "I": lambda values: values,
     "C": Categorised,
-    "factor": lambda values, levels=None: Categorised(values, levels=levels),
-    **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
+    "log": _log,
+    **{
+        name: getattr(np, name)
+        for name in ("log2", "log10", "log1p", "exp", "sqrt", "abs", "floor")
+    },
     **{
         each.__name__: each
         for each in (bool, int, float, str, list, range, len, min, max, sum, pow, round)
@@ -30,22 +57,14 @@ _SUPPLIED: dict[str, Any] = {
     **CONTRASTS,
 }
 _R_SPELLINGS = {
-    "poly": "x + I(x**2) for powers, or cr(x, df=3) for a spline",
-    "ns": "cr(x, df=3) for a natural spline",
-    "s": "cr(x, df=5) for a spline",
+    "s": "ns(x, df=4) for a spline",
     "cbind": "a + b on the right; on the left, fit one response at a time",
     "as.factor": "C(x)",
     "ordered": "C(x, Poly)",
-    "relevel": "C(x, Treatment('reference level'))",
     "as.numeric": "x.astype(float)",
-    "ifelse": "np.where(condition, a, b)",
     "pmin": "np.minimum(a, b)",
     "pmax": "np.maximum(a, b)",
     "interaction": "a:b",
-    "offset": "I(y - z) as the response",
-    "c": "a list, such as [1, 2]",
-    "TRUE": "True",
-    "FALSE": "False",
     "Q": "Q('name') with the name itself in quotes",
 }
 
@@ -61,7 +80,9 @@ def capture(
     name: str, is_called: bool, caller: Mapping[str, Any], columns: Collection[str], n_rows: int
 ) -> dict[str, Any]:
     """The caller's value of ``name``, if it is the one meant; nothing if scvstats supplies it."""
-    is_supplied = name in _SUPPLIED or name in STATEFUL
+    is_supplied = (name in _SUPPLIED or name in STATEFUL) and (
+        is_called or name not in _R_FUNCTIONS
+    )
     if name in caller and name != "Q":
         value = caller[name]
         if is_supplied and not _overrides(name, value, is_called):

@@ -10,12 +10,17 @@ from scvstats._numerics.scores import Scoring
 class Needs:
     """How to read the response, factors and numeric columns.
 
-    ``response`` "either" is classes if it is not numeric. For ``factors``, "indicators" has no
-    reference level once there are three, and "codes" numbers the levels of ordered factors and
-    refuses others. ``scoring`` replaces the numeric columns, and an "either" response, by scores.
+    ``response`` "family" is whatever ``family`` takes, and "either" is classes if it is not
+    numeric. For ``factors``, "indicators" has no reference level once there are three, and "codes"
+    numbers the levels of ordered factors and refuses others. ``scoring`` replaces the numeric
+    columns, and an "either" response, by scores. A method that takes its columns ``one_by_one``
+    keeps those that are constant, and passes over gaps where others fill them. Regressions, and
+    others that say so, take factors as units. ``family`` "any" is "auto" with ordered classes too.
     """
 
-    response: Literal["number", "classes", "either", "none"] = "number"
+    response: Literal["family", "classes", "either", "none"] = "family"
     factors: Literal["contrasts", "indicators", "codes"] = "contrasts"
     scoring: Scoring | None = None
-    keeps_constants: bool = False
+    one_by_one: bool = False
+    has_units: bool = False
+    family: str = "auto"

@@ -5,12 +5,13 @@ on a long sum. The other operators go to patsy, once their result is known to be
 """
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from scvstats._formula import patsy_bridge
 from scvstats._formula.table import Table
-from scvstats._formula.tokens import Factor, Token, columns_of, label_of, tokenize
+from scvstats._formula.tokens import Factor, Token, columns_of, is_call, label_of, tokenize
 from scvstats._formula.wording import spelled
 from scvstats.exceptions import ScvstatsError
 
@@ -26,6 +27,7 @@ class Formula:
 
     response: Factor | None
     terms: list[Term]
+    offsets: list[Factor]
     intercept: bool
     named: set[str]
     notes: list[str]
@@ -49,13 +51,28 @@ def parse(formula: str, table: Table, reserved: set[str], max_columns: int) -> F
             f"The formula must be text such as 'y ~ .', not {type(formula).__name__}. "
             "It comes first, and the data second."
         )
-    tokens = tokenize(formula, table)
+    try:
+        return _parse(tokenize(formula, table), table, reserved, max_columns)
+    except ScvstatsError as error:
+        bare = re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "", formula)
+        odd = [
+            name
+            for name in table.positions
+            if not re.fullmatch(r"[\w.]*|\W*", name) and name in bare
+        ]
+        if not odd:
+            raise
+        raise ScvstatsError(f"{error} Write the column as {spelled(max(odd, key=len))}.") from None
+
+
+def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: int) -> Formula:
     kinds = [token.kind for token in tokens]
     if kinds.count("~") != 1:
         raise ScvstatsError("A formula needs exactly one '~', as in 'y ~ a + b' or 'y ~ .'.")
     tilde = kinds.index("~")
     response = _response(tokens[:tilde])
-    left_out = reserved if response is None else reserved | set(columns_of(response))
+    apart = [t.factor for t in tokens if t.factor == response or is_call(t.factor, "offset")]
+    left_out = reserved.union(*map(columns_of, apart))
     dot = [name for name in table.positions if name not in left_out]
 
     parser = _Parser(tokens[tilde + 1 :], table, dot, max_columns)
@@ -69,7 +86,13 @@ def parse(formula: str, table: Table, reserved: set[str], max_columns: int) -> F
     named = {
         name for token in tokens if token.kind == "factor" for name in columns_of(token.factor)
     }
-    return Formula(response, terms, right.intercept, named, parser.notes)
+    offsets = [term for term in terms if any(is_call(factor, "offset") for factor in term)]
+    if any(len(term) > 1 for term in offsets):
+        raise ScvstatsError("An offset cannot be part of a product. Add it with '+'.")
+    terms = [term for term in terms if term not in offsets]
+    return Formula(
+        response, terms, [term[0] for term in offsets], right.intercept, named, parser.notes
+    )
 
 
 def too_many_columns(count: int, limit: int) -> ScvstatsError:

@@ -95,3 +95,9 @@ def code_terms(
         for term, blocks in info.term_codings.items()
         for block in blocks
     ]
+
+
+def constraints(text: Any, names: list[str]) -> tuple[Floats, Floats]:
+    """R and q of the hypothesis Rb = q, from statsmodels' syntax: text, a matrix, or both parts."""
+    found = patsy.DesignInfo(names).linear_constraint(text)
+    return found.coefs, found.constants.ravel()

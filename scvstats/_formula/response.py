@@ -5,23 +5,32 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._formula.blueprint import Variable
+from scvstats._formula.blueprint import Variable, refuse_infinite
 from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.suspects import find_varying
-from scvstats._formula.tokens import Factor, label_of
+from scvstats._formula.tokens import Factor, is_call, label_of
 from scvstats._formula.wording import listing
 from scvstats.exceptions import ScvstatsError
+
+_SUPPORTS = {
+    "binomial": "two levels, or numbers from 0 to 1",
+    "poisson": "counts, which cannot be negative",
+    "multinomial": "classes",
+    "gaussian": "numbers, or just two levels",
+    "cox": "Surv(time, event) on the left of '~'",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """Where there are ``classes``, ``values`` are positions among them."""
+    """``values`` are positions among ``classes``, if any. Survival has two columns."""
 
     name: str | None
     values: Floats
     classes: list[Level] | None = None
     notes: list[str] = field(default_factory=list)
+    family: str = "gaussian"
 
 
 def check_presence(response: Factor | None, needs: Needs) -> None:
@@ -35,9 +44,17 @@ def check_presence(response: Factor | None, needs: Needs) -> None:
         )
 
 
-def read_response(variable: Variable, values: Floats | Ints, needs: Needs) -> Response:
+def read_response(
+    variable: Variable, values: Floats | Ints, needs: Needs, is_ordered: bool
+) -> Response:
     """The response in the form that the method needs."""
     name, levels = label_of(variable.source), variable.levels
+    if is_call(variable.source, "Surv") and needs.response == "family":
+        if needs.family not in ("auto", "any", "cox"):
+            raise ScvstatsError(
+                f"{name!r} needs family='cox', not {needs.family!r}. Leave family out."
+            )
+        return Response(name, _read_survival(name, np.array(values, dtype=float)), family="cox")
     if variable.width != 1:
         raise ScvstatsError(
             f"The response {name!r} has {variable.width} columns. Fit one at a time."
@@ -47,15 +64,57 @@ def read_response(variable: Variable, values: Floats | Ints, needs: Needs) -> Re
         needs.scoring.learn(y[:, None], np.array([0]))
     if not find_varying(y[None], [name])[0]:
         raise ScvstatsError(f"The response {name!r} is constant in the rows used. Choose another.")
-    if levels is None and needs.response == "classes":
+    family = needs.family
+    if needs.response == "family" and family in ("auto", "any"):
+        is_ordered = is_ordered and family == "auto"
+        family = "binomial" if np.isin(y, (0, 1)).all() else "gaussian"
+        family = "multinomial" if levels and len(levels) > 2 and not is_ordered else family
+    is_pair = family == "binomial" and np.isin(y, (y.min(), y.max())).all()
+    if levels is None and (needs.response == "classes" or family == "multinomial" or is_pair):
         numbers, positions = np.unique(y, return_inverse=True)
-        return Response(name, positions.astype(float), [as_level(each) for each in numbers])
-    if levels is None or needs.response != "number":
+        y, levels = positions.astype(float), [as_level(each) for each in numbers]
+    if needs.response != "family":
         return Response(name, y, levels)
-    if len(levels) > 2:
-        raise ScvstatsError(
-            f"The response {name!r} has the levels {listing(levels)}, but this method needs "
-            "numbers, or just two levels. Score the levels, or compare one with the rest."
+    suits = {
+        "gaussian": len(levels or ()) <= 2,
+        "binomial": y.min() >= 0 and y.max() <= 1,
+        "poisson": levels is None and y.min() >= 0,
+        "multinomial": 2 * len(levels or ()) <= len(y),
+    }
+    if not suits.get(family):
+        holds = (
+            f"the levels {listing(levels)}" if levels else f"values from {y.min():g} to {y.max():g}"
         )
+        remedy = "Correct the values, or choose another family."
+        if levels and len(levels) > 2 and family != "multinomial":
+            remedy = "Score the levels, compare one with the rest, or pass family='multinomial'."
+        raise ScvstatsError(
+            f"The response {name!r} has {holds}, but family={family!r} needs "
+            f"{_SUPPORTS[family]}. {remedy}"
+        )
+    if family != "gaussian" or levels is None:
+        return Response(name, y, levels, family=family)
     note = f"The response {name!r} is coded 1 for {levels[1]!r} and 0 for {levels[0]!r}."
     return Response(name, y, notes=[note])
+
+
+def _read_survival(name: str, y: Floats) -> Floats:
+    refuse_infinite(np.isinf(y).any(), [name])
+    codes = np.unique(y[:, 1])
+    if codes[-1] == 2 and np.isin(codes, (1, 2)).all():  # As R's Surv reads them.
+        y[:, 1] -= 1
+    elif not np.isin(codes, (0, 1)).all():
+        raise ScvstatsError(
+            f"The status in {name!r} has the codes "
+            f"{listing([as_level(code) for code in codes])}, and "
+            "must be 0/1, 1/2 or boolean. Name the event, as in Surv(time, status == 2)."
+        )
+    if y[:, 0].min() < 0:
+        raise ScvstatsError(
+            f"{name!r} has negative times, such as {y[:, 0].min():g}. Correct or drop them."
+        )
+    if not y[:, 1].any():
+        raise ScvstatsError(
+            f"{name!r} has no events in the rows used. Check which code is the event."
+        )
+    return y

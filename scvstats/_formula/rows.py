@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.table import Table, as_numbers, clean
 from scvstats._formula.wording import not_a_column
@@ -18,15 +19,41 @@ class Rows:
     """The positions of the rows still in use."""
 
     def __init__(self, n_rows: int, missing: str) -> None:
-        if missing not in ("drop", "raise"):
-            raise ScvstatsError(f"missing must be 'drop' or 'raise', not {missing!r}.")
+        check_choice("missing", missing, ("auto", "impute", "drop", "raise"))
         if n_rows < MIN_ROWS:
             raise ScvstatsError(
                 f"The data have {n_rows} rows, and a fit needs at least {MIN_ROWS}."
             )
         self.kept: Ints = np.arange(n_rows)
         self.notes: list[str] = []
-        self._missing = missing
+        self.missing = missing
+
+    def drop_incomplete(self, essential: dict[str, Mask], others: dict[str, Mask]) -> None:
+        """Drop the rows with gaps, or decide to fill those of the predictors, the ``others``."""
+        lost = np.logical_or.reduce([np.zeros(len(self.kept), bool), *essential.values()])
+        blank = np.logical_and.reduce(list(others.values())) if others and not essential else lost
+        if self.missing == "auto":
+            complete = ~np.logical_or.reduce([lost, *others.values()])
+            is_enough = complete.sum() >= max(np.sum(~blank) / 2, MIN_ROWS)
+            self.missing = "drop" if is_enough else "impute"
+        if self.missing == "impute":  # A column with no value at all is still an error.
+            others = {name: gap for name, gap in others.items() if gap.all()}
+            others |= {} if essential else {"every column": blank}
+        self.drop(essential | others, "missing values")
+
+    def note_filled(self, gaps: dict[str, Mask], passed_over: bool) -> None:
+        """Say what became of the gaps, given for the whole table, in the rows still in use."""
+        counts = +Counter({name: int(gap[self.kept].sum()) for name, gap in gaps.items()})
+        done = (
+            "Each column's observed values were used"
+            if passed_over
+            else "Numbers were filled in from the columns that follow them most closely"
+        )
+        if counts:
+            self.notes.append(
+                f"{counts.total():,} cells are missing, in {worst(counts)}. {done}, and a factor's "
+                "gaps count as a level."
+            )
 
     def drop(self, gaps: dict[str, Mask], cause: str) -> Mask | slice:
         """Drop the rows in which anything named is missing; return an index of the others."""
@@ -34,10 +61,8 @@ class Rows:
         if not counts:
             return slice(None)
         complete: Mask = ~np.logical_or.reduce([gaps[name] for name in counts])
-        worst = ", ".join(f"{name!r} ({count:,})" for name, count in counts.most_common(5))
-        others = f" and {len(counts) - 5:,} more" if len(counts) > 5 else ""
-        loss = f"{np.sum(~complete):,} of {len(complete):,} rows have {cause}, in {worst}{others}"
-        if self._missing == "raise":
+        loss = f"{np.sum(~complete):,} of {len(complete):,} rows have {cause}, in {worst(counts)}"
+        if self.missing == "raise":
             raise ScvstatsError(f"{loss}. Fill them in, or pass missing='drop'.")
         if complete.sum() < MIN_ROWS:
             raise ScvstatsError(
@@ -47,6 +72,31 @@ class Rows:
         self.notes.append(f"{loss}. Those rows were dropped.")
         self.kept = self.kept[complete]
         return complete
+
+
+def worst(counts: Counter[str]) -> str:
+    """The columns with most gaps, for a message."""
+    named = ", ".join(f"{name!r} ({count:,})" for name, count in counts.most_common(5))
+    return named + (f" and {len(counts) - 5:,} more" if len(counts) > 5 else "")
+
+
+def read_weights(value: Any, table: Table) -> tuple[str | None, Floats | None]:
+    """The column's name, if it is a column, and a weight for each row; NaN where missing."""
+    name, column = read_labels("weights", value, table)
+    if column is None:
+        return None, None
+    try:
+        weights = as_numbers(column, "weights")
+    except ScvstatsError:
+        raise ScvstatsError("weights must be numbers. Convert them with pd.to_numeric.") from None
+    if (bad := (weights < 0) | np.isinf(weights)).any():
+        raise ScvstatsError(
+            f"weights must be finite and at least 0, but row {table.index[bad.argmax()]!r} has "
+            f"{weights[bad][0]:g}. Correct it, or set it to 0 to leave the row out."
+        )
+    if np.sum(weights > 0) < MIN_ROWS:
+        raise ScvstatsError(f"weights must be above 0 in at least {MIN_ROWS} rows.")
+    return name, weights
 
 
 def read_labels(argument: str, value: Any, table: Table) -> tuple[str | None, pd.Series | None]:

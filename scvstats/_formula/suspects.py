@@ -7,10 +7,15 @@ import numpy as np
 
 from scvstats._arrays import Floats, Mask
 from scvstats._formula.blueprint import refuse_infinite
+from scvstats._formula.table import Table
 from scvstats._formula.wording import listing, spelled
+from scvstats._numerics.rounding import ROUNDING
 from scvstats.exceptions import ScvstatsError
 
 _SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*)?")
+_TOTAL = re.compile(r"\b(total[se]?|sum(me|a)?|gesamt|insgesamt)\b|合计|总计|合計", re.IGNORECASE)
+_TOTALS_PROBES = 8  # Columns enough that chance cannot make most of a row look like sums.
+_TOTALS_ROUNDING = 2e-4  # Relative: a spreadsheet adds the digits that it does not show.
 
 
 def is_saved_index(name: str) -> bool:
@@ -36,21 +41,42 @@ def _counts_rows(values: Floats) -> bool:
     return bool((steps >= 1).all() and np.median(steps) == 1)
 
 
-def refuse_totals(columns: list[Floats]) -> None:
-    """A spreadsheet's last row of sums would outweigh all the others."""
-    if len(columns) > 1 and all(
-        column[-1] != 0 and np.isclose(column[-1], column[:-1].sum(), rtol=1e-4, atol=0)
-        for column in columns
-    ):
-        raise ScvstatsError(
-            "The last row holds the sums of the rows above it, so it seems to be a row of totals. "
-            "Drop it, as with data.iloc[:-1]."
+def refuse_totals(table: Table, names: list[str]) -> None:
+    """A spreadsheet's row of sums would outweigh all the others. ``names`` are numeric columns."""
+    sums, means, known = np.zeros((3, table.n_rows), dtype=np.int8)
+    for values in table.numbers(names[:_TOTALS_PROBES]):
+        seen = np.isfinite(values)
+        total, count = values.sum(where=seen), max(seen.sum() - 1, 1)
+        if np.count_nonzero(values[seen]) < 4:
+            continue
+        is_rounded = values.round(2) == values
+        known, hits = known + seen, np.zeros_like(seen)
+        # A row of means may stand beside it, or subtotals among the rows.
+        for share in (1 / 2, 1 / (2 + 1 / max(count - 1, 1)), 1 / 3 * (count > 8)):
+            hits |= np.abs(values - share * total) < _TOTALS_ROUNDING * abs(share * total)
+        sums += hits
+        means += (
+            np.abs(values - total / (count + 1)) < 0.01 * abs(total) / count + 0.005 * is_rounded
         )
+    for row in np.flatnonzero(sums).tolist()[:100]:
+        cells = [
+            table.index[row],
+            *table.frame.iloc[row, :_TOTALS_PROBES],
+            table.frame.iat[row, -1],
+        ]
+        is_labelled = any(isinstance(cell, str) and _TOTAL.search(cell) for cell in cells)
+        if is_labelled or (sums[row] >= 2 and sums[row] + means[row] > 0.7 * known[row]):
+            raise ScvstatsError(
+                f"Row {table.index[row]!s} holds the sums of the other rows, so it seems to be a "
+                f"row of totals. Drop it, as with data.drop(data.index[{row}])."
+            )
 
 
 def find_varying(columns: Floats, names: list[str], intercept: bool = True) -> Mask:
     """Which rows of ``columns`` vary by more than rounding. Refuses unworkable values."""
-    low, high = columns.min(axis=1), columns.max(axis=1)
+    low, high = np.nan_to_num(
+        [np.fmin.reduce(columns, 1), np.fmax.reduce(columns, 1)], posinf=np.inf, neginf=-np.inf
+    )
     size = np.maximum(-low, high)
     refuse_infinite(~np.isfinite(size), names)
     if extreme := [names[j] for j in np.flatnonzero((size > 1e100) | (size < 1e-100) & (size > 0))]:
@@ -58,5 +84,5 @@ def find_varying(columns: Floats, names: list[str], intercept: bool = True) -> M
             f"The values of {listing(extreme)} are too large or too small to square. Change their "
             "units, to between 1e-100 and 1e100."
         )
-    varying: Mask = high - low > 1e-14 * size if intercept else size > 0
+    varying: Mask = high - low > ROUNDING * size if intercept else size > 0
     return varying

@@ -13,6 +13,7 @@ import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._formula.wording import listing
+from scvstats._numerics.rounding import settle, tolerance_of
 from scvstats.exceptions import ScvstatsError
 
 _LARGEST_EXACT_INTEGER = 2**53
@@ -31,6 +32,7 @@ class Table:
         dtypes = self.frame.dtypes.tolist()
         numeric = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
         self._is_numeric = [numeric[dtype] for dtype in dtypes]
+        self._dtypes = dtypes
         self._cleaned: dict[str, pd.Series] = {}
 
     def find(self, name: str) -> str | None:
@@ -54,6 +56,12 @@ class Table:
         """Whether the column holds numbers, whatever its dtype."""
         return self._is_numeric[self.positions[name]] or self.column(name).dtype.kind == "f"
 
+    def tolerance(self, names: Sequence[str]) -> Floats:
+        """Each column's relative rounding error."""
+        dtypes = [self._dtypes[self.positions[name]] for name in names]
+        known = {dtype: tolerance_of(dtype) for dtype in set(dtypes)}
+        return np.array([known[dtype] for dtype in dtypes])
+
     def column(self, name: str) -> pd.Series:
         """One column, cleaned and indexed by position."""
         if name not in self._cleaned:
@@ -66,6 +74,7 @@ class Table:
         direct = np.array([self._is_numeric[position] for position in positions], dtype=bool)
         part = self.frame.iloc[:, np.array(positions, dtype=int)[direct]]
         values = np.array(part.to_numpy(dtype=float, na_value=np.nan).T, order="C")
+        settle(values, self.tolerance(names)[direct])
         if direct.all():
             return values
         block = np.empty((len(names), self.n_rows))
@@ -78,13 +87,19 @@ class Table:
 def clean(column: pd.Series, name: str) -> pd.Series:
     """Numbers of any type become float64, text loses stray spaces, and blanks go missing."""
     column = column.reset_index(drop=True)
+    if hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type"):  # A dictionary.
+        column = column.array.__arrow_array__().to_pandas()
     kind = column.dtype.kind
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _tidy_categories(column)
     if kind in "iuf":
-        floats = pd.Series(column.to_numpy(dtype=float, na_value=np.nan))
+        numbers = np.array(column.to_numpy(dtype=float, na_value=np.nan))
+        settle(numbers[None], tolerance_of(column.dtype))
+        floats = pd.Series(numbers)
         # Long identifiers would collide as floats.
         too_long = kind != "f" and floats.abs().max() > _LARGEST_EXACT_INTEGER
         return column if too_long else floats
-    if kind in "cmM" or isinstance(column.dtype, pd.CategoricalDtype | pd.PeriodDtype):
+    if kind in "cmM" or isinstance(column.dtype, pd.PeriodDtype):
         return column
     try:
         codes, distinct = pd.factorize(column)
@@ -96,6 +111,17 @@ def clean(column: pd.Series, name: str) -> pd.Series:
     if all(each is None or is_number(each) for each in values):
         return pd.Series(np.array([*values, None], dtype=float)[codes])
     return pd.Series(np.fromiter([*values, None], dtype=object)[codes], dtype=object)
+
+
+def _tidy_categories(column: pd.Series) -> pd.Series:
+    given, ordered = column.cat.categories, column.cat.ordered
+    tidied = pd.Index([_tidy_text(each) if isinstance(each, str) else each for each in given])
+    if tidied.equals(given):
+        return column
+    # An order that was merely alphabetical must not depend on the stray spaces.
+    codes, levels = pd.factorize(tidied, sort=given.is_monotonic_increasing and not ordered)
+    moved = np.append(codes, -1)[column.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(moved, levels, ordered))
 
 
 def _tidy_text(text: str) -> str | None:
@@ -138,10 +164,12 @@ def _as_frame(data: Any) -> pd.DataFrame:
             frame = data.to_pandas()
         except ImportError:
             raise ScvstatsError("Reading a polars frame needs pyarrow: install it.") from None
-        # A polars Enum has an order, which polars 1 leaves behind.
+        # A polars Enum has an order, which polars 1 leaves behind; its Categorical has none.
         for position, dtype in enumerate(getattr(data, "dtypes", ())):
             if type(dtype).__name__ == "Enum":
                 frame.isetitem(position, frame.iloc[:, position].cat.as_ordered())
+            elif type(dtype).__name__ == "Categorical":
+                frame.isetitem(position, frame.iloc[:, position].astype(object))
         return frame
     raise ScvstatsError(
         f"data must be a pandas or polars DataFrame, not {type(data).__name__}. Wrap an array as "

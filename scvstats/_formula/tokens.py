@@ -6,6 +6,7 @@ Each column in an expression is replaced by a generated name, so no header is ev
 import ast
 import re
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import NamedTuple
 
 from scvstats._formula.namespace import refuse_r_name
@@ -23,12 +24,17 @@ _LEXEME = re.compile(
     | (?P<string>{_STRING})
     | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]|{_FOREIGN}))
     | (?P<name>\.?(?:\w|{_FOREIGN})(?:[\w.]|{_FOREIGN})*)
-    | (?P<symbol>\*\*=?|//|<<|>>|[=!<>:]=|%in%|\S)
+    | (?P<symbol>\*\*=?|//|<<|>>|[=!<>:]=|%in%|%/?%|&&|\|\||\S)
     """,
     re.VERBOSE,
 )
 _OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "(", ")", "."}
 _MODULES = {"np", "pd", "numpy", "pandas", "patsy", "scipy", "math"}
+# Python's words for logic bind as loosely as R's signs do, while its own signs bind tightly.
+_IN_PYTHON = {
+    **{"&": "and", "&&": "and", "|": "or", "||": "or", "!": "not"},
+    **{"^": "**", "%%": "%", "%/%": "//", "Boundary.knots": "boundary_knots"},
+}
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,22 @@ def _with_names(code: str, names: list[str]) -> str:
 def columns_of(factor: Factor) -> tuple[str, ...]:
     """The columns that a factor reads."""
     return (factor,) if isinstance(factor, str) else factor.columns
+
+
+def is_call(factor: Factor | None, function: str) -> bool:
+    """Whether a factor is one call of this function, such as ``offset(...)``."""
+    if not isinstance(factor, Expression):
+        return False
+    node = ast.parse(factor.code, mode="eval").body
+    return isinstance(node, ast.Call) and getattr(node.func, "id", None) == function
+
+
+def without_columns(formula: str, names: list[str], in_dot: bool) -> str:
+    """The formula less some columns. ``in_dot`` takes them out of every '.', and so of products."""
+    less = "".join(f" - {spelled(name)}" for name in names)
+    if in_dot:
+        return _LEXEME.sub(lambda match: f"(.{less})" if match[0] == "." else match[0], formula)
+    return formula.strip() + less
 
 
 def tokenize(formula: str, table: Table) -> list[Token]:
@@ -156,20 +178,45 @@ def _factor(lexemes: list[_Lexeme], table: Table) -> Factor:
     if len(lexemes) == 1 and not columns:
         raise ScvstatsError(not_a_column(lexemes[0].text, table.positions))
 
-    # In a formula ^ is R's power, never Python's exclusive or.
-    code = " ".join("**" if piece == "^" else piece for piece in pieces)
     try:
-        ast.parse(code, mode="eval")
+        code = " ".join(_IN_PYTHON.get(piece, piece) for piece in pieces)
+        code = ast.unparse(_AsInR().visit(ast.parse(code, mode="eval")))
         return Expression(
-            normalise_spacing(code),
-            tuple(columns),
-            _with_names(normalise_spacing(" ".join(pieces)), columns),
+            normalise_spacing(code), tuple(columns), _with_names(_label(pieces), columns)
         )
     except Exception:
         raise ScvstatsError(
             f"{_with_names(''.join(pieces), columns)!r} is not a valid Python expression. Put a "
             "column name with spaces or punctuation in `backticks`."
         ) from None
+
+
+def _label(pieces: list[str]) -> str:
+    """As written, in patsy's spacing, which is defined only for Python's own signs."""
+    return " ".join(pieces) if "!" in pieces else normalise_spacing(" ".join(pieces))
+
+
+class _AsInR(ast.NodeTransformer):
+    """Logic works row by row, and minus makes a number of a boolean."""
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        self.generic_visit(node)
+        name = "logical_and" if isinstance(node.op, ast.And) else "logical_or"
+        return reduce(partial(self._numpy, name), node.values)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Not):
+            return self._numpy("logical_not", node.operand)
+        if isinstance(node.op, ast.Invert) or isinstance(node.operand, ast.Constant):
+            return node
+        return ast.BinOp(
+            ast.Constant(0), ast.Sub() if isinstance(node.op, ast.USub) else ast.Add(), node.operand
+        )
+
+    @staticmethod
+    def _numpy(name: str, *arguments: ast.expr) -> ast.expr:
+        return ast.Call(ast.Attribute(ast.Name("np"), name), list(arguments), [])
 
 
 def _column_meant(

@@ -58,9 +58,25 @@ def gauss(
     """Normal scores, as :func:`scvstats.gaussianize` gives them."""
     values = np.array(x, dtype=float).reshape(-1, 1)
     scoring = Scoring(kind, ties, delta)
-    state = memory.recall(lambda: {"ordered": np.sort(values[~np.isnan(values)])[None]})
-    NormalScores(scoring, np.array([0]), state["ordered"]).apply(values)
+    state = memory.recall(
+        lambda: {"ordered": np.sort(values[~np.isnan(values)])[None], "scoring": scoring}
+    )
+    if "ordered" in state:
+        NormalScores(scoring, np.array([0]), state["ordered"]).apply(values)
+    else:
+        state["grid"].apply(values)
     return values[:, 0]
+
+
+def without_values(state: State) -> State:
+    """A transform's state, with a grid in place of any training values."""
+    if "ordered" not in state:
+        return state
+    return {
+        "grid": NormalScores(
+            state.get("scoring", Scoring()), np.array([0]), state["ordered"]
+        ).coarsened()
+    }
 
 
 def bs(
@@ -86,9 +102,61 @@ def bs(
     if (outside := (values < low) | (values > high)).any():
         raise ValueError(
             f"{values[outside][0]:g} lies outside the spline's range, {low:g} to {high:g}; fit "
-            "with a wider lower_bound and upper_bound, or with cr(), which extrapolates"
+            "with a wider lower_bound and upper_bound, or with ns(), which extrapolates"
         )
     return _where_complete(partial(spline, **state), values)
+
+
+def ns(
+    memory: Memory,
+    x: Any,
+    df: int | None = None,
+    knots: Any = None,
+    intercept: bool = False,
+    boundary_knots: Any = (None, None),
+) -> Floats:
+    """R's natural cubic spline: ``df`` columns besides the intercept, linear beyond the ends."""
+    from scipy.interpolate import BSpline
+
+    values = np.asarray(x, dtype=float)
+
+    def learn() -> State:
+        seen, (low, high) = values[_complete(values)], boundary_knots
+        inside = seen if low is None else seen[(seen >= low) & (seen <= high)]
+        return _place_knots(inside, 0 if df is None else df - 1 - intercept, knots, low, high)
+
+    state = memory.recall(learn)
+    ends = np.array([state["lower_bound"], state["upper_bound"]])
+    if np.isin(state["knots"], ends).any():
+        raise ValueError("tied values put a knot at the end of the range; lower df, or give knots")
+    every = np.sort(np.append(ends.repeat(4), state["knots"]))
+    splines = BSpline(every, np.eye(len(every) - 4)[:, 1 - intercept :], 3)
+    unbent = np.linalg.qr(splines(ends, 2).T, mode="complete")[0][:, 2:]
+
+    def basis(points: Floats) -> Any:
+        inside = points.clip(*ends)
+        return (splines(inside) + (points - inside)[:, None] * splines(inside, 1)) @ unbent
+
+    return _where_complete(basis, values)
+
+
+def poly(memory: Memory, x: Any, degree: int = 1, raw: bool = False) -> Floats:
+    """R's polynomials, which are orthonormal on the training rows unless ``raw``."""
+    values = np.asarray(x, dtype=float)
+    if raw:
+        return np.asarray(values[:, None] ** np.arange(1, degree + 1))
+
+    def learn() -> State:
+        seen = values[_complete(values)]
+        if not 1 <= degree < len(np.unique(seen)):
+            raise ValueError("its degree must be at least 1, and below the number of values")
+        r = np.linalg.qr(np.vander((seen - seen.mean()) / seen.std(), degree + 1, True), mode="r")
+        weights = np.linalg.inv(r * np.sign(np.diagonal(r))[:, None])[:, 1:]
+        return {"shift": seen.mean(), "scale": seen.std(), "weights": weights}
+
+    state = memory.recall(learn)
+    powers = np.vander((values - state["shift"]) / state["scale"], degree + 1, True)
+    return np.asarray(powers @ state["weights"])
 
 
 def _cubic_spline(
@@ -135,6 +203,8 @@ STATEFUL: dict[str, Callable[..., Floats]] = {
     "scale": standardize,
     "gauss": gauss,
     "bs": bs,
+    "ns": ns,
+    "poly": poly,
     "cr": partial(_cubic_spline, patsy_bridge.cr, 2),
     "cc": partial(_cubic_spline, patsy_bridge.cc, 1),
     "te": te,

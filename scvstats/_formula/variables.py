@@ -1,7 +1,7 @@
 """Factors and expressions on the training rows, with what must be remembered about each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.blueprint import ColumnType, Variable
 from scvstats._formula.evaluate import Value, constants_of, evaluate, is_rowwise
 from scvstats._formula.levels import (
+    MISSING,
     Categorised,
     Level,
     as_level,
@@ -19,13 +20,18 @@ from scvstats._formula.levels import (
     match_levels,
 )
 from scvstats._formula.needs import Needs
+from scvstats._formula.parse import Formula
 from scvstats._formula.patsy_bridge import as_codes, without_reference
 from scvstats._formula.rows import Rows
+from scvstats._formula.suspects import is_saved_index
 from scvstats._formula.table import Table
-from scvstats._formula.tokens import Expression, Factor, label_of
+from scvstats._formula.tokens import Expression, Factor, label_of, without_columns
 from scvstats._formula.transforms import Memory, State
 from scvstats._formula.wording import listing, spelled
+from scvstats._numerics.rounding import rounded_ends
 from scvstats.exceptions import ScvstatsError
+
+_MOST_COMPLAINTS = 20  # A screenful; the formula at the end covers the rest.
 
 
 @dataclass
@@ -42,19 +48,23 @@ class Variables:
 @dataclass(frozen=True, eq=False)
 class _Draft:
     value: Floats | Categorised
+    undefined: Mask
     states: list[State] = field(default_factory=list)
     is_rowwise: bool = True
 
 
 def read_variables(
     factors: list[Factor],
+    n_essential: int,
     table: Table,
-    gaps: dict[str, Mask],
     rows: Rows,
     caller: Mapping[str, Any],
     needs: Needs,
 ) -> Variables:
-    """Drop the rows with ``gaps``, then those on which a transform is undefined."""
+    """Evaluate on the rows in use, and drop those on which a transform is undefined.
+
+    The first ``n_essential`` factors are the response and offsets.
+    """
     variables = Variables()
     for factor in factors:
         if isinstance(factor, Expression):
@@ -62,32 +72,86 @@ def read_variables(
             variables.column_types |= {
                 name: _type_of(table.column(name)) for name in factor.columns
             }
-        elif not table.is_numeric(factor) and not _are_classes(factor, factors, table, needs):
-            check_is_factor(table.column(factor), factor, spelled(factor))
 
-    # Dropping first means that center(x) and knots are those of the complete table.
-    complete = rows.drop(gaps, "missing values")
-    drafts = [_draft(factor, table, complete, variables) for factor in factors]
-    undefined = {label_of(f): _gaps(draft.value) for f, draft in zip(factors, drafts, strict=True)}
+    drafts = [_draft(factor, table, rows.kept, variables) for factor in factors]
+    undefined = {label_of(f): draft.undefined for f, draft in zip(factors, drafts, strict=True)}
     defined = rows.drop(undefined, "NaN made by a transform, such as the log of a negative number")
 
-    for factor, draft in zip(factors, drafts, strict=True):
-        value, levels = draft.value, None
-        if isinstance(value, Categorised):
-            labels = value.values[defined]
-            levels = find_levels(Categorised(labels, levels=value.levels), label_of(factor))
-            variables.values.append(match_levels(labels, levels, label_of(factor), "raise"))
-            variables.contrasts[factor] = _contrast(factor, value, levels, needs)
-        else:
+    for number, (factor, draft) in enumerate(zip(factors, drafts, strict=True)):
+        value, name = draft.value, label_of(factor)
+        if not isinstance(value, Categorised):
             variables.values.append(value[defined])
-        width = 1 if isinstance(value, Categorised) else value.shape[1]
-        variables.fitted.append(Variable(factor, levels, width, draft.states, draft.is_rowwise))
+            variables.fitted.append(
+                Variable(factor, None, value.shape[1], draft.states, draft.is_rowwise)
+            )
+            continue
+        labels = value.values[defined]
+        levels = find_levels(replace(value, values=labels), name)
+        if labels.isna().any() and needs.factors != "codes" and MISSING not in levels:
+            levels.append(MISSING)
+        variables.values.append(match_levels(labels, levels, name, "raise"))
+        unfitted = []
+        if number >= n_essential:
+            variables.contrasts[factor] = _contrast(factor, value, levels, needs)
+            unfitted = _unfitted_levels(factor, levels, table, rows.kept, variables, draft.states)
+        variables.fitted.append(
+            Variable(factor, levels, 1, draft.states, draft.is_rowwise, unfitted)
+        )
     return variables
 
 
-def _are_classes(name: str, factors: list[Factor], table: Table, needs: Needs) -> bool:
+def check_columns(formula: str, parsed: Formula, table: Table, needs: Needs) -> None:
+    """Name at once every column that cannot be used as it stands."""
+    response, terms = parsed.response, parsed.terms
+    if (
+        isinstance(response, str)
+        and not table.is_numeric(response)
+        and not _are_classes(response, table, needs)
+    ):
+        check_is_factor(table.column(response), response, spelled(response))
+    complaints = {}
+    for name in {factor: None for term in terms for factor in term if isinstance(factor, str)}:
+        try:
+            if not (table.is_numeric(name) or (is_saved_index(name) and name not in parsed.named)):
+                factor = Categorised(table.column(name))
+                check_is_factor(factor.values, name, spelled(name))
+                _contrast(name, factor, find_levels(factor, name), needs)
+        except ScvstatsError as error:
+            complaints[name] = str(error)
+    if complaints:
+        names, shown = list(complaints), list(complaints.values())[:_MOST_COMPLAINTS]
+        shown += [f"So it is with {len(names) - len(shown):,} more."] * (len(names) > len(shown))
+        in_products = any(
+            len(term) > 1 and not complaints.keys().isdisjoint(term) for term in terms
+        )
+        fixed = without_columns(formula, names, in_products and not parsed.named >= set(names))
+        advice = f"To go on without {'it' if len(names) == 1 else 'them'}, use the formula: {fixed}"
+        raise ScvstatsError("\n".join([*shown, advice]))
+
+
+def _unfitted_levels(
+    factor: Factor,
+    levels: list[Level],
+    table: Table,
+    kept: Ints,
+    variables: Variables,
+    states: list[State],
+) -> list[Level]:
+    if len(kept) == table.n_rows:
+        return []
+    try:
+        value = _draft(
+            factor, table, np.delete(np.arange(table.n_rows), kept), variables, states
+        ).value
+    except ScvstatsError:
+        return []
+    values = value.values if isinstance(value, Categorised) else pd.Series(value[:, 0])
+    return [level for level in map(as_level, values.dropna().unique()) if level not in levels]
+
+
+def _are_classes(name: str, table: Table, needs: Needs) -> bool:
     """Whether a response is plainly class labels, which may well look like numbers."""
-    if needs.response != "classes" or name != factors[0]:
+    if needs.response != "classes" and needs.family not in ("binomial", "multinomial"):
         return False
     return all(
         isinstance(label, str) and label.isdigit() for label in table.column(name).dropna().unique()
@@ -110,34 +174,52 @@ def _contrast(factor: Factor, value: Categorised, levels: list[Level], needs: Ne
     return as_codes(levels)
 
 
-def _draft(factor: Factor, table: Table, complete: Mask | slice, variables: Variables) -> _Draft:
+def _draft(
+    factor: Factor,
+    table: Table,
+    rows: Ints,
+    variables: Variables,
+    states: list[State] | None = None,
+) -> _Draft:
     if isinstance(factor, str):
-        column = table.column(factor)[complete]
+        column, defined = table.column(factor).iloc[rows], np.zeros(len(rows), dtype=bool)
         if table.is_numeric(factor):
-            return _Draft(column.to_numpy(dtype=float)[:, None])
-        return _Draft(Categorised(column))
+            return _Draft(column.to_numpy(dtype=float)[:, None], defined)
+        return _Draft(Categorised(column), defined)
 
     columns = [
-        variables.column_types[name].impose(table.column(name), name, "raise")[complete]
+        variables.column_types[name].impose(table.column(name), name, "raise").iloc[rows]
         for name in factor.columns
     ]
-    memory = Memory()
-    value: Value = evaluate(factor, columns, variables.constants, memory)
-    rowwise = is_rowwise(factor, columns, variables.constants, memory.states, value)
+    # Gaps are left only where they are to be filled. Transforms learn from the other rows.
+    complete = np.logical_and.reduce([column.notna() for column in columns])
+    columns, memory = [column[complete] for column in columns], Memory(states)
+    tolerance = table.tolerance(factor.columns).max()
+    value: Value = evaluate(factor, columns, variables.constants, memory, tolerance)
+    rowwise = states is not None or is_rowwise(
+        factor, columns, variables.constants, memory.states, value
+    )
     if isinstance(value, pd.Series):
         check_is_factor(value, factor.label, factor.label)
         value = Categorised(value)
-    return _Draft(value, memory.states, rowwise)
+    if isinstance(value, Categorised):
+        labels = value.values.set_axis(np.flatnonzero(complete)).reindex(range(len(rows)))
+        return _Draft(
+            replace(value, values=labels),
+            labels.isna().to_numpy() & complete,
+            memory.states,
+            rowwise,
+        )
+    numbers = np.full((len(rows), value.shape[1]), np.nan)
+    numbers[complete] = value
+    return _Draft(numbers, np.isnan(numbers).any(axis=1) & complete, memory.states, rowwise)
 
 
 def _type_of(column: pd.Series) -> ColumnType:
     if isinstance(column.dtype, pd.CategoricalDtype):
         categories = list(dict.fromkeys(map(as_level, column.cat.categories)))
         return ColumnType(False, categories, bool(column.cat.ordered))
-    return ColumnType(column.dtype.kind in "iuf")
-
-
-def _gaps(value: Floats | Categorised) -> Mask:
-    if isinstance(value, Categorised):
-        return np.asarray(value.values.isna())
-    return np.asarray(np.isnan(value).any(axis=1))
+    if column.dtype.kind not in "iuf":
+        return ColumnType(False)
+    finite = column[np.isfinite(column)]
+    return ColumnType(True, extent=tuple(rounded_ends(finite.min(), finite.max(), 0.005).tolist()))

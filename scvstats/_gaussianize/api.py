@@ -18,7 +18,7 @@ def gaussianize(
     kind: str = "normal",
     ties: str = "average",
     delta: float | None = None,
-    missing: str = "drop",
+    missing: str = "auto",
     eval_env: int | Mapping[str, Any] = 0,
     max_columns: int = MAX_COLUMNS,
 ) -> GaussianizeResults:
@@ -55,7 +55,7 @@ def gaussianize(
     >>> scvstats.gaussianize("~ x", {"x": [1, 10, 100, 1e3, 1e9]}).scores["x"].round(2).tolist()
     [-0.97, -0.43, 0.0, 0.43, 0.97]
     """
-    needs = Needs("none", scoring=Scoring(kind, ties, delta), keeps_constants=True)
+    needs = Needs("none", scoring=Scoring(kind, ties, delta), one_by_one=True)
     prepared = prepare(needs, locals())
     if len(prepared.design.scored) == 0:
         raise ScvstatsError("The formula has no numeric column to transform. Add one.")

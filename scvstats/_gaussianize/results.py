@@ -9,9 +9,9 @@ import pandas as pd
 from scvstats._arrays import Floats
 from scvstats._formula.table import Table
 from scvstats._formula.wording import listing
-from scvstats._numerics.scores import NormalScores
+from scvstats._numerics.scores import NormalScores, ScoreGrid, interpolate
 from scvstats._results.base import Plots, Results
-from scvstats._results.records import saved_as
+from scvstats._results.records import saved_as, stored
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class GaussianizeResults(Results):
 
     def transform(self, new: Any, *, unseen: str = "raise") -> pd.DataFrame:
         """The scores of new rows: those of the next lower training value, or of the least."""
-        x, index = self._design(new, unseen)
+        x, index, _ = self._design(new, unseen)
         own = x.copy(order="F") if new is None else x
         return pd.DataFrame(own, index, self.model.exog_names, copy=False)
 
@@ -49,23 +49,31 @@ class GaussianizeResults(Results):
                 f"scores lacks the columns {listing(absent)}. Add them, as NaN if need be."
             )
         values = table.numbers(names).T
-        self._transform.invert(values)
+        interpolate(values, self._transform.columns, *self._transform.curves()[::-1])
         return pd.DataFrame(values, table.index, names, copy=False)
 
     def tidy(self) -> pd.DataFrame:
-        """A row per transformed variable. Many ties keep the scores from being normal."""
-        ordered = self._transform.ordered
+        """A row per transformed variable. Many ties keep the scores from being normal.
+
+        After ``remove_data`` the least, median and greatest are means of several values.
+        """
+        ordered, (distinct, before, after) = self._transform.curves()[0], self._shapes
+        rows, last = np.arange(len(ordered)), (np.sum(~np.isnan(ordered), axis=1) - 1).clip(0)
+        ends = {
+            "min": ordered[:, 0],
+            "median": ordered[rows, last // 2],
+            "max": ordered[rows, last],
+        }
         return pd.DataFrame(
-            {
-                "distinct": 1 + np.sum(ordered[:, 1:] != ordered[:, :-1], axis=1),
-                "min": ordered[:, 0],
-                "median": ordered[:, (self.nobs - 1) // 2],
-                "max": ordered[:, -1],
-                "skew_before": _skewness(ordered),
-                "skew_after": _skewness(self._transform.of_ordered()),
-            },
+            {"distinct": distinct.astype(int), **ends, "skew_before": before, "skew_after": after},
             pd.Index(self._names(self._transform.columns), name="variable"),
         )
+
+    @stored
+    def _shapes(self) -> Floats:
+        ordered, scores = self._transform.curves()
+        distinct = 1 + np.sum(ordered[:, 1:] > ordered[:, :-1], axis=1)
+        return np.array([distinct, _skewness(ordered), _skewness(scores)])
 
     def summary(self, title: str | None = None, *, max_rows: int | None = 20) -> "Summary":
         """The variables, the most skewed first."""
@@ -86,7 +94,7 @@ class GaussianizeResults(Results):
         return with_notes([header, table], self.model.formula, self.model.notes)
 
     @property
-    def _transform(self) -> NormalScores:
+    def _transform(self) -> NormalScores | ScoreGrid:
         assert self.model.blueprint.scores is not None
         return self.model.blueprint.scores
 
@@ -101,10 +109,10 @@ class GaussianizeResults(Results):
 
         names = pd.Index(self._names(self._transform.columns))
         shown = self._most_skewed_first().index[:_MAX_PLOTTED]
-        positions, rows = names.get_indexer(shown), np.linspace(0, self.nobs - 1, 2000).astype(int)
+        curves, positions = self._transform.curves(), names.get_indexer(shown)
+        rows = np.linspace(0, curves[0].shape[1] - 1, 2000).astype(int)
         values, scores = (
-            pd.DataFrame(each[positions][:, rows].T, columns=shown)
-            for each in (self._transform.ordered, self._transform.of_ordered())
+            pd.DataFrame(each[positions][:, rows].T, columns=shown) for each in curves
         )
         return transforms(ax, values, scores, len(names))
 
@@ -112,6 +120,10 @@ class GaussianizeResults(Results):
 def _skewness(rows: Floats) -> Floats:
     """NaN for a row that is constant or has infinite values."""
     with np.errstate(invalid="ignore", divide="ignore"):
-        deviations = (rows - rows[:, :1]) / (rows[:, -1:] - rows[:, :1])
-        deviations -= deviations.mean(axis=1, keepdims=True)
-        return np.asarray(np.mean(deviations**3, axis=1) / np.mean(deviations**2, axis=1) ** 1.5)
+        seen = ~np.isnan(rows)
+        deviations = (rows - rows[:, :1]) / (np.fmax.reduce(rows, axis=1)[:, None] - rows[:, :1])
+        deviations -= deviations.mean(axis=1, keepdims=True, where=seen)
+        return np.asarray(
+            np.mean(deviations**3, axis=1, where=seen)
+            / np.mean(deviations**2, axis=1, where=seen) ** 1.5
+        )

@@ -1,18 +1,19 @@
 """What inference after selection yields. ``procedure`` says how it was made.
 
-Arrays by coefficient start with the intercept's, whether or not the model has one.
+Arrays by coefficient start with the intercept's, whether or not the model has one. With several
+classes, all arrays but the joint p-values repeat for each class after the first.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    """P-values by coefficient, then adjusted ones by cluster and by term, and the model's."""
+    """Each coefficient's p-value, then joint and adjusted ones by column, cluster and term."""
 
     procedure: str
     raw: Floats
@@ -24,43 +25,53 @@ class Tests:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Coefficients whose covariance is ``root.T @ root``.
+    """Coefficients whose covariance is ``root.T @ root``, where their ``errors`` are finite.
 
     An interval reaches t standard errors to either side, and ``stretch`` further on one.
-    ``clusters`` has a row per cluster: its estimate, standard error and degrees of freedom.
+    ``clusters`` has a row per cluster: the effect of its component, and that effect's error, df and
+    stretch, then the sign with which the cluster's centre follows the component.
     """
 
     procedure: str
     values: Floats
+    errors: Floats
     df: Floats
-    root: Floats
     stretch: Floats
+    root: Floats
     clusters: Floats
 
-    @property
-    def errors(self) -> Floats:
-        """The standard errors."""
-        return np.asarray(np.sqrt(np.einsum("ij,ij->j", self.root, self.root)))
+    def without_rows(self) -> "Estimates":
+        """``root`` may have a row per subject. Rotated, it holds only the covariance."""
+        return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionError:
-    """A predicted mean's squared error is ``|root @ [1, x[columns]]|² + floor``.
+    """The linear predictor is ``[1, x] @ centre``, give or take ``|root @ [1, x]|``.
 
-    A new observation's adds ``noise``.
+    A new observation adds the variance ``noise``.
     """
 
-    columns: Ints
+    centre: Floats
     root: Floats
-    floor: float
     noise: float
     df: float
 
-    def of_means(self, x: Floats, means: Floats) -> Floats:
-        """The standard errors for some rows. A column's mean stands in where it is missing."""
-        errors = np.empty(len(x))
-        for rows in np.array_split(np.arange(len(x)), len(x) // 10_000 + 1):
-            part = x[np.ix_(rows, self.columns)]
-            filled = np.where(np.isnan(part), means[self.columns], part)
+    def at(self, x: Floats, means: Floats) -> tuple[Floats, Floats]:
+        """Centres and standard errors. A column's mean stands in where it is missing."""
+        centres, errors = np.empty((2, len(x)))
+        for rows in np.array_split(np.arange(len(x)), x.size // 1_000_000 + 1):
+            filled = np.where(np.isnan(x[rows]), means, x[rows])
+            centres[rows] = self.centre[0] + filled @ self.centre[1:]
             errors[rows] = np.linalg.norm(self.root[:, 0] + filled @ self.root[:, 1:].T, axis=1)
-        return np.asarray(np.hypot(errors, np.sqrt(self.floor)))
+        return centres, errors
+
+
+def limits(
+    values: Floats, errors: Floats, df: Floats | float, stretch: Floats, alpha: float
+) -> tuple[Floats, Floats]:
+    """Two-sided t intervals, each stretched on one side."""
+    from scipy.special import stdtrit
+
+    margin = -stdtrit(df, alpha / 2) * errors
+    return values - margin + stretch.clip(None, 0), values + margin + stretch.clip(0)

@@ -1,42 +1,41 @@
 """The forward scan: add the best candidate while a criterion improves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
-
-EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
+from scvstats._numerics.growth import Growth
 
 Cost = Callable[[list[int]], Floats]
-"""Given the terms so far, the whole model's penalty with each candidate as its next term."""
+"""Given the terms so far, the whole model's cost with each candidate as its next term."""
 
 
 def run_scan(
-    candidates: Floats,
-    response: Floats,
-    n: int,
-    penalty: Cost,
-    max_steps: int,
-    patience: int,
-    start: list[int] | None = None,
+    growth: Growth, cost: Cost, max_steps: int, patience: int, start: Sequence[int] = ()
 ) -> tuple[list[int], Floats]:
-    """Add the terms of ``start``, then the best candidate at each step."""
-    state = GramSchmidt(candidates, response)
+    """Add the terms of ``start``, then the best at each step. Scores are cost less evidence."""
     terms: list[int] = []
-    scores = [0.0]
+    scores, evidence = [0.0], 0.0
     while len(terms) < max_steps:
-        fit = n * np.log(np.maximum(state.rss - state.gains(), EXACT_FIT))
-        trial = np.where(state.left > EXHAUSTED, fit + penalty(terms), np.inf)
-        if start and len(terms) < len(start):
-            term = start[len(terms)]
+        costs = cost(terms)
+        if len(terms) < len(start):
+            tried = [start[len(terms)]]
+        elif len(terms) - np.argmin(scores) >= patience:
+            break
         else:
-            # Among candidates equal up to rounding, such as copies of a column, take the first.
-            term = int(np.argmax(trial <= trial.min() + 1e-9))
-            if np.isinf(trial[term]) or len(terms) - np.argmin(scores) >= patience:
+            trial, tried = np.nan_to_num(costs - growth.estimates(), nan=np.inf, posinf=np.inf), []
+            trial[terms] = np.inf
+            while len(tried) < growth.n_confirmed and (least := trial.min(initial=np.inf)) < np.inf:
+                # Among candidates equal up to rounding, such as copies of a column, take the first.
+                tried.append(int(np.argmax(trial <= least + 1e-9)))
+                trial[tried[-1]] = np.inf
+            if not tried:
                 break
-        state.absorb(term)
-        terms.append(term)
-        scores.append(float(trial[term]))
+        gains = np.array([growth.evidence(growth.candidates.of(term)) for term in tried])
+        best = int(np.argmin((costs[tried] - gains).round(6)))
+        growth.add(growth.candidates.of(tried[best]))
+        terms.append(tried[best])
+        evidence += gains[best]
+        scores.append(float(costs[tried[best]] - evidence))
     return terms, np.array(scores)

@@ -12,14 +12,16 @@ class GramSchmidt:
     """What is left of some unit vectors, and of the response, as vectors are absorbed.
 
     ``left`` is each vector's residual sum of squares, which is one minus its R² on those
-    absorbed, and ``inner`` is its residual's dot product with the response.
+    absorbed, and ``inner`` is its residual's dot product with the response. ``overlaps`` has their
+    dot products with each direction absorbed.
     """
 
     def __init__(self, vectors: Floats, response: Floats) -> None:
         self.vectors = vectors
         self.residual = response.copy()
-        self.left = np.ones(len(vectors))
+        self.left = np.einsum("ij,ij->i", vectors, vectors).round()  # 0 for a vector of zeros.
         self.inner = vectors @ response
+        self.overlaps: list[Floats] = []
         self._basis = np.empty((0, len(response)))
 
     @property
@@ -38,12 +40,15 @@ class GramSchmidt:
             vectors = vectors - (vectors @ self._basis.T) @ self._basis
         return vectors
 
-    def absorb(self, index: int) -> None:
-        """Project one vector out of all the others and out of the response."""
-        direction = self.orthogonalise(self.vectors[index])
-        direction /= np.linalg.norm(direction)
+    def absorb(self, vector: Floats) -> None:
+        """Project a unit vector out of all the others and out of the response, if any is left."""
+        direction = self.orthogonalise(vector)
+        if (square := direction @ direction) <= EXHAUSTED / 10:
+            return
+        direction /= np.sqrt(square)
         self._basis = np.vstack([self._basis, direction])
         overlaps, explained = self.vectors @ direction, direction @ self.residual
+        self.overlaps.append(overlaps)
         self.left -= overlaps**2
         self.inner -= overlaps * explained
         self.residual -= explained * direction
@@ -53,6 +58,20 @@ class GramSchmidt:
         absorbed = []
         for index in range(len(self.vectors)):
             if self.left[index] > EXHAUSTED:
-                self.absorb(index)
+                self.absorb(self.vectors[index])
                 absorbed.append(index)
         return absorbed
+
+
+def independent(vectors: Floats) -> list[int]:
+    """The unit vectors that the earlier ones do not span."""
+    return GramSchmidt(vectors, np.zeros(vectors.shape[1])).absorb_all()
+
+
+def orthonormal(vectors: Floats) -> Floats:
+    """A basis of what some vectors, none longer than 1, span beyond rounding."""
+    if len(vectors) == 1:
+        square = vectors[0] @ vectors[0]
+        return vectors / np.sqrt(square) if square > EXHAUSTED else vectors[:0]
+    _, singular, basis = np.linalg.svd(vectors, full_matrices=False)
+    return np.asarray(basis[singular**2 > EXHAUSTED])

@@ -1,7 +1,9 @@
 """Replicates through joblib, with the same answer on any number of workers."""
 
+import sys
+import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, TypeVar
@@ -40,24 +42,42 @@ class Runner:
     def map(self, task: Callable[[Item], Result], items: Sequence[Item], name: str) -> list[Result]:
         """Run ``task`` on each item."""
         from joblib import Parallel, delayed, effective_n_jobs
-        from tqdm.auto import tqdm
+        from joblib.parallel import get_active_backend
 
         # Given None, a preference for threads would override the n_jobs of parallel_config.
-        pool = Parallel(effective_n_jobs(self.n_jobs), prefer="threads", return_as="generator")
+        n_jobs, backend = effective_n_jobs(self.n_jobs), get_active_backend()[0]
+        if n_jobs == 1:
+            with _ONE_BLAS_THREAD:
+                return self._watch((_run(task, [item], None) for item in items), len(items), name)
+        streams = "generator" if backend.supports_return_generator else "list"
+        pool = Parallel(n_jobs, prefer="threads", return_as=streams)
         shared, delivered = _sent_once(task, len(items))
-        automatic = self.progress == "auto"
-        with _one_blas_thread():
+        with _ONE_BLAS_THREAD:
             # Dask's backend would scatter a bare array, which is then lost with its worker.
             results = pool(delayed(_run)(shared, [item], delivered) for item in items)
-            bar = tqdm(
-                results,
-                desc=name,
-                total=len(items),
-                leave=False,
-                delay=2 if automatic else 0,
-                disable=None if automatic else not self.progress,
-            )
-            return list(bar)
+            return self._watch(results, len(items), name)
+
+    def share(
+        self, task: Callable[[Item], Result], items: Sequence[Item], name: str
+    ) -> list[Result]:
+        """``map`` for a task that works on this process's arrays, and so needs threads."""
+        if len(items) == 1 or self.n_jobs in (None, 1):
+            return self._watch(map(task, items), len(items), name)
+        from joblib import parallel_config
+
+        with parallel_config(backend="threading"):
+            return self.map(task, items, name)
+
+    def _watch(self, results: Iterable[Result], total: int, name: str) -> list[Result]:
+        if not self.progress or sys.stderr is None:
+            return list(results)
+        from tqdm.auto import tqdm
+
+        shown: dict[str, Any] = {"delay": 2, "disable": None} if self.progress == "auto" else {}
+        return list(tqdm(results, desc=name, total=total, leave=False, **shown))
+
+
+QUIET = Runner(0, progress=False)
 
 
 class NestedRunner(Runner):
@@ -77,7 +97,7 @@ def _run(task: Callable[[Item], Result], wrapped: list[Item], _after: object) ->
     from joblib import parallel_config
 
     # Work within a task stays on its worker.
-    with _one_blas_thread(), parallel_config(backend="sequential"):
+    with _ONE_BLAS_THREAD, parallel_config(backend="sequential"):
         return task(*wrapped)
 
 
@@ -105,9 +125,29 @@ def _sent_once(task: Callable[[Item], Result], max_workers: int) -> tuple[Any, A
     return shared, client.submit(all, fetches)
 
 
-def _one_blas_thread() -> Any:
-    """Workers then neither fight for cores nor round differently."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+class _OneBlasThread:
+    """Workers then neither fight for cores nor round differently.
+
+    The limit is the whole process's, so the first to come sets it and the last to go lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
 
 
 @cache

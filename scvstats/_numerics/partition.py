@@ -11,12 +11,14 @@ from scvstats._arrays import Floats, Ints
 class Partition:
     """Labels 0..K-1 for the variables, with the trace of the tuning that led to them.
 
-    ``centres`` is None where the rule does not build its clusters around one variable each.
+    ``centres`` is None where the rule does not build its clusters around one variable each,
+    and ``tree`` where it builds none.
     """
 
     labels: Ints
     path: dict[str, Floats | Ints]
     centres: Ints | None = None
+    tree: Floats | None = None
 
 
 def members_of(labels: Ints) -> list[Ints]:

@@ -1,11 +1,16 @@
 """Random sets of rows that never separate the rows of one subject."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.families import Family, Likelihood
 from scvstats._numerics.scores import Scoring
+from scvstats._numerics.standardise import Standardised, effective_weights, standardise
+from scvstats._numerics.subjects import Subjects
 
 
 def take_rows(x: Floats, rows: Ints) -> Floats:
@@ -14,12 +19,27 @@ def take_rows(x: Floats, rows: Ints) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
+class Unit:
+    """A term of several ``columns`` or cells, such as a factor or a spline.
+
+    With the lower terms that its coding leans on, it covers the columns of ``span``. Each column
+    of ``levels`` combines those into one level's indicator, up to a constant; ``names``
+    has its name.
+    """
+
+    columns: Ints
+    span: Ints
+    levels: Floats
+    names: list[str]
+
+
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Predictors and response, and whether models of them have an intercept.
 
     ``groups`` numbers the subjects from 0, or is None if each row is one. Splits and folds keep
     the shares of ``strata``, which is constant within a subject. ``scored`` are the columns that
-    hold normal scores. Without a response, y has no columns.
+    hold normal scores, and ``kept`` those in every model. Without a response, y has no columns.
     """
 
     x: Floats
@@ -28,24 +48,58 @@ class Sample:
     strata: Ints | None = None
     intercept: bool = True
     scored: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
+    kept: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
+    units: list[Unit] = field(default_factory=list)
+    family: Family = field(default_factory=Family)
+    weights: Floats | None = None
+    offset: Floats | None = None
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        """The rows by subject."""
+        return Subjects(self.groups, len(self.y))
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, scaled to sum to the effective number of rows."""
+        return effective_weights(self.weights, len(self.y))
+
+    @property
+    def shift(self) -> Floats:
+        """The offset, or zeros."""
+        return np.zeros(len(self.y)) if self.offset is None else self.offset
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """The family on these rows."""
+        return self.family.likelihood(self.y, self.row_weights)
+
+    @property
+    def has_level(self) -> bool:
+        """Whether an intercept is estimated. Cox's columns are centred, yet it has none."""
+        return self.intercept and self.family.has_intercept
+
+    def standardised(self, rows: Ints | None = None, reduce: bool = True) -> Standardised:
+        """Only a linear family has a response here, or can do with fewer coordinates than rows."""
+        is_linear = self.family.is_linear
+        y = self.y - self.shift if is_linear and self.y.ndim == 1 else np.zeros(len(self.y))
+        return standardise(self.x, y, rows, self.intercept, self.weights, reduce and is_linear)
 
     @property
     def n_subjects(self) -> int:
         """How many independent units there are."""
         return len(self.y) if self.groups is None else int(self.groups.max()) + 1
 
-    def take(self, rows: Ints) -> "Sample":
-        """A sample of some rows. Copies of a row are one subject, so that no split parts them."""
-        subjects = np.unique(
-            rows if self.groups is None else self.groups[rows], return_inverse=True
-        )[1]
-        return replace(
-            self,
-            x=take_rows(self.x, rows),
-            y=self.y[rows],
-            groups=None if subjects.max() + 1 == len(rows) else subjects,
-            strata=None if self.strata is None else self.strata[rows],
-        )
+    def take(self, rows: Ints, columns: bool = True) -> "Sample":
+        """A sample of some rows, which without ``columns`` has no predictors."""
+        parts: dict[str, Any] = {
+            name: values[rows]
+            for name in ("y", "strata", "weights", "offset")
+            if (values := getattr(self, name)) is not None
+        }
+        if self.groups is not None:
+            parts["groups"] = np.unique(self.groups[rows], return_inverse=True)[1]
+        return replace(self, x=take_rows(self.x if columns else self.x[:, :0], rows), **parts)
 
     def learnt_on(self, rows: Ints) -> "Sample":
         """All the rows, with normal scores learnt on the given ones alone.
@@ -77,19 +131,20 @@ class Sample:
         """The rows that are not among those given."""
         return np.delete(np.arange(len(self.y)), rows)
 
-    def bootstrap_rows(self, rng: np.random.Generator) -> Ints:
-        """Subjects drawn with replacement."""
-        subjects = self.n_subjects
-        counts = np.bincount(rng.integers(subjects, size=subjects), minlength=subjects)
-        return np.arange(len(self.y)).repeat(counts if self.groups is None else counts[self.groups])
-
     def _queue(self, rng: np.random.Generator) -> Ints:
         """The subjects in random order, stratum by stratum."""
         queue = rng.permutation(self.n_subjects)
-        if self.strata is None:
+        given = [each for each in (self.family.strata(self.y), self.strata) if each is not None]
+        if not given:
             return queue
-        strata = np.empty(self.n_subjects, dtype=int)
-        strata[slice(None) if self.groups is None else self.groups] = self.strata
+        labels = given[0] if len(given) == 1 else given[0] * (given[1].max() + 1) + given[1]
+        # A subject whose rows differ counts under the rarest of their labels.
+        rarity = (
+            np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+            if self.subjects.repeat
+            else np.arange(labels.max() + 1)
+        )
+        strata = np.maximum.reduceat(rarity[labels][self.subjects.order], self.subjects.bounds[:-1])
         return queue[rng.permutation(strata.max() + 1)[strata[queue]].argsort(kind="stable")]
 
     def _rows_of(self, subjects: Ints) -> Ints:

@@ -1,12 +1,13 @@
 """Centred, unit-length variables: the geometry in which a dot product is a correlation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.rounding import ROUNDING
 
 _CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
 
@@ -16,10 +17,11 @@ class Standardised:
     """The predictors that vary, one per row of ``columns``, and the response.
 
     For a tall table the vectors have at most p + 1 coordinates instead of n, with the same dot
-    products, so nothing downstream depends on the number of rows except through ``n``.
+    products, so nothing downstream depends on the number of rows except through ``n``. With weights
+    that is Kish's effective number, to which they are scaled to sum.
     """
 
-    n: int
+    n: float
     columns: Floats
     response: Floats
     positions: Ints
@@ -27,6 +29,25 @@ class Standardised:
     lengths: Floats
     response_mean: float
     response_length: float
+
+    def only(self, local: Ints) -> "Standardised":
+        """Some of the predictors, by their place in ``columns``."""
+        if len(local) == len(self.columns):
+            return self
+        names = "columns", "positions", "means", "lengths"
+        return replace(self, **{name: getattr(self, name)[local] for name in names})
+
+    def padded(self, p: int) -> "Standardised":
+        """With a vector of zeros for each of p columns that is constant."""
+        if len(self.columns) == p:
+            return self
+        columns, means, lengths = np.zeros((p, self.columns.shape[1])), np.zeros(p), np.ones(p)
+        columns[self.positions], means[self.positions], lengths[self.positions] = (
+            self.columns,
+            self.means,
+            self.lengths,
+        )
+        return replace(self, columns=columns, positions=np.arange(p), means=means, lengths=lengths)
 
     @property
     def is_degenerate(self) -> bool:
@@ -39,21 +60,42 @@ class Standardised:
         return self.columns.astype(np.float32)
 
 
+def effective_weights(weights: Floats | None, n: int) -> Floats:
+    """Scaled to sum to Kish's effective number of rows."""
+    if weights is None:
+        return np.ones(n)
+    shares = weights / weights.sum()
+    return np.asarray(shares / (shares @ shares))
+
+
 def standardise(
-    x: Floats, y: Floats, rows: Ints | None = None, centre: bool = True
+    x: Floats,
+    y: Floats,
+    rows: Ints | None = None,
+    centre: bool = True,
+    weights: Floats | None = None,
+    reduce: bool = True,
 ) -> Standardised:
     """Standardise the given rows (default: all), leaving out columns that are constant there.
 
-    Without ``centre`` the means are taken to be zero, as a model with no intercept needs.
+    Without ``centre`` the means are taken to be zero, as a model with no intercept needs. Without
+    ``reduce`` there is always a coordinate for each row, times the root of its weight.
     """
-    n, p = len(y) if rows is None else len(rows), x.shape[1]
-    if n > 2 * (p + 1):
-        vectors, means, lengths = _reduce(x, y, rows, n, centre)
+    count, p = len(y) if rows is None else len(rows), x.shape[1]
+    if weights is not None:
+        weights = effective_weights(weights if rows is None else weights[rows], count)
+    n = count if weights is None else float(weights.sum())
+    if reduce and count > 2 * (p + 1):
+        vectors, means, lengths = _reduce(x, y, rows, count, centre, weights)
     else:
-        vectors = next(_chunks(x, y, rows, n, size=n))
-        means = _centre(vectors) if centre else np.zeros(p + 1)
+        vectors = next(_chunks(x, y, rows, count, size=count))
+        means = _centre(vectors, weights) if centre else np.zeros(p + 1)
+        if weights is not None:
+            vectors *= np.sqrt(weights)
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    if rows is not None:
+        lengths[lengths <= ROUNDING * np.abs(means) * np.sqrt(n) / 10] = 0
     positions = np.flatnonzero(lengths[:p])
     return Standardised(
         n=n,
@@ -80,17 +122,17 @@ def _chunks(x: Floats, y: Floats, rows: Ints | None, n: int, size: int) -> Itera
         yield chunk
 
 
-def _centre(vectors: Floats) -> Floats:
+def _centre(vectors: Floats, weights: Floats | None = None) -> Floats:
     """Centre in place and return the means. Two steps leave a constant at exactly zero."""
     first = vectors[:, 0].copy()
     vectors -= first[:, None]
-    rest: Floats = vectors.mean(axis=1)
+    rest: Floats = vectors.mean(axis=1) if weights is None else vectors @ weights / weights.sum()
     vectors -= rest[:, None]
     return first + rest
 
 
 def _reduce(
-    x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool
+    x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool, weights: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
     """A square root of the correlation matrix of [x, y], with the means and lengths."""
     from scipy.linalg.lapack import dpstrf
@@ -100,15 +142,18 @@ def _reduce(
     # Sums about a point near the mean need one pass and lose no digits to a large offset.
     origin = _centre(next(_chunks(x, y, rows, n, size))) * centre
     products, sums = np.zeros((width, width)), np.zeros(width)
-    for chunk in _chunks(x, y, rows, n, size):
+    roots = np.ones(n) if weights is None else np.sqrt(weights)
+    for start, chunk in zip(range(0, n, size), _chunks(x, y, rows, n, size), strict=True):
         chunk -= origin[:, None]
+        if weights is not None:
+            chunk *= roots[start : start + size]
         products += chunk @ chunk.T
-        sums += chunk.sum(axis=1)
-    sums *= centre
-    products -= np.outer(sums, sums / n)
+        sums += chunk @ roots[start : start + size]
+    shifts = sums * centre / (roots @ roots)
+    products -= np.outer(sums, shifts)
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)
     factor, pivots, rank, _ = dpstrf(products / np.outer(divisors, divisors), lower=True, tol=1e-15)
     vectors = np.empty((width, rank))
     vectors[pivots - 1] = np.tril(factor)[:, :rank]
-    return vectors, origin + sums / n, lengths
+    return vectors, origin + shifts, lengths

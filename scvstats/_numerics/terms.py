@@ -1,12 +1,10 @@
 """A linear model on a few terms, each a fixed combination of columns in their original units."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.resample import Sample
 
 
 def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -> Floats:
@@ -20,28 +18,35 @@ def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -
 
 @dataclass(frozen=True, eq=False)
 class TermModel:
-    """The prediction is ``level + (x[:, columns] - means) @ loadings @ effects``."""
+    """The linear predictor is ``level + (x[:, columns] - means) @ loadings @ effects``.
+
+    Without ``loadings`` the terms are the columns. With several classes, ``effects`` and ``level``
+    have a last axis for them.
+    """
 
     columns: Ints
     means: Floats
-    loadings: Floats
+    loadings: Floats | None
     effects: Floats
-    level: float
+    level: Floats | float
 
     @classmethod
-    def empty(cls, level: float) -> "TermModel":
-        """The model that predicts a constant."""
-        return cls(np.empty(0, dtype=int), np.empty(0), np.empty((0, 0)), np.empty(0), level)
-
-    @classmethod
-    def on_columns(cls, columns: Ints, means: Floats, slopes: Floats, level: float) -> "TermModel":
+    def on_columns(
+        cls, columns: Ints, means: Floats, slopes: Floats, level: Floats | float
+    ) -> "TermModel":
         """The model whose terms are the columns with a non-zero slope."""
-        used = np.flatnonzero(slopes)
-        return cls(columns[used], means[used], np.eye(len(used)), slopes[used], level)
+        used = np.flatnonzero(slopes if slopes.ndim == 1 else slopes.any(axis=1))
+        return cls(columns[used], means[used], None, slopes[used], level)
+
+    @property
+    def slopes(self) -> Floats:
+        """The coefficients of ``columns``."""
+        return self.effects if self.loadings is None else self.loadings @ self.effects
 
     def scores(self, x: Floats, rows: Ints | None = None) -> Floats:
         """The terms' values on the given rows (default: all), one column per term."""
-        return centred(x, self.columns, self.means, rows) @ self.loadings
+        values = centred(x, self.columns, self.means, rows)
+        return values if self.loadings is None else values @ self.loadings
 
     def predict(self, x: Floats) -> Floats:
         """NaN only where a column that the model uses is missing."""
@@ -49,11 +54,7 @@ class TermModel:
 
     def params(self, p: int) -> Floats:
         """The intercept, then a coefficient for each of p columns."""
-        slopes = self.loadings @ self.effects
-        params = np.zeros(p + 1)
+        slopes = self.slopes
+        params = np.zeros((p + 1, *slopes.shape[1:]))
         params[0], params[self.columns + 1] = self.level - self.means @ slopes, slopes
         return params
-
-
-Selector = Callable[[Sample, Ints, np.random.Generator], TermModel]
-"""A whole procedure, tuning included, run on the given rows."""

@@ -1,12 +1,14 @@
 """Penalised regression: the public functions."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from scvstats._arguments import Seed, check_choice, check_count, check_fraction, check_lambdas
 from scvstats._arrays import Floats, Ints
+from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_held_out
 from scvstats._formula.needs import Needs
@@ -14,8 +16,7 @@ from scvstats._numerics.parallel import Progress
 from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
-from scvstats._prepare import Prepared, give_warnings, prepare
-from scvstats._results.regression import Resampling
+from scvstats._prepare import Prepared, prepare, require_splittable
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError
 
 
@@ -24,6 +25,7 @@ def penalized(
     data: Any,
     *,
     penalty: str = "lasso",
+    by: str = "column",
     lambdas: float | Sequence[float] | Floats | None = None,
     tune: str = "cv",
     cv: int | Sequence[Sequence[int]] = 10,
@@ -35,31 +37,34 @@ def penalized(
     ebic_gamma: float | None = None,
     tol: float = 1e-4,
     max_sweeps: int = 10_000,
+    family: str = "auto",
+    weights: Any = None,
+    ties: str = "efron",
     gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
-    missing: str = "drop",
-    n_splits: int = 11,
-    n_boot: int = 100,
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
     eval_env: int | Mapping[str, Any] = 0,
     max_columns: int = MAX_COLUMNS,
 ) -> PenalizedResults:
-    """Fit a lasso, elastic net, relaxed lasso, MCP or SCAD path, and choose a point on it.
+    """Fit a lasso, elastic net, ridge, relaxed lasso, MCP or SCAD path, and choose a point on it.
 
-    The loss is RSS / (2n) plus the penalty on standardised columns, with glmnet's and ncvreg's
-    scale for λ. Coefficients are reported in the original units.
+    The loss is deviance / (2n) plus the penalty on standardised columns, with glmnet's and
+    ncvreg's scale for λ. Coefficients are reported in the original units.
 
     Parameters
     ----------
     formula, data
         As in :func:`scv_gs`. Without an intercept nothing is centred.
-    penalty : {"lasso", "enet", "relaxed", "mcp", "scad"}
+    penalty : {"lasso", "enet", "ridge", "relaxed", "mcp", "scad"}
+    by : {"column", "term"}
+        By term, a factor or spline is in or out whole, and its coding does not matter.
     lambdas : float or sequence, optional
-        The penalties, which are solved from largest to smallest. By default up to 100, evenly
-        spaced in the logarithm down from the least that selects nothing.
+        The penalties, which are solved from largest to smallest. By default they fall evenly in
+        the logarithm from the least that selects nothing, for as long as the error falls.
     tune : {"cv", "cv_1se", "ebic"}
         The least cross-validated error, the largest λ within a standard error of that, or the
         least extended BIC.
@@ -77,14 +82,17 @@ def penalized(
         The relaxed lasso is ``relax`` times the lasso plus the rest times least squares on its
         support. By default it is tuned with λ, among 0, 0.25, 0.5, 0.75 and 1.
     ebic_gamma : float, optional
-        From 0, the ordinary BIC, to 1. By default 0.5, or 1 if there are no more rows than columns.
+        From 0, the ordinary BIC, to 1. By default 0.5, or 1 with ``groups`` or with no more rows
+        than columns.
     tol : float
         A λ has converged when no standardised coefficient moves by ``tol`` times the SD of y.
     max_sweeps : int
         The most passes over the active columns for each λ.
     strata : str or array, optional
         Labels whose shares every fold keeps. A column named here stays in ``.``.
-    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    family, weights, ties, gaussianize, groups
+        As in :func:`scv_gs`.
+    missing, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -101,23 +109,28 @@ def penalized(
     """
     chosen = read_penalty("penalty", penalty, concavity, l1_ratio)
     check_choice("tune", tune, ("cv", "cv_1se", "ebic"))
+    check_choice("by", by, ("column", "term"))
+    if penalty == "ridge" and tune == "ebic":
+        raise ScvstatsError(
+            "tune='ebic' counts the columns in use, and ridge uses all. Use tune='cv'."
+        )
     if relax is not None and penalty != "relaxed":
         raise ScvstatsError(f"relax belongs to penalty='relaxed', not {penalty!r}.")
     prepared = prepare(Needs(), locals())
-    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
+    design = prepared.design
     if ebic_gamma is None:
-        ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) else 1.0
+        ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) and design.groups is None else 1.0
     folds = None if np.isscalar(cv) else read_held_out("cv", cv, design)
     settings = PathSettings(
         penalties=[chosen],
-        solver=read_solver(design, keep, penalty_weights, tol, max_sweeps),
+        solver=read_solver(prepared, penalty_weights, tol, max_sweeps, by == "term"),
         tune=tune,
         n_folds=check_count("cv", cv if folds is None else len(folds), 2),
         lambdas=None if lambdas is None else check_lambdas(lambdas),
         relax=None if relax is None else check_fraction("relax", relax, zero=True, one=True),
         ebic_gamma=check_fraction("ebic_gamma", ebic_gamma, zero=True, one=True),
     )
-    return _fit(prepared, settings, resampling, folds)
+    return _fit(prepared, settings, folds)
 
 
 def best_penalized(
@@ -129,12 +142,13 @@ def best_penalized(
     n_resamples: int = 100,
     cv: int = 10,
     keep: str | Sequence[str] | None = None,
+    family: str = "auto",
+    weights: Any = None,
+    ties: str = "efron",
     gaussianize: bool = False,
     groups: Any = None,
     strata: Any = None,
-    missing: str = "drop",
-    n_splits: int = 11,
-    n_boot: int = 100,
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -157,7 +171,9 @@ def best_penalized(
         The number of half splits for ``"half_cv"``.
     cv, keep, strata
         As in :func:`penalized`.
-    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    family, weights, ties, gaussianize, groups
+        As in :func:`penalized`.
+    missing, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`penalized`.
 
     Returns
@@ -169,28 +185,25 @@ def best_penalized(
     penalties = [read_penalty("methods", name) for name in names]
     check_choice("by", by, ("ebic", "half_cv"))
     prepared = prepare(Needs(), locals())
-    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
     settings = PathSettings(
         penalties=penalties,
-        solver=read_solver(design, keep),
+        solver=read_solver(prepared),
         n_folds=check_count("cv", cv, 2),
         referee=by,
         n_halves=check_count("n_resamples", n_resamples),
     )
-    return _fit(prepared, settings, resampling, None)
+    return _fit(prepared, settings, None)
 
 
-def _fit(
-    prepared: Prepared, settings: PathSettings, resampling: Resampling, folds: list[Ints] | None
-) -> PenalizedResults:
-    tuned, scores = fit_penalized(prepared.sample, settings, resampling.runner, folds)
+def _fit(prepared: Prepared, settings: PathSettings, folds: list[Ints] | None) -> PenalizedResults:
+    sample = replace(prepared.sample, kept=np.flatnonzero(settings.solver.weights == 0))
+    if settings.tune != "ebic" and folds is None:
+        require_splittable(prepared)
+        settings = replace(settings, n_folds=min(settings.n_folds, sample.n_subjects))
+    tuned, scores = fit_penalized(sample, settings, prepared.runner, folds)
+    basics = replace(prepared, sample=sample).regression()
     fit = PenalizedResults(
-        **prepared.basics(),
-        terms=tuned.model,
-        resampling=resampling,
-        settings=settings,
-        tuned=tuned,
-        referee_scores=scores,
+        **basics, terms=tuned.model, settings=settings, tuned=tuned, referee_scores=scores
     )
     give_warnings([ConvergenceWarning(note) for note in fit._convergence_notes()])
     return fit

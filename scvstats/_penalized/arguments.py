@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import as_floats, check_choice, check_count, check_fraction
-from scvstats._arrays import Floats, Ints
-from scvstats._formula.design import Design
-from scvstats._formula.wording import listing
+from scvstats._arrays import Floats
+from scvstats._formula.naming import columns_named
 from scvstats._numerics.paths import Penalty, Solver
+from scvstats._prepare import Prepared
 from scvstats.exceptions import ScvstatsError
 
-_SHAPES = {"lasso": 1.0, "enet": 0.5, "relaxed": 1.0, "mcp": 3.0, "scad": 3.7}
+_SHAPES = {"lasso": 1.0, "enet": 0.5, "ridge": 0.0, "relaxed": 1.0, "mcp": 3.0, "scad": 3.7}
 _LEAST_CONCAVITY = {"mcp": 1, "scad": 2}
 
 
@@ -45,26 +44,34 @@ def read_penalty(
 
 
 def read_solver(
-    design: Design,
-    keep: Any,
+    prepared: Prepared,
     penalty_weights: Any = None,
     tol: float = Solver.tol,
     max_sweeps: int = Solver.max_sweeps,
+    by_term: bool = False,
 ) -> Solver:
     """Each column's weight: 0 if it is kept, otherwise as given or 1."""
+    design = prepared.design
     weights: Floats = np.ones(len(design.blueprint.names))
     if isinstance(penalty_weights, Mapping | pd.Series):
         for name, weight in penalty_weights.items():
-            weights[_columns_named("penalty_weights", name, design)] = _as_weights(weight, ())
+            weights[columns_named("penalty_weights", name, design)] = _as_weights(weight, ())
     elif penalty_weights is not None:
-        weights = _as_weights(penalty_weights, weights.shape)
-    for name in () if keep is None else keep if pd.api.types.is_list_like(keep) else [keep]:
-        weights[_columns_named("keep", name, design)] = 0
+        written = pd.Index(design.written.names)
+        if np.size(as_floats(penalty_weights)) == len(weights):
+            written = pd.Index(design.blueprint.names)
+        weights = _as_weights(penalty_weights, written.shape)[
+            written.get_indexer(design.blueprint.names)
+        ]
+    weights[prepared.sample.kept] = 0
     if (forced := np.sum(weights == 0)) > len(design.x) - 2:
         raise ScvstatsError(
-            f"keep forces {forced} columns into a model of {len(design.x)} rows. Keep fewer."
+            f"penalty_weights forces {forced} columns into a model of {len(design.x)} "
+            "rows. Force fewer."
         )
-    return Solver(weights, check_fraction("tol", tol), check_count("max_sweeps", max_sweeps))
+    return Solver(
+        weights, check_fraction("tol", tol), check_count("max_sweeps", max_sweeps), by_term
+    )
 
 
 def _as_weights(value: Any, shape: tuple[int, ...]) -> Floats:
@@ -75,18 +82,3 @@ def _as_weights(value: Any, shape: tuple[int, ...]) -> Floats:
         "penalty_weights must be numbers of at least 0: a dict by term, or one for each design "
         f"column without the intercept. It holds {value!r:.60}."
     )
-
-
-def _columns_named(argument: str, name: Any, design: Design) -> Ints:
-    """The columns of a term, or one column. Quoting and spacing need not match its label."""
-    labels = np.array([design.blueprint.terms, design.blueprint.names], dtype=object)
-    found = np.flatnonzero((labels == str(name)).any(axis=0))
-    if len(found) == 0:
-        spelling = np.frompyfunc(lambda text: re.sub(r"[\s`]", "", text), 1, 1)
-        found = np.flatnonzero((spelling(labels) == spelling(str(name))).any(axis=0))
-    if len(found) == 0:
-        raise ScvstatsError(
-            f"{argument} names {name!r}, which is not a term of the model. Add it to the formula, "
-            f"whose terms are {listing(list(dict.fromkeys(design.blueprint.terms)))}."
-        )
-    return found

@@ -6,13 +6,22 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.footing import Footing, joint_price
+from scvstats._numerics.growth import Candidates, grow
+from scvstats._numerics.held_out import deviances, held_out_loss
 from scvstats._numerics.parallel import NestedRunner, Runner
-from scvstats._numerics.paths import Path, Penalty, Solver, refitted, residual_sums, solve
+from scvstats._numerics.paths import Path, Penalty, Solver, solve
+from scvstats._numerics.refit import refit_supports
 from scvstats._numerics.resample import Sample
-from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import TermModel
 
 _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
+_BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
+_EXTENSION, _MOST_LAMBDAS = 25, 300  # By then λ is 1e-6 of the first or less, and rounding rules.
+_MOST_JUDGED = 100  # Columns, with subjects. The BIC of a few subjects never keeps so many.
+_FIRST_SIZE = 600  # Columns. A likelihood's Hessian then costs seconds, so folds must ask.
+_ALWAYS_SCORED = 40  # Models up to this size cost little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,28 +71,57 @@ def fit_penalized(
     fits = [_tune(sample, settings, penalty, runner, folds) for penalty in settings.penalties]
     if settings.referee is None:
         return fits[0], np.empty(0)
-    rss = np.array([np.sum((sample.y - fit.model.predict(sample.x)) ** 2) for fit in fits])
-    sizes = np.array([len(fit.model.columns) for fit in fits])
-    scores = extended_bic(rss, sizes, len(sample.y), sample.x.shape[1], settings.ebic_gamma)
+    footing = Footing.of(sample)
+    scores = np.array(
+        [extended_bic(footing, fit.path, settings.ebic_gamma)[fit.chosen] for fit in fits]
+    )
     return fits[scores.argmin()], scores
 
 
-def select_penalized(
-    settings: PathSettings, sample: Sample, rows: Ints, rng: np.random.Generator
-) -> TermModel:
-    """The same procedure on a resample."""
-    return fit_penalized(sample.take(rows), settings, NestedRunner.seeded_by(rng))[0].model
-
-
-def extended_bic(rss: Floats, sizes: Ints, n: int, p: int, gamma: float) -> Floats:
-    """Chen & Chen's criterion, for models of the given sizes among p columns."""
+def extended_bic(footing: Footing, path: Path, gamma: float) -> Floats:
+    """Chen & Chen's criterion along a path, allowing for subjects and for overdispersed counts."""
     from scipy.special import gammaln
 
+    sample, sizes, p = footing.sample, path.supports.sum(axis=1), footing.sample.x.shape[1]
+    fits = _deviances(footing, path)
+    if sample.subjects.repeat:  # The deviance then only breaks ties, toward the least shrunk fit.
+        fits = 1e-6 * fits - path.supports @ _entry_evidence(footing, path)
+    elif sample.family.has_dispersion:
+        pairs = [sample.family.working(sample.likelihood, eta) for eta in path.predict(sample)]
+        spare = footing.data.n * np.maximum(1 - sizes / len(sample.y), 0.05)
+        dispersions = np.array([np.sum((score / roots) ** 2) for score, roots in pairs]) / spare
+        fits = fits[0] + np.cumsum(np.diff(fits, prepend=fits[0]) / dispersions.clip(1))
     choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
-    scores: Floats = (
-        n * np.log(np.maximum(rss / n, 1e-300)) + sizes * np.log(n) + 2 * gamma * choices
-    )
-    return scores
+    price = joint_price(footing.price, sample.family.freedom)
+    return np.asarray(fits + sizes * price + 2 * gamma * choices)
+
+
+def _deviances(footing: Footing, path: Path) -> Floats:
+    """For least squares, with the variance profiled out."""
+    sample, data = footing.sample, footing.data
+    if not sample.family.is_linear:
+        return deviances(replace(sample, weights=sample.row_weights), path.predict(sample))
+    local = data.positions.searchsorted(path.columns)
+    fitted = (path.slopes * data.lengths[local]) @ data.columns[local]
+    squares = np.sum((data.response * data.response_length - fitted) ** 2, axis=1)
+    return np.asarray(data.n * np.log(np.maximum(squares / data.n, 1e-300)))
+
+
+def _entry_evidence(footing: Footing, path: Path) -> Floats:
+    """For each of the path's columns, given those that entered before it.
+
+    A step along the path mixes effects between and within subjects, which count differently.
+    """
+    data, evidence = footing.data, np.zeros(len(path.columns))
+    vectors = data.columns[data.positions.searchsorted(path.columns)]
+    growth = grow(footing, Candidates(vectors[:0], 0), vectors[:0])
+    entries = np.vstack([path.supports, np.ones(len(vectors), bool)]).argmax(axis=0)
+    for j in np.lexsort((-np.abs(vectors @ data.response), entries))[
+        : min(_MOST_JUDGED, int(data.n / 2))
+    ]:
+        evidence[j] = growth.evidence(vectors[[j]])
+        growth.add(vectors[[j]])
+    return evidence
 
 
 def _tune(
@@ -93,68 +131,134 @@ def _tune(
     runner: Runner,
     folds: list[Ints] | None,
 ) -> Tuned:
-    data = standardise(sample.x, sample.y, centre=sample.intercept)
-    path = solve(data, penalty, settings.solver, settings.lambdas)
     shares: tuple[float, ...] = (1.0,)
     if penalty.name == "relaxed":
         shares = _RELAXATIONS if settings.relax is None else (settings.relax,)
-    paths = _blends(data, path, shares)
-    failed = np.zeros(len(path.lambdas), dtype=int)
+    data = sample.standardised(reduce=settings.tune != "ebic" or not sample.subjects.repeat)
+    is_open_ended = settings.lambdas is None and settings.tune != "ebic" and penalty.shape > 0
+    size = (
+        _FIRST_SIZE // sample.family.freedom**2
+        if is_open_ended and not sample.family.is_linear
+        else 2**31
+    )
+    path = solve(sample, data, penalty, settings.solver, settings.lambdas, size)
     if settings.tune == "ebic" or sample.n_subjects < 2:
-        scores = np.array([_ebic_along(data, each, settings) for each in paths])
-        errors = np.full(scores.shape, np.nan)
+        paths, footing = _blends(sample, data, path, shares), Footing(sample, data)
+        scores = np.array([extended_bic(footing, each, settings.ebic_gamma) for each in paths])
+        # Near saturation the deviance, and so the criterion, collapses.
+        n = data.n * sample.family.informative_share(sample.y, sample.row_weights)
+        largest = len(sample.kept) + (n / 2 if sample.x.shape[1] < n else n / np.log(max(n, 3)))
+        scores[:, path.supports.sum(axis=1) > largest] = np.inf
+        errors, failed = np.full(scores.shape, np.nan), np.zeros(len(path.lambdas), dtype=int)
     else:
+        folds = folds or sample.folds(runner.generator("folds"), settings.n_folds)
+        is_default, reach = settings.lambdas is None and len(path.lambdas) > 1, len(path.lambdas)
+        if is_default and penalty.shape:
+            reach = _first_reach(Footing(sample, data), path)
         del data  # Each fold makes its own copy.
-        if folds is None:
-            folds = sample.folds(runner.generator("folds"), settings.n_folds)
-        task = partial(_fold_errors, sample, penalty, settings.solver, path.lambdas, shares)
-        by_fold, converged = map(np.array, zip(*runner.map(task, folds, "folds"), strict=True))
-        sizes, failed = [len(fold) for fold in folds], np.sum(~converged, axis=0)
-        scores = np.average(by_fold, axis=0, weights=sizes)
-        errors = np.sqrt(
-            np.average((by_fold - scores) ** 2, axis=0, weights=sizes) / (len(folds) - 1)
+        task = partial(_fold_errors, sample, penalty, settings.solver, shares)
+        sizes, lambdas = [sample.row_weights[fold].sum() for fold in folds], path.lambdas
+        stride = _BEYOND if path.supports[-1].sum() > size else _EXTENSION
+        while True:
+            found = runner.map(partial(task, lambdas[:reach]), folds, "folds")
+            by_fold, converged = map(np.array, zip(*found, strict=True))
+            scores = np.average(by_fold, axis=0, weights=sizes)
+            further = _further(scores.min(axis=0), len(lambdas), stride) if is_default else 0
+            if further <= reach:
+                break
+            steps, reach = np.arange(1, further - len(lambdas) + 1), further
+            lambdas = np.append(lambdas, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
+        with np.errstate(invalid="ignore", over="ignore"):
+            variances = np.average((by_fold - scores) ** 2, axis=0, weights=sizes)
+        errors = np.sqrt(variances / (len(folds) - 1))
+        paths = [path]
+        if len(lambdas) > len(path.lambdas) or shares != (1.0,):
+            data = sample.standardised()
+            paths = _blends(
+                sample, data, solve(sample, data, penalty, settings.solver, lambdas), shares
+            )
+        unscored = (0, len(lambdas) - reach)
+        scores, errors = (
+            np.pad(each, [(0, 0), unscored], constant_values=np.nan) for each in (scores, errors)
         )
+        failed = np.pad(np.sum(~converged, axis=0), unscored)
 
-    blend, chosen = map(int, np.unravel_index(scores.argmin(), scores.shape))
-    scores, errors = scores[blend], errors[blend]
-    if settings.tune == "cv_1se":
-        chosen = int(np.argmax(scores <= scores[chosen] + errors[chosen]))
-    return Tuned(penalty, paths[blend], shares[blend], scores, errors, failed, chosen)
+    blend, chosen = map(
+        int,
+        np.unravel_index(np.nan_to_num(scores, nan=np.inf, posinf=np.inf).argmin(), scores.shape),
+    )
+    if settings.tune == "cv_1se":  # As in glmnet: the largest λ, and then the least relaxed fit.
+        within = scores <= scores[blend, chosen] + errors[blend, chosen]
+        chosen, blend = map(int, np.unravel_index(within.T.argmax(), within.T.shape))
+    return Tuned(penalty, paths[blend], shares[blend], scores[blend], errors[blend], failed, chosen)
 
 
-def _blends(data: Standardised, path: Path, shares: tuple[float, ...]) -> list[Path]:
-    """The relaxed lasso: a share of the lasso, and the rest least squares on its support."""
+def _first_reach(footing: Footing, path: Path) -> int:
+    """How much of the grid to score first. Paths crawl near saturation, where nothing is chosen.
+
+    Cross-validation seldom goes far beyond what generalised cross-validation would choose.
+    """
+    sample, data, sizes = footing.sample, footing.data, path.supports.sum(axis=1)
+    small = max(_ALWAYS_SCORED, 1.3 * np.sqrt(len(data.columns)))  # Beside a pass over the columns.
+    if sizes.max() <= small:
+        return len(sizes)
+    df, family = sizes * sample.family.freedom, sample.family
+    n = data.n * family.informative_share(sample.y, sample.row_weights) * family.freedom
+    scores = _deviances(footing, path) + 3 * df * n / np.maximum(n - df, 1)
+    guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
+    cheap = np.sum(np.maximum.accumulate(sizes) <= small)
+    return min(max(int(guess) + _BEYOND + 8, int(cheap)), len(sizes))
+
+
+def _further(scores: Floats, available: int, stride: int) -> int:
+    """How many λ to score: on the default grid until the error turns, and on while it falls."""
+    count, best = len(scores), int(scores.argmin())
+    if count < available:
+        more = _EXTENSION if best >= count - 3 else _BEYOND
+        return min(count + more, available) if best >= count - _BEYOND else count
+    gain = 1 - scores[-1] / max(scores[max(count - _BEYOND, 0)], 1e-300)
+    is_falling = best >= count - 2 and gain > 0.002 and scores[-1] > 1e-12 * scores[0]
+    return count + stride * bool(is_falling and count < _MOST_LAMBDAS)
+
+
+def _blends(
+    sample: Sample, data: Standardised, path: Path, shares: tuple[float, ...]
+) -> list[Path]:
+    """The relaxed lasso: a share of the lasso, and the rest the unpenalised fit of its support."""
     if shares == (1.0,):
         return [path]
-    unshrunk = refitted(data, path).slopes
-    return [replace(path, slopes=share * path.slopes + (1 - share) * unshrunk) for share in shares]
-
-
-def _ebic_along(data: Standardised, path: Path, settings: PathSettings) -> Floats:
-    """Infinite for fits so near saturation that their RSS, and so the criterion, collapses."""
-    n, p = data.n, len(settings.solver.weights)
-    sizes = np.count_nonzero(path.slopes, axis=1)
-    scores = extended_bic(
-        residual_sums(data, path.columns, path.slopes), sizes, n, p, settings.ebic_gamma
+    fits = path.supports.sum(axis=1) < len(sample.y) - 1  # A larger one stays as it is.
+    refits, slopes, levels = (
+        refit_supports(sample, data, path.columns, path.supports[fits]),
+        path.slopes.copy(),
+        path.levels.copy(),
     )
-    largest = np.sum(settings.solver.weights == 0) + (n / 2 if p < n else n / np.log(max(n, 3)))
-    return np.where(sizes <= largest, scores, np.inf)
+    slopes[fits], levels[fits] = refits.slopes, refits.levels
+    return [
+        replace(
+            path,
+            slopes=share * path.slopes + (1 - share) * slopes,
+            levels=share * path.levels + (1 - share) * levels,
+        )
+        for share in shares
+    ]
 
 
 def _fold_errors(
     sample: Sample,
     penalty: Penalty,
     solver: Solver,
-    lambdas: Floats,
     shares: tuple[float, ...],
+    lambdas: Floats,
     test: Ints,
 ) -> tuple[Floats, Mask]:
     train = sample.others(test)
     sample = sample.learnt_on(train)
-    data = standardise(sample.x, sample.y, train, sample.intercept)
-    path = solve(data, penalty, solver, lambdas)
-    resids = (each.resid(sample.x, sample.y, test) for each in _blends(data, path, shares))
-    return np.array([np.mean(resid**2, axis=1) for resid in resids]), path.converged
+    data, part = sample.standardised(train), sample.take(train, columns=False)
+    path = solve(part, data, penalty, solver, lambdas)
+    return np.array(
+        [held_out_loss(sample, each, test) for each in _blends(part, data, path, shares)]
+    ), path.converged
 
 
 def _half_errors(sample: Sample, settings: PathSettings, rng: np.random.Generator) -> list[float]:
@@ -164,4 +268,4 @@ def _half_errors(sample: Sample, settings: PathSettings, rng: np.random.Generato
     sample = sample.learnt_on(rows)
     train, runner = sample.take(rows), NestedRunner.seeded_by(rng)
     fits = (_tune(train, settings, penalty, runner, None) for penalty in settings.penalties)
-    return [np.mean(fit.path.resid(sample.x, sample.y, test)[fit.chosen] ** 2) for fit in fits]
+    return [held_out_loss(sample, fit.path.picked([fit.chosen]), test)[0] for fit in fits]

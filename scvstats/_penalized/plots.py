@@ -32,7 +32,7 @@ def coefficient_path(ax: Axes | None, path: pd.DataFrame, chosen: int, response:
 def tuning_curve(ax: Axes | None, table: pd.DataFrame, chosen: int, ylabel: str) -> Axes:
     """The score at each λ, with one standard error either side."""
     ax = axes(ax, 8)
-    table = table.replace(np.inf, np.nan)
+    table = table[table["score"].notna()].replace(np.inf, np.nan)
     scores, errors = table["score"], table["se"]
     if errors.notna().any():
         band = table.index, scores - errors, scores + errors

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._numerics.paths import Path, Penalty, Solver
-from scvstats._numerics.refit import shrinkage
-from scvstats._numerics.terms import Selector
-from scvstats._penalized.numerics import PathSettings, Tuned, select_penalized
+from scvstats._penalized.numerics import PathSettings, Tuned
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as
 from scvstats._results.regression import RegressionResults
@@ -50,18 +48,27 @@ class PenalizedResults(RegressionResults):
 
     @property
     def path(self) -> pd.DataFrame:
-        """The coefficients at each λ, from the largest down, with the columns of ``params``."""
+        """The coefficients at each λ, from the largest down, with a column for each of ``params``.
+
+        With several classes the columns are (class, name).
+        """
         path, names = self.tuned.path, self.model.exog_names
-        values = np.zeros((len(path.lambdas), len(self.model.blueprint.names) + 1))
-        values[:, 0], values[:, path.columns + 1] = (
-            path.level - path.slopes @ path.means,
-            path.slopes,
+        slopes = np.atleast_3d(path.slopes).swapaxes(1, 2)
+        values = np.zeros((*slopes.shape[:2], len(self.model.blueprint.names) + 1))
+        values[:, :, 0] = path.levels.reshape(slopes.shape[:2]) - slopes @ path.means
+        values[:, :, path.columns + 1] = slopes
+        columns = (
+            names
+            if path.slopes.ndim == 2
+            else pd.MultiIndex.from_product([self.model.classes, names])
         )
-        return pd.DataFrame(values[:, -len(names) :], self._lambdas(), names, copy=False)
+        return pd.DataFrame(
+            values[:, :, -len(names) :].reshape(len(values), -1), self._lambdas(), columns
+        )
 
     @property
     def tuning(self) -> pd.Series:
-        """The score at each λ: cross-validated mean squared error, or extended BIC."""
+        """At each λ, the cross-validated mean deviance or extended BIC; NaN once past its turn."""
         return self.path_table["score"]
 
     @property
@@ -72,7 +79,7 @@ class PenalizedResults(RegressionResults):
             {
                 "score": tuned.scores,
                 "se": tuned.errors,
-                "size": np.count_nonzero(tuned.path.slopes, axis=1),
+                "size": tuned.path.supports.sum(axis=1),
                 "converged": tuned.path.converged,
                 "failed_folds": tuned.failed_folds,
             },
@@ -85,13 +92,12 @@ class PenalizedResults(RegressionResults):
         names = [penalty.name for penalty in self.settings.penalties if self.settings.referee]
         return pd.Series(self.referee_scores, names, name=self.settings.referee)
 
-    def tidy(self) -> pd.DataFrame:
-        """A row per variable, with the largest λ at which it is in the model."""
-        path = self.tuned.path
-        entry = np.full(len(self.model.blueprint.names), np.nan)
-        used = (path.slopes != 0).any(axis=0)
-        entry[path.columns[used]] = path.lambdas[(path.slopes[:, used] != 0).argmax(axis=0)]
-        return self._tidy().assign(entry_lambda=entry)
+    def _own_columns(self) -> Any:
+        """The largest λ at which a variable is in the model."""
+        path, entry = self.tuned.path, np.full(len(self.model.blueprint.names), np.nan)
+        used = path.supports.any(axis=0)
+        entry[path.columns[used]] = path.lambdas[path.supports[:, used].argmax(axis=0)]
+        return {"entry_lambda": entry}
 
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
         from scvstats._report.tables import number
@@ -101,9 +107,9 @@ class PenalizedResults(RegressionResults):
         shape = {"mcp": "concavity", "scad": "concavity", "enet": "l1_ratio"}.get(penalty.name)
         name = _PENALTIES.get(penalty.name, penalty.name)
         header = parts.header(
-            f"Penalised Regression ({name})",
+            f"Penalised Regression ({name}{', by term' * settings.solver.by_term})",
             {
-                "Tuning": tune.format(min(settings.n_folds, self.nobs)),
+                "Tuning": tune.format(settings.n_folds),
                 **({shape.capitalize(): f"{penalty.shape:g}"} if shape else {}),
                 **({"Relax": f"{self.tuned.relax:g}"} if penalty.name == "relaxed" else {}),
             },
@@ -117,7 +123,7 @@ class PenalizedResults(RegressionResults):
             notes.append("No variable improved the score enough to be selected.")
         elif (
             self.tuned.chosen == len(self.tuning) - 1
-            and len(self.selected) < len(self.params) - 1
+            and len(self.selected) < len(self.model.blueprint.names)
             and len(self.tuning) > 1
         ):
             notes.append("The smallest lambda won, so smaller lambdas may do better still.")
@@ -126,7 +132,7 @@ class PenalizedResults(RegressionResults):
             notes.append(
                 f"The penalty was chosen by {settings.referee} (lower is better): {scores}."
             )
-        return parts.assemble([header, parts.coefficients()], notes)
+        return parts.assemble([header, *parts.cluster_table(), parts.column_table()], notes)
 
     def _convergence_notes(self) -> list[str]:
         table, notes = self.path_table, []
@@ -139,31 +145,37 @@ class PenalizedResults(RegressionResults):
                 f"Up to {table['failed_folds'].max()} folds did not converge at {len(failed)} "
                 f"lambdas, first {failed[0]:.4g}; their last iterates were scored."
             )
+        if notes:
+            row = table.iloc[self.tuned.chosen]
+            is_sound = row["converged"] and not row["failed_folds"]
+            notes.append(
+                "The chosen lambda is not among them."
+                if is_sound
+                else "The chosen lambda is among them."
+            )
         return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."] if notes else []
-
-    def _shrinkage(self) -> Floats:
-        return shrinkage(self.terms, self._sample)
-
-    def _selector(self) -> Selector:
-        return partial(select_penalized, self.settings)
 
     def _lambdas(self) -> pd.Index:
         return pd.Index(self.tuned.path.lambdas, name="lambda")
 
     def _score_name(self) -> str:
-        return "Extended BIC" if self.settings.tune == "ebic" else "CV mean squared error"
+        loss = "CV mean squared error" if self.family.is_linear else "CV mean deviance"
+        return "Extended BIC" if self.settings.tune == "ebic" else loss
 
     def _plots(self) -> Plots:
         from scvstats._penalized import plots
 
         path = self.tuned.path
-        per_sd = path.slopes * self._column_moments[1][path.columns]
+        slopes = np.atleast_3d(path.slopes)
+        if slopes.shape[2] > 1:  # Of several classes, the one in which each column ends largest.
+            slopes = np.take_along_axis(slopes, np.abs(slopes[-1:]).argmax(axis=2)[:, :, None], 2)
+        per_sd = slopes[:, :, 0] * self._column_moments[1][path.columns]
         return {
             "path": partial(
                 plots.coefficient_path,
                 path=pd.DataFrame(per_sd, self._lambdas(), self._names(path.columns)),
                 chosen=self.tuned.chosen,
-                response=str(self.model.endog_names),
+                response=self._axis_name(),
             ),
             "tuning": partial(
                 plots.tuning_curve,
@@ -171,4 +183,5 @@ class PenalizedResults(RegressionResults):
                 chosen=self.tuned.chosen,
                 ylabel=self._score_name(),
             ),
+            **super()._plots(),
         }

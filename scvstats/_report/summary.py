@@ -18,7 +18,10 @@ _GAP = 2
 
 
 class SummaryTable(SimpleTable):  # type: ignore[misc]
-    """Cells hold raw text. The columns at positions ``left`` are labels; the rest are numbers."""
+    """Cells hold raw text. The columns at positions ``left`` are labels; the rest are numbers.
+
+    ``legend`` explains the table, and goes with it into every format.
+    """
 
     def __init__(
         self,
@@ -26,9 +29,11 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
         headers: Sequence[str] | None = None,
         title: str = "",
         left: Collection[int] = (0,),
+        legend: str = "",
     ) -> None:
         super().__init__([*([headers] if headers else []), *rows], title=title)
         self._has_header, self._left = bool(headers), left
+        self.legend = visible(legend)
 
     def as_text(self, width: int = _WIDTH, **_: Any) -> str:
         """Padded by display width, so that wide characters line up."""
@@ -55,7 +60,15 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
             lines.insert(1, "-" * width)
         title = visible(self.title)
         heading = [" " * ((width - wcswidth(title)) // 2) + title] if title else []
-        return "\n".join([*heading, "=" * width, *lines, "=" * width])
+        return "\n".join(
+            [
+                *heading,
+                "=" * width,
+                *lines,
+                "=" * width,
+                *textwrap.wrap(self.legend, width, break_on_hyphens=False),
+            ]
+        )
 
     def text_width(self) -> int:
         """The least width at which the table can be printed."""
@@ -75,7 +88,9 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
                 for column, cell in enumerate(row)
             )
             lines.append(f"<tr>{cells}</tr>")
-        return "\n".join([*lines, "</table>"])
+        return "\n".join(
+            [*lines, "</table>", *([f"<p>{html.escape(self.legend)}</p>"] if self.legend else [])]
+        )
 
     def as_latex_tabular(self, center: bool = True, **_: Any) -> str:
         """A tabular environment, which needs the booktabs package."""
@@ -92,12 +107,13 @@ class SummaryTable(SimpleTable):  # type: ignore[misc]
             *rows,
             r"\bottomrule",
             r"\end{tabular}",
+            *([rf"\par{{\footnotesize {for_latex(self.legend)}\par}}"] if self.legend else []),
         ]
         return "\n".join([r"\begin{center}\small", *lines, r"\end{center}"] if center else lines)
 
     def as_csv(self, **_: Any) -> str:
         """Quoted where needed, and safe to open in a spreadsheet."""
-        return _csv([[self.title], *self.data] if self.title else self.data)
+        return _csv(row for row in ([self.title], *self.data, [self.legend]) if row != [""])
 
     def _column_widths(self) -> list[int]:
         return [

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ def number(value: float) -> str:
         return ""
     if value == 0:
         return "0"
+    if math.isinf(value):
+        return str(value)
     return f"{value:.4f}" if 1e-2 <= abs(value) < 1e6 else f"{value:.3e}"
 
 
@@ -33,11 +36,25 @@ def pvalue(value: float) -> str:
 
 
 def abbreviated(names: Sequence[str], width: int = 20) -> str:
-    """As many names as fit, and a count of the rest."""
+    """As many names as fit, and dots for the rest."""
     lengths = itertools.accumulate(len(name) + 2 for name in names)
     count = max(sum(1 for _ in itertools.takewhile(lambda total: total <= width + 2, lengths)), 1)
-    rest = f" +{len(names) - count}" if count < len(names) else ""
+    rest = ", ..." if count < len(names) else ""
     return ", ".join(names[:count]) + rest
+
+
+def as_ranges(names: Sequence[str], positions: Sequence[int]) -> list[str]:
+    """Runs of three or more adjacent columns, named alike but for a number, as first–last."""
+    ordered = sorted(zip(positions, names, strict=True))
+    keys = [
+        (position - rank, re.sub(r"[\d.]+", "#", name))
+        for rank, (position, name) in enumerate(ordered)
+    ]
+    parts = []
+    for _, pairs in itertools.groupby(zip(keys, ordered, strict=True), key=lambda pair: pair[0]):
+        run = [name for _, (_, name) in pairs]
+        parts += [f"{run[0]}–{run[-1]}"] if len(run) > 2 else run
+    return parts
 
 
 def header_table(
@@ -50,7 +67,11 @@ def header_table(
 
 
 def frame_table(
-    title: str, frame: pd.DataFrame, formats: Mapping[str, Format], max_rows: int | None = None
+    title: str,
+    frame: pd.DataFrame,
+    formats: Mapping[str, Format],
+    max_rows: int | None = None,
+    legend: str = "",
 ) -> SummaryTable:
     """A frame with its index. Columns without a format are text, and are aligned left."""
     shown = frame if max_rows is None else frame.iloc[: check_count("max_rows", max_rows)]
@@ -59,12 +80,10 @@ def frame_table(
         for name in shown
     ]
     if len(shown) < len(frame):
-        title += (
-            f" (first {len(shown):,} of {len(frame):,}; {len(frame) - len(shown):,} rows hidden)"
-        )
+        title += f" (first {len(shown):,} of {len(frame):,}; {len(frame) - len(shown):,} hidden)"
     left = [0, *(position + 1 for position, name in enumerate(frame) if name not in formats)]
     return SummaryTable(
-        list(zip(*columns, strict=True)), [frame.index.name or "", *frame], title, left
+        list(zip(*columns, strict=True)), [frame.index.name or "", *frame], title, left, legend
     )
 
 

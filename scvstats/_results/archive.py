@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
 from functools import partial
@@ -32,6 +33,8 @@ def write(result: Any, path: str | os.PathLike[str]) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
             with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr(_DOCUMENT, json.dumps(document, default=set_aside))
                 for number, array in enumerate(arrays):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from scvstats._arguments import check_choice
@@ -14,6 +15,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
 from scvstats._formula.levels import Level
+from scvstats._formula.replay import NewRows, replay
 from scvstats._numerics.resample import Sample
 from scvstats._results import archive
 from scvstats._results.records import saved_as, stored_names
@@ -49,6 +51,8 @@ class Model:
     notes: list[str]
     classes: list[Level] | None
     has_intercept: bool
+    family: str
+    weights: Floats | None
 
     @classmethod
     def of(cls, design: Design, cautions: Sequence[Warning] = (), replays: bool = True) -> "Model":
@@ -62,11 +66,17 @@ class Model:
         return cls(
             formula=design.formula,
             endog_names=design.response.name,
-            blueprint=blueprint if replays else replace(blueprint, scores=None),
+            blueprint=blueprint
+            if replays
+            else replace(blueprint.without_values(np.empty(0, int)), scores=None),
             n_dropped=design.n_dropped,
             notes=notes,
             classes=design.response.classes,
-            has_intercept=blueprint.intercept and design.needs.response == "number",
+            has_intercept=blueprint.intercept
+            and design.needs.response == "family"
+            and design.response.family != "cox",
+            family=design.response.family,
+            weights=design.weights if replays else None,
         )
 
     @property
@@ -110,8 +120,8 @@ class Results(ABC):
         """Write an archive that :func:`scvstats.load` opens, in this or any later release.
 
         With ``remove_data`` the file holds no training rows. Whatever is computed from them on
-        first use, such as p-values and standard errors, is computed now and saved. The result
-        in memory keeps its data.
+        first use, such as p-values and standard errors, is computed now and saved. Normal scores
+        come from a grid of averages, and so move a little. The result in memory keeps its data.
         """
         archive.write(self._without_data() if remove_data else self._for_archive(), path)
 
@@ -123,7 +133,14 @@ class Results(ABC):
         """A copy that holds no training rows, but all that is computed from them."""
         for name in stored_names(type(self)):
             getattr(self, name)
-        return self._for_archive()._with(training=None)
+        model = replace(
+            self.model, weights=None, blueprint=self.model.blueprint.without_values(self._needed())
+        )
+        return self._for_archive()._with(training=None, model=model)
+
+    def _needed(self) -> Ints | None:
+        """The columns that anything this result says of new rows depends on; None for all."""
+        return None
 
     def _with(self, **changes: Any) -> Self:
         """A copy that, unlike one from ``replace``, keeps what has been computed."""
@@ -143,12 +160,14 @@ class Results(ABC):
             )
         return self.training
 
-    def _design(self, new: Any, unseen: str) -> tuple[Floats, pd.Index]:
-        """The design of new rows or, for None, of those used."""
+    def _design(self, new: Any, unseen: str, needed: Ints | None = None) -> NewRows:
+        """The design of new rows, or for None of those used. ``needed`` columns are checked."""
         if new is not None:
-            return self.model.blueprint.replay(new, unseen)
+            return replay(
+                self.model.blueprint, new, unseen, self._needed() if needed is None else needed
+            )
         training = self._training("A value for each row used")
-        return training.sample.x, training.index
+        return NewRows(training.sample.x, training.index, training.sample.shift)
 
     def _row_facts(self) -> dict[str, object]:
         name = self.model.endog_names

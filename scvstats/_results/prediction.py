@@ -7,41 +7,66 @@ import pandas as pd
 
 from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats
-
-
-def half_width(alpha: float, df: Floats | float) -> Floats:
-    """How many standard errors a two-sided t interval reaches."""
-    from scipy.special import stdtrit
-
-    return np.asarray(-stdtrit(df, alpha / 2))
+from scvstats._inference.records import limits
+from scvstats._numerics.families import Family
+from scvstats.exceptions import ScvstatsError
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """What ``get_prediction`` returns, under statsmodels' names."""
+    """What ``get_prediction`` returns, under statsmodels' names.
 
-    predicted_mean: Floats
-    se_mean: Floats
+    A selected or shrunk model is biased, so intervals lie around ``centre``, an estimate of the
+    linear predictor that is not. They are stretched, if need be, to reach the model's own.
+    """
+
+    linear: Floats
+    centre: Floats
+    se_linear: Floats
     var_resid: float
     df: float
+    family: Family
     row_labels: pd.Index
+
+    @property
+    def predicted_mean(self) -> Floats:
+        """What ``predict`` gives."""
+        return self.family.mean(self.linear)
+
+    @property
+    def se_mean(self) -> Floats:
+        """The standard error on the scale of the mean."""
+        if self.family.is_linear:
+            return self.se_linear
+        return (
+            self.family.mean(self.centre + self.se_linear)
+            - self.family.mean(self.centre - self.se_linear)
+        ) / 2
 
     @property
     def se_obs(self) -> Floats:
         """The standard error of predicting a new observation."""
-        return np.asarray(np.hypot(self.se_mean, self.var_resid**0.5))
+        if not self.family.is_linear:
+            raise ScvstatsError(
+                "Only the Gaussian family has intervals for observations. Use obs=False."
+            )
+        return np.asarray(np.hypot(self.se_linear, self.var_resid**0.5))
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Lower and upper limits for the mean or, with ``obs``, for a new observation."""
-        reach = half_width(check_fraction("alpha", alpha), self.df)
-        margin = reach * (self.se_obs if obs else self.se_mean)
-        return np.column_stack([self.predicted_mean - margin, self.predicted_mean + margin])
+        errors = self.se_obs if obs else self.se_linear
+        lower, upper = limits(
+            self.centre, errors, self.df, 0 * errors, check_fraction("alpha", alpha)
+        )
+        return self.family.mean(
+            np.column_stack([np.minimum(lower, self.linear), np.maximum(upper, self.linear)])
+        )
 
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """The mean, its standard error and both intervals, one row per row given."""
-        limits = self.conf_int(False, alpha), self.conf_int(True, alpha)
-        return pd.DataFrame(
-            np.column_stack([self.predicted_mean, self.se_mean, *limits]),
-            self.row_labels,
-            ["mean", "mean_se", "mean_ci_lower", "mean_ci_upper", "obs_ci_lower", "obs_ci_upper"],
+        """The mean, its standard error and the intervals, one row per row given."""
+        frame = pd.DataFrame(
+            {"mean": self.predicted_mean, "mean_se": self.se_mean}, self.row_labels
         )
+        for name in ("mean", "obs")[: 1 + self.family.is_linear]:
+            frame[[f"{name}_ci_lower", f"{name}_ci_upper"]] = self.conf_int(name == "obs", alpha)
+        return frame

@@ -18,10 +18,14 @@ import pandas as pd
 from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
 from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
+from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.records import Estimates, PredictionError, Tests
+from scvstats._numerics.clustering.grouping import Grouping
+from scvstats._numerics.families import FAMILIES
+from scvstats._numerics.filling import Filling
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.scores import NormalScores, Scoring
+from scvstats._numerics.resample import Sample, Unit
+from scvstats._numerics.scores import NormalScores, ScoreGrid, Scoring
 from scvstats._numerics.terms import TermModel
 from scvstats._results.labels import pack_index, unpack_index
 from scvstats.exceptions import ScvstatsError
@@ -32,7 +36,13 @@ _RECORDS: dict[str, Any] = {
     "block": Block,
     "blueprint": Blueprint,
     "column_type": ColumnType,
+    "diagnostics": Diagnostics,
     "estimates": Estimates,
+    "filling": Filling,
+    "grouping": Grouping,
+    "score_grid": ScoreGrid,
+    "unit": Unit,
+    **{f"{name}_family": family for name, family in FAMILIES.items()},
     "expression": Expression,
     "imported": Imported,
     "normal_scores": NormalScores,

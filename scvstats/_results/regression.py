@@ -1,63 +1,56 @@
-"""What every regression result has: coefficients, predictions, and inference after selection."""
+"""What every regression result has: coefficients, predictions, and how well they fit."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import check_count, check_fraction
-from scvstats._arrays import Floats, Ints
+from scvstats._arguments import as_floats, check_choice, check_fraction
+from scvstats._arrays import Floats
+from scvstats._caller import give_warnings
+from scvstats._formula.replay import NewRows
 from scvstats._formula.wording import listing
-from scvstats._inference.bootstrap import bootstrap
-from scvstats._inference.multisplit import multisplit
-from scvstats._inference.records import Estimates, PredictionError, Tests
-from scvstats._numerics.parallel import Runner
-from scvstats._numerics.terms import Selector, TermModel
-from scvstats._results.base import Results
-from scvstats._results.prediction import Prediction, half_width
-from scvstats._results.records import saved_as, stored
-from scvstats.exceptions import ScvstatsError
+from scvstats._inference.diagnostics import Diagnostics, diagnose
+from scvstats._inference.infer import prediction_error
+from scvstats._inference.records import PredictionError
+from scvstats._numerics.families import Cox
+from scvstats._numerics.rounding import rounded_ends
+from scvstats._numerics.terms import TermModel
+from scvstats._results.base import Plots
+from scvstats._results.effects import Effects
+from scvstats._results.prediction import Prediction
+from scvstats._results.records import stored
+from scvstats._results.term_curves import term_curve
+from scvstats.exceptions import ExtrapolationWarning, ScvstatsError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from scvstats._report.regression import RegressionSummary
     from scvstats._report.summary import Summary
 
-_MAX_COVARIANCE = 5_000  # 200 MB.
-
-
-@saved_as("resampling")
-@dataclass(frozen=True)
-class Resampling:
-    """How p-values and standard errors will be computed when they are first asked for."""
-
-    procedure: str
-    runner: Runner
-    n_splits: int
-    n_boot: int
-
-    @classmethod
-    def of(cls, runner: Runner, n_splits: int, n_boot: int) -> Self:
-        """The plan for the user's arguments."""
-        counts = check_count("n_splits", n_splits), check_count("n_boot", n_boot, 2)
-        return cls("multi-split", runner, *counts)
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RegressionResults(Results):
-    """The base of results that predict a number."""
+class RegressionResults(Effects):
+    """The base of results that predict a response through linear predictors."""
 
     terms: TermModel
-    resampling: Resampling
-
-    use_t = True
 
     @property
-    def params(self) -> pd.Series:
-        """The intercept, then every design column's coefficient in its own units (0 if unused)."""
-        return self._labelled(self.terms.params(len(self.model.blueprint.names)))
+    def params(self) -> Any:
+        """The intercept, then every design column's coefficient in its own units (0 if unused).
+
+        They are on the scale of the linear predictor. Several classes have a column each.
+        """
+        names = self.model.exog_names
+        values = self._predictor.params(len(self.model.blueprint.names))[-len(names) :]
+        return (
+            pd.Series(values, names)
+            if values.ndim == 1
+            else pd.DataFrame(values, names, self.model.classes)
+        )
 
     @property
     def selected(self) -> list[str]:
@@ -65,27 +58,38 @@ class RegressionResults(Results):
         return self._names(self.terms.columns)
 
     @property
-    def fittedvalues(self) -> pd.Series:
-        """Predictions for the rows used."""
-        training = self._training("fittedvalues")
-        return pd.Series(self.terms.predict(training.sample.x), training.index)
+    def fittedvalues(self) -> Any:
+        """``predict`` for the rows used."""
+        self._training("fittedvalues")
+        return self.predict()
 
     @property
-    def resid(self) -> pd.Series:
-        """The response less the fitted values."""
-        return self._training("resid").sample.y - self.fittedvalues
+    def resid(self) -> Any:
+        """The response less the fitted values; for survival, martingale residuals."""
+        sample, fitted = self._training("resid").sample, self.fittedvalues
+        if sample.y.ndim == 2:
+            return sample.y[:, 1] - fitted * self._hazard(sample.y[:, 0])
+        return sample.family.targets(sample.y).T.reshape(fitted.shape) - fitted
+
+    @property
+    def deviance(self) -> float:
+        """On the rows used: the RSS for the Gaussian, and -2 ln(partial likelihood) for Cox."""
+        return self._diagnostics.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        """That of the intercept and the offset alone."""
+        return self._diagnostics.null_deviance
 
     @property
     def rsquared(self) -> float:
-        """The share of variance explained on the rows used, which flatters any selected model."""
-        residual, total = self._sums_of_squares
-        return 1 - residual / total if self.df_model else 0.0
+        """The share of deviance explained on the rows used, which flatters any selected model."""
+        return 1 - self.deviance / self.null_deviance if len(self._predictor.columns) else 0.0
 
     @property
     def rsquared_adj(self) -> float:
         """``rsquared`` adjusted for the number of terms, though not for their selection."""
-        df_total = self.nobs - self.model.blueprint.intercept
-        return 1 - (1 - self.rsquared) * df_total / self.df_resid
+        return 1 - (1 - self.rsquared) * (self.nobs - self.model.has_intercept) / self.df_resid
 
     @property
     def df_model(self) -> int:
@@ -95,78 +99,89 @@ class RegressionResults(Results):
     @property
     def df_resid(self) -> int:
         """Rows less terms and intercept."""
-        return max(self.nobs - self.df_model - self.model.blueprint.intercept, 1)
+        return max(self.nobs - self.df_model - self.model.has_intercept, 1)
 
     @property
     def scale(self) -> float:
-        """The residual variance."""
-        return self._sums_of_squares[0] / self.df_resid
+        """The residual variance, Pearson's dispersion of counts, or else 1."""
+        if self.family.is_linear:
+            return self.deviance / self._diagnostics.mean_weight / self.df_resid
+        return self._diagnostics.dispersion if self.family.has_dispersion else 1.0
 
-    @property
-    def pvalues(self) -> pd.Series:
-        """Multi-split p-values, valid after selection and adjusted over all columns.
-
-        Each tests the terms that contain the column. The intercept is not tested, and is NaN.
-        """
-        return self._labelled(self._tests.adjusted)
-
-    @property
-    def model_pvalue(self) -> float:
-        """A multi-split test of whether the predictors bear on the response at all."""
-        return self._tests.model
-
-    @property
-    def bse(self) -> pd.Series:
-        """Standard errors from a bootstrap of the whole procedure, selection included."""
-        return self._labelled(self._estimates.errors)
-
-    @property
-    def tvalues(self) -> pd.Series:
-        """``params / bse``. The p-values do not come from these."""
-        return self.params / self.bse
-
-    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
-        """Each coefficient plus or minus t times ``bse``, in columns 0 and 1.
-
-        For a penalised fit one side also reaches as far as least squares would have moved it.
-        """
-        each = self._estimates
-        margin = half_width(check_fraction("alpha", alpha), each.df) * each.errors
-        lower = each.values - margin + each.stretch.clip(None, 0)
-        upper = each.values + margin + each.stretch.clip(0)
-        return pd.DataFrame({0: self._labelled(lower), 1: self._labelled(upper)})
-
-    def cov_params(self, column: Sequence[str] | None = None) -> pd.DataFrame:
-        """The bootstrap covariance of the named coefficients (default: all)."""
-        known = pd.Index(self.model.exog_names)
-        names = (
-            known if column is None else pd.Index([column] if isinstance(column, str) else column)
-        )
-        if len(unknown := names.difference(known)):
-            raise ScvstatsError(f"column names {listing(list(unknown))}, which params does not.")
-        if len(names) > _MAX_COVARIANCE:
-            raise ScvstatsError(
-                f"A covariance of {len(names):,} coefficients is past the limit of "
-                f"{_MAX_COVARIANCE:,}. Name those you need, as in cov_params(fit.selected)."
-            )
-        root = self._estimates.root[:, -len(known) :][:, known.get_indexer(names)]
-        return pd.DataFrame(root.T @ root, names, names)
-
-    def predict(self, exog: Any = None, *, unseen: str = "raise") -> pd.Series:
+    def predict(self, exog: Any = None, which: str = "mean", *, unseen: str = "raise") -> Any:
         """One prediction per row of ``exog`` (default: the rows used), matching columns by name.
 
-        A row gets NaN if it lacks a value that the model uses. A factor level that the fit did
-        not see is an error, or counts as missing with ``unseen="nan"``.
+        The "mean" is a probability, an expected count, a hazard relative to that of the average
+        row, or a frame of class probabilities. "linear" is the linear predictor, offset included.
+
+        A row gets NaN if it lacks a value that the model uses and does not fill. A factor level
+        that the fit did not see is an error, or counts as missing with ``unseen="nan"``.
         """
-        x, index = self._design(exog, unseen)
-        return pd.Series(self.terms.predict(x), index)
+        check_choice("which", which, ("mean", "linear"))
+        rows, linear = self._linear(exog, unseen)
+        values = linear if which == "linear" else self.family.mean(linear)
+        return (
+            pd.Series(values, rows.labels)
+            if values.ndim == 1
+            else pd.DataFrame(values, rows.labels, self.model.classes)
+        )
+
+    def predict_survival(self, exog: Any, times: Any, *, unseen: str = "raise") -> pd.DataFrame:
+        """The chance of no event by each time, across. It stays level after the last event."""
+        moments = np.atleast_1d(as_floats(times))
+        if self._baseline is None:
+            raise ScvstatsError("predict_survival needs a fit of Surv(time, event). Use predict.")
+        if moments.ndim != 1 or not (moments >= 0).all():
+            raise ScvstatsError(f"times must be numbers of at least 0, not {times!r:.60}.")
+        risks = self.predict(exog, unseen=unseen)
+        return pd.DataFrame(
+            np.exp(-np.outer(risks, self._hazard(moments))),
+            risks.index,
+            pd.Index(np.atleast_1d(times), name="time"),
+        )
 
     def get_prediction(self, exog: Any = None, *, unseen: str = "raise") -> Prediction:
-        """Predictions with bootstrap standard errors; see its ``summary_frame``."""
-        x, index = self._design(exog, unseen)
-        mean, error = self.terms.predict(x), self._prediction_error
-        se = np.where(np.isnan(mean), np.nan, error.of_means(x, self._column_moments[0]))
-        return Prediction(mean, se, error.noise, error.df, index)
+        """Predictions, whose ``summary_frame`` has intervals that hold after selection."""
+        if (error := self._prediction_error) is None:
+            raise ScvstatsError(
+                "There are no intervals for several classes at once. Use predict, or "
+                "fit one class against the rest."
+            )
+        rows, linear = self._linear(exog, unseen)
+        centre, errors = error.at(rows.x, self._column_moments[0])
+        errors[np.isnan(linear)] = np.nan
+        return Prediction(
+            linear, centre + rows.offset, errors, error.noise, error.df, self.family, rows.labels
+        )
+
+    def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
+        """A row per variable: the model's ``coef``, its own effect, then the method's own columns.
+
+        ``pvalue`` is adjusted. ``exponentiate`` gives odds, rate or hazard ratios. With several
+        classes, the coefficients and effects have a column for each.
+        """
+        blueprint, effects = (
+            self.model.blueprint,
+            self.effects.rename(columns={"pvalue": "raw_pvalue"}),
+        )
+        numbers = {
+            "coef": self.params,
+            **effects[["estimate", "lower", "upper", "bse", "raw_pvalue"]],
+        }
+        frame = pd.DataFrame({"term": blueprint.terms}, pd.Index(blueprint.names, name="variable"))
+        frame["selected"] = frame.index.isin(self.selected)
+        for name, values in numbers.items():
+            values = values.unstack(0, sort=False) if values.index.nlevels > 1 else values
+            with np.errstate(over="ignore"):
+                values = (
+                    np.exp(values) if exponentiate and name not in ("bse", "raw_pvalue") else values
+                )
+            frame = frame.join(
+                values.rename(name)
+                if values.ndim == 1
+                else values.rename(columns=f"{name}[{{}}]".format)
+            )
+        return frame.assign(pvalue=self.pvalues, cluster=self.clusters, **self._own_columns())
 
     def summary(
         self,
@@ -181,29 +196,30 @@ class RegressionResults(Results):
         """Tables to print, or to export with ``as_html``, ``as_latex`` or ``as_csv``.
 
         ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the long tables.
-        ``intervals`` adds ``bse`` and ``conf_int(alpha)``, which take ``n_boot`` further fits.
+        ``intervals`` adds the standard errors behind the intervals.
         """
         from scvstats._report.regression import RegressionSummary, shown_names
 
         alpha, model = check_fraction("alpha", alpha), self.model
-        per_sd = self.params[model.blueprint.names] * self._column_moments[1]
-        table = pd.DataFrame({"coef": self.params, "per SD": per_sd}).loc[model.exog_names]
-        if intervals:
-            limits = [f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
-            table["std err"], table[limits] = self.bse, self.conf_int(alpha)
         parts = RegressionSummary(
             formula=model.formula,
+            family=self.family,
+            classes=model.classes,
             facts=self._row_facts() | ({"Dep. Variable": yname} if yname else {}),
-            figures=(self.rsquared, np.sqrt(self.scale), self.model_pvalue),
-            table=table.assign(**{"adj. p": self.pvalues}),
-            selected=self.selected,
-            units="original units" if model.blueprint.scores is None else "normal scores",
+            diagnostics=self._diagnostics,
+            scale=self.scale,
+            tests=self._tests,
+            interval_procedure=self._estimates.procedure,
+            columns=self._column_facts(),
+            effects=self._effects(alpha).assign(coef=self._compared_params()),
+            clusters=self._cluster_effects(alpha),
+            row_labels=None if self.training is None else self.training.index,
             notes=model.notes,
-            n_splits=self.resampling.n_splits,
             names=shown_names(model.exog_names, xname),
             title=title,
             alpha=alpha,
             max_rows=max_rows,
+            shows_errors=intervals,
         )
         return self._summarise(parts)
 
@@ -211,60 +227,154 @@ class RegressionResults(Results):
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
         """The method's own tables and notes, among the shared ones."""
 
-    def _tidy(self) -> pd.DataFrame:
-        """The columns with which every regression's ``tidy`` begins."""
-        is_selected = np.isin(np.arange(len(self.model.blueprint.names)), self.terms.columns)
-        frame = pd.DataFrame(
-            {"term": self.model.blueprint.terms, "selected": is_selected},
-            pd.Index(self.model.blueprint.names, name="variable"),
-        )
-        return frame.assign(coef=self.params, pvalue=self.pvalues)
-
     @abstractmethod
-    def _selector(self) -> Selector:
-        """The whole procedure, to be run again on resamples."""
+    def _own_columns(self) -> Any:
+        """The method's own columns of ``tidy``."""
 
     @property
-    def _cluster_labels(self) -> Ints:
-        return np.arange(len(self.model.blueprint.names))
+    def _predictor(self) -> TermModel:
+        """The model behind ``params`` and ``predict``."""
+        return self.terms
+
+    def _compared_params(self) -> Floats:
+        """``params`` in the order of ``effects``: each class against the first."""
+        values = self.params.to_numpy()
+        return np.asarray(values if values.ndim == 1 else (values[:, 1:] - values[:, :1]).T.ravel())
+
+    def _column_facts(self) -> pd.DataFrame:
+        """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
+        blueprint, positions = self.model.blueprint, np.arange(len(self.model.blueprint.names))
+        slopes = self._compared_params().reshape(self.family.freedom, -1)[:, -len(positions) :]
+        facts = {
+            "term": blueprint.terms,
+            "cluster": self._grouping.labels + 1,
+            "per_sd": slopes[np.abs(slopes).argmax(axis=0), positions] * self._column_moments[1],
+            "selected": np.isin(positions, self.terms.columns),
+            "kept": np.isin(positions, self.kept),
+        }
+        return pd.DataFrame(facts, blueprint.names)
+
+    def _linear(self, exog: Any, unseen: str) -> tuple[NewRows, Floats]:
+        model = self._predictor
+        rows = self._design(exog, unseen, model.columns)
+        if exog is not None:
+            used, (low, high) = rows.x.T[model.columns].T, self._reach
+            if (is_far := (used < low) | (used > high)).any():
+                far = model.columns[is_far.any(axis=0)]
+                message = (
+                    f"{is_far.any(axis=1).sum():,} new rows lie far outside the training range of "
+                    f"{listing(self._names(far))}, so their predictions are "
+                    "extrapolations. Check their units."
+                )
+                give_warnings([ExtrapolationWarning(message)])
+        return rows, (model.predict(rows.x).T + rows.offset).T
+
+    def _hazard(self, times: Floats) -> Floats:
+        assert self._baseline is not None
+        return np.append(0, self._baseline[1])[self._baseline[0].searchsorted(times, "right")]
 
     @stored
-    def _tests(self) -> Tests:
-        plan, terms = self.resampling, pd.factorize(pd.Index(self.model.blueprint.terms))[0]
-        splits = multisplit(self._selector(), self._sample, plan.n_splits, plan.runner)
-        adjusted = np.append(np.nan, splits.column_pvalues())
-        sets = splits.set_pvalues(self._cluster_labels), splits.set_pvalues(terms)
-        return Tests(plan.procedure, adjusted * np.nan, adjusted, *sets, splits.model_pvalue())
+    def _baseline(self) -> tuple[Floats, Floats] | None:
+        if not isinstance(self.family, Cox):
+            return None
+        return self.family.baseline(
+            self._sample.y, self._sample.row_weights, self._linear(None, "raise")[1][None]
+        )
 
     @stored
-    def _estimates(self) -> Estimates:
-        plan, sample = self.resampling, self._sample
-        draws = bootstrap(self._selector(), sample, plan.n_boot, plan.runner)
-        values, root = self.terms.params(sample.x.shape[1]), draws - draws.mean(axis=0)
-        df = np.full(len(values), min(self.df_resid, sample.n_subjects - 1.0))
-        root /= np.sqrt(len(draws) - 1)
-        return Estimates("bootstrap", values, df, root, self._shrinkage(), np.empty((0, 3)))
+    def _prediction_error(self) -> PredictionError | None:
+        if self._predictor.effects.ndim > 1:
+            return None
+        return prediction_error(self._sample, self._grouping, self._inference)
 
     @stored
-    def _prediction_error(self) -> PredictionError:
-        root, df = self._estimates.root, float(self._estimates.df[0])
-        return PredictionError(np.arange(root.shape[1] - 1), root, 0, self.scale, df)
-
-    def _shrinkage(self) -> Floats:
-        return np.zeros(len(self.model.blueprint.names) + 1)
-
-    @stored
-    def _sums_of_squares(self) -> tuple[float, float]:
-        sample = self._sample
-        resid = sample.y - self.terms.predict(sample.x)
-        total = sample.y - sample.y.mean() * sample.intercept
-        return float(resid @ resid), float(total @ total)
+    def _diagnostics(self) -> Diagnostics:
+        return diagnose(self._sample, self._predictor, self.df_model)
 
     @stored
     def _column_moments(self) -> tuple[Floats, Floats]:
-        return self._sample.x.mean(axis=0), self._sample.x.std(axis=0, ddof=1)
+        x, weights = self._sample.x, self._sample.row_weights
+        means = weights @ x / weights.sum()
+        parts = np.array_split(np.arange(x.shape[1]), x.size // 1_000_000 + 1)
+        squares = np.concatenate(
+            [np.square(x.T[part] - means[part, None]) @ weights for part in parts]
+        )
+        return means, np.sqrt(squares / (weights.sum() - 1))
 
-    def _labelled(self, values: Floats) -> pd.Series:
-        """``values`` start with the intercept's, which a model without one drops."""
-        names = self.model.exog_names
-        return pd.Series(values[-len(names) :], names)
+    @stored
+    def _reach(self) -> Floats:
+        """For each column used, its range with as much again on either side."""
+        ends = [
+            (column.min(), column.max())
+            for column in map(self._sample.x.T.__getitem__, self._predictor.columns)
+        ]
+        low, high = np.reshape(ends, (-1, 2)).T
+        return rounded_ends(low, high, -1)
+
+    def _plots(self) -> Plots:
+        return {
+            "effects": self._plot_effects,
+            "effect": self._plot_effect,
+            "spectrum": self._plot_spectrum,
+        }
+
+    def _plot_effects(
+        self,
+        ax: "Axes | None",
+        alpha: float = 0.05,
+        max_rows: int = 25,
+        clusters: bool | None = None,
+    ) -> "Axes":
+        from scvstats._report.regression_plots import forest
+
+        tables = self._effects(alpha), self._cluster_effects(alpha), self._column_facts()
+        return forest(
+            ax,
+            *tables,
+            self._column_moments[1],
+            self._axis_name(),
+            self.family.ratio,
+            alpha,
+            max_rows,
+            clusters,
+        )
+
+    def _plot_effect(self, ax: "Axes | None", term: str | None = None) -> "Axes":
+        from scvstats._report.regression_plots import effect
+
+        facts, blueprint = self._column_facts(), self.model.blueprint
+        term = (
+            facts["per_sd"].abs().groupby(facts["term"], sort=False).sum().idxmax()
+            if term is None
+            else term
+        )
+        name, grid, columns, x = term_curve(
+            blueprint, str(term), self._column_moments, self._sample.x if self.training else None
+        )
+        slopes = self._compared_params().reshape(self.family.freedom, -1)[:, -len(facts) :]
+        each, x = self._estimates, x - self._column_moments[0][columns]
+        curves = pd.DataFrame(
+            x @ slopes[:, columns].T,
+            grid,
+            (self.model.classes or [])[1:] if len(slopes) > 1 else ["model"],
+        )
+        errors = (
+            np.linalg.norm(x @ each.root[:, columns + 1].T, axis=1)
+            + np.where(np.isinf(each.errors[columns + 1]), np.nan, 0).sum()
+        )
+        own = (
+            x @ np.nan_to_num(each.values[columns + 1]),
+            errors,
+            np.nan_to_num(each.df[columns + 1], nan=np.inf).min(),
+        )
+        return effect(ax, name, curves, own if len(slopes) == 1 else None, self._axis_name())
+
+    def _plot_spectrum(self, ax: "Axes | None", x: Any = None) -> "Axes":
+        from scvstats._report.regression_plots import spectrum
+
+        return spectrum(
+            ax, self._column_facts().assign(mean=self._column_moments[0]), x, self._axis_name()
+        )
+
+    def _axis_name(self) -> str:
+        return self.family.predictor.format(self.model.endog_names)

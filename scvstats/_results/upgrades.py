@@ -1,32 +1,147 @@
 """One step per format version, each rewriting a document in place as the next version's.
 
-Steps see plain values and arrays, never the package's classes, so they stay true as those change.
+Steps see plain values and arrays, never the package's own classes, so they stay true as
+those change.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Fields = dict[str, Any]
 
 
 def _from_format_1(result: Any) -> None:
-    for name, fields in _records(result):
-        if name == "runner":
-            del fields["n_jobs"], fields["progress"]
-        elif name == "resampling":
-            fields["procedure"] = "multi-split"
-    fields = result["fields"]
-    memo = dict(fields.pop("memo")["pairs"])
-    if "split_tests" in memo:
-        fields["_tests"] = _split_tests(fields, memo.pop("split_tests")["fields"])
-    if "bootstrap" in memo:
-        fields |= _bootstrap(fields, memo)
+    fit = result["fields"]
+    for name, fields in list(_records(result)):
+        _extend(name, fields, fit)
+    if fit["training"] is not None:
+        _mend_labels(_at(fit, "training")["index"])
+    memo = dict(fit.pop("memo")["pairs"])
     if "alternatives" in memo:
-        fields["_other_descriptions"] = [each["pairs"][0][1] for each in memo["alternatives"]]
-    kept = "sums_of_squares column_moments term_errors eigenvalues next_closest description"
-    fields |= {f"_{key}": memo[key] for key in kept.split() if key in memo}
+        fit["_other_descriptions"] = [each["pairs"][0][1] for each in memo["alternatives"]]
+    unchanged = "column_moments term_errors eigenvalues next_closest description"
+    fit |= {f"_{key}": memo[key] for key in unchanged.split() if key in memo}
+    if "resampling" in fit:
+        _regression(fit, memo)
+
+
+def _extend(name: str, fields: Fields, fit: Fields) -> None:
+    """New fields, at the values that mean what format 1 meant."""
+    none = np.empty(0, dtype=int)
+    if name == "runner":
+        del fields["n_jobs"], fields["progress"]
+    elif name == "variable":
+        fields["unfitted"] = []
+    elif name == "penalized_path":
+        fields["levels"] = np.full(len(fields["lambdas"]), fields.pop("level"))
+    elif name == "held_out_errors":
+        fields |= {"deviances": np.empty(0), "aucs": np.empty(0)}
+    elif name == "dependence":
+        fields["counts"] = np.full(len(fields["dcor"]), fit["nobs"])
+    added: dict[str, Fields] = {
+        "blueprint": {"offsets": [], "filling": None},
+        "column_type": {"extent": {"tuple": []}},
+        "model": {"family": "gaussian", "weights": None},
+        "sample": {
+            "kept": none,
+            "units": [],
+            "family": _record("gaussian_family"),
+            "weights": None,
+            "offset": None,
+        },
+        "scv_settings": {"n_clusters": None},
+        "solver": {"by_term": False},
+    }
+    fields |= added.get(name, {})
+
+
+def _mend_labels(node: Any) -> None:
+    """Labels of some types were written in a way that could not be read."""
+    packed = dict(node["index"]["pairs"])
+    dtype, texts = packed["dtype"], packed.get("values")
+    for part in [
+        *packed.get("levels", ()),
+        *(packed.get(key) for key in ("categories", "left", "right")),
+    ]:
+        if part is not None:
+            _mend_labels(part)
+    if (packed.get("zone") or "").startswith("tzfile"):
+        packed["zone"] = re.sub(r".*zoneinfo/|tzfile\('|'\)", "", packed["zone"])
+        packed["zone"] = None if packed["zone"].startswith("/") else packed["zone"]
+    elif isinstance(texts, list) and dtype.startswith("bool"):
+        packed["values"] = [text if text is None else str(text) == "True" for text in texts]
+    elif isinstance(texts, list) and dtype.startswith("decimal"):
+        packed["decimals"] = packed.pop("values")
+    elif isinstance(texts, list) and dtype.startswith("duration"):
+        packed |= {"values": pd.to_timedelta(texts).to_numpy(), "dtype": None}
+    node["index"]["pairs"] = [list(pair) for pair in packed.items()]
+
+
+def _regression(fit: Fields, memo: Fields) -> None:
+    """Tests and intervals that were stored keep their numbers. Others will be today's."""
+    fit["plan"] = _record(
+        "inference_settings", procedure="double selection", runner=_at(fit, "resampling")["runner"]
+    )
+    del fit["resampling"]
+    terms, labels = _at(fit, "model", "blueprint")["terms"], _clusters(fit)
+    if "split_tests" in memo:
+        fit["_tests"] = _split_tests(fit, memo["split_tests"]["fields"])
+    if "bootstrap" in memo:
+        fit |= _bootstrap(fit, memo)
+    if "scan" in fit:
+        scan, centres = _at(fit, "scan"), _at(fit, "clustering")["centres"]
+        clusters = scan["clusters"][scan["kept"]]
+        variables = np.where(
+            np.bincount(labels)[clusters] == 1, centres[clusters], scan["variables"][scan["kept"]]
+        )
+        fit["chosen"] = _record(
+            "scv_terms", steps=scan["kept"], clusters=clusters, variables=variables
+        )
+        fit |= {"level_names": [], "averaged": None}
+    elif "tally" in fit or {"split_tests", "bootstrap"} & memo.keys():
+        fit["_grouping"] = _record(
+            "grouping", labels=labels, centres=np.unique(labels, return_index=True)[1]
+        )
+    if "tally" in fit:
+        fit["_cluster_frequencies"] = _at(fit, "tally").pop("cluster_frequencies")
+        del _at(fit, "tally")["clusters"], fit["selectors"]
+    fit["kept"] = (
+        np.empty(0, dtype=int)
+        if "scan" in fit
+        else np.flatnonzero(_at(fit, "settings", "solver")["weights"] == 0)
+    )
+    fit["family"] = _record("gaussian_family")
+    if fit["training"] is not None:
+        sample = _at(fit, "training", "sample")
+        sample["kept"] = fit["kept"]
+        for term, count in Counter[str](terms).items():
+            if count > 1 and "scan" not in fit:
+                own = np.flatnonzero([each == term for each in terms])
+                sample["units"].append(
+                    _record("unit", columns=own, span=own, levels=np.empty((count, 0)), names=[])
+                )
+        return
+    (rss, tss), none = memo["sums_of_squares"]["tuple"], np.empty(0, dtype=int)
+    fit["_diagnostics"] = _record(
+        "diagnostics",
+        deviance=rss,
+        null_deviance=tss,
+        mean_weight=1.0,
+        dispersion=np.nan,
+        concordance=np.nan,
+        counts=none,
+        spread=np.nan,
+        looks_like_counts=False,
+        influential=none,
+        far_cells=none.reshape(0, 2),
+        separating=none,
+    )
+    fit["_reach"] = np.outer([-np.inf, np.inf], np.ones(len(_at(fit, "terms")["columns"])))
 
 
 def _split_tests(fit: Fields, splits: Fields) -> Fields:
@@ -81,18 +196,14 @@ def _bootstrap(fit: Fields, memo: Fields) -> Fields:
             "estimates",
             procedure="bootstrap",
             values=values,
+            errors=np.linalg.norm(root, axis=0),
             df=np.full(len(values), float(df)),
             root=root,
             stretch=memo.get("shrinkage", stretch),
-            clusters=np.full((_clusters(fit).max() + 1, 3), np.nan),
+            clusters=np.full((_clusters(fit).max() + 1, 5), np.nan),
         ),
         "_prediction_error": _record(
-            "prediction_error",
-            columns=np.arange(len(values) - 1),
-            root=root,
-            floor=0.0,
-            noise=float(rss / df_resid),
-            df=float(df),
+            "prediction_error", centre=values, root=root, noise=float(rss / df_resid), df=float(df)
         ),
     }
 

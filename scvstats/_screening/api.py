@@ -25,7 +25,7 @@ def dcor_screen(
     gaussianize: bool = True,
     ties: str = "average",
     min_distinct: int = 1,
-    missing: str = "drop",
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -75,7 +75,7 @@ def dcor_screen(
     scoring = Scoring(ties=ties, min_distinct=check_count("min_distinct", min_distinct))
     permutations = check_count("n_permutations", n_permutations) if test == "permutation" else 0
     wanted = None if n_keep is None else check_count("n_keep", n_keep)
-    needs = Needs("either", "indicators", scoring if gaussianize else None, keeps_constants=True)
+    needs = Needs("either", "indicators", scoring if gaussianize else None, one_by_one=True)
     prepared = prepare(needs, locals())
     sample, has_classes = prepared.sample, prepared.design.response.classes is not None
     n, p = sample.x.shape

@@ -38,7 +38,7 @@ class ScreenResults(Results):
 
     @property
     def selected(self) -> list[str]:
-        """The ``n_keep`` columns of highest ``dcor``, highest first."""
+        """The ``n_keep`` columns of highest ``dcor`` (with gaps, of most evidence)."""
         return self._names(self._order()[: self.n_keep])
 
     @property
@@ -91,7 +91,10 @@ class ScreenResults(Results):
         return with_notes(tables, self.model.formula, [*self.model.notes, note])
 
     def _order(self) -> Any:
-        return np.argsort(-self.dependence.dcor.round(12), kind="stable")
+        found = self.dependence
+        # A column with few values has a high dcor by chance, so with gaps the evidence decides.
+        strengths = found.dcor if np.ptp(found.counts) == 0 else found.counts * found.unbiased
+        return np.argsort(-strengths.round(12), kind="stable")
 
     def _plots(self) -> Plots:
         from scvstats._screening.plots import ranking

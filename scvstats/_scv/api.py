@@ -1,19 +1,20 @@
 """Supervised variable clustering: the public functions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from scvstats._arguments import Seed, check_choice, check_fraction
+from scvstats._arguments import Seed, check_choice, check_count, check_fraction
+from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
+from scvstats._inference.averaging import average_models
+from scvstats._numerics.clustering.scan import free_columns
+from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Progress
-from scvstats._numerics.standardise import standardise
-from scvstats._prepare import Prepared, give_warnings, prepare, refuse_past
-from scvstats._results.regression import Resampling
+from scvstats._prepare import Prepared, prepare, refuse_past, refuse_several_classes
+from scvstats._scv.clusters import VariableClusterResults
 from scvstats._scv.numerics.fit import SCVSettings, fit_scv
-from scvstats._scv.numerics.hierarchy import linkage
+from scvstats._scv.numerics.unsupervised import cluster_without_response
 from scvstats._scv.results import SCVResults
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
@@ -26,12 +27,16 @@ def scv_gs(
     latent: str = "pls",
     threshold: float | None = None,
     alpha: float | None = None,
+    n_clusters: int | None = None,
     latent_only: bool = False,
+    average: bool = False,
+    family: str = "auto",
+    weights: Any = None,
+    ties: str = "efron",
+    keep: str | Sequence[str] | None = None,
     gaussianize: bool = False,
     groups: Any = None,
-    missing: str = "drop",
-    n_splits: int = 11,
-    n_boot: int = 100,
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -58,22 +63,36 @@ def scv_gs(
         cluster's principal component. 1 means no clusters.
     alpha : float, optional
         For the paper's rule, fixes the level of the redundancy test.
+    n_clusters : int, optional
+        For the adaptive rule, fixes the number of clusters. Factors and splines are not counted.
     latent_only : bool
         For the adaptive rule, use clusters only whole, as the paper's rule always does.
+    average : bool
+        Average ``params`` and ``predict`` over models, which predicts better, and give each cluster
+        and column a probability of inclusion. ``selected`` and the clusters remain the scan's.
+    family : {"auto", "gaussian", "binomial", "multinomial", "poisson", "cox"}
+        ``"auto"`` is Cox for ``Surv(time, event)``, binomial for two levels or zeros and ones,
+        multinomial for more levels in no order, and otherwise Gaussian. It never guesses counts.
+    weights : str or array, optional
+        Each row's weight; only their ratios matter. A column named here is left out of ``.``.
+    ties : {"efron", "breslow"}
+        The rule for tied survival times.
+    keep : str or list of str, optional
+        Terms that are in every model and in no cluster, such as age and sex.
     gaussianize : bool
         Replace numeric predictors by their normal scores, at fit and in prediction.
     groups : str or array, optional
-        Each row's subject, which no resample separates. A column named here is left out of ``.``.
-    missing : {"drop", "raise"}
-        What to do about incomplete rows.
-    n_splits, n_boot : int
-        The numbers of half splits behind ``pvalues`` and of bootstrap samples behind ``bse``.
+        Each row's subject, for rows that are not independent. A column named here is left out
+        of ``.``.
+    missing : {"auto", "drop", "impute", "raise"}
+        ``"auto"`` drops incomplete rows if that keeps half of those with a response, and otherwise
+        fills the predictors' gaps from the columns that follow them most closely.
     rng : int, Generator or None
-        Seeds those resamples. The fit itself is not random.
+        Seeds folds, splits and averaging. Tests, intervals and the plain fit are not random.
     n_jobs : int, optional
-        Workers for the resamples, as in joblib. The answer does not depend on it.
+        Workers, as in joblib. The answer does not depend on it.
     progress : "auto" or bool
-        ``"auto"`` shows a bar in a terminal or notebook once resampling passes two seconds.
+        ``"auto"`` shows a bar in a terminal or notebook once a step passes two seconds.
     eval_env : int or mapping
         Where the formula finds names that are not columns: so many frames above the caller, or
         in this mapping.
@@ -107,13 +126,25 @@ def scv_gs(
         raise ScvstatsError("alpha belongs to rule='paper'. Pass that too, or set threshold.")
     cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
     cut = cut if alpha is None else check_fraction("alpha", alpha)
+    check_choice("average", average, (True, False))
+    if n_clusters is not None and (rule != "adaptive" or threshold is not None):
+        raise ScvstatsError(
+            "n_clusters fixes the clusters by itself. Leave out rule and threshold."
+        )
     prepared = prepare(Needs(), locals())
-    design, resampling = prepared.design, Resampling.of(prepared.runner, n_splits, n_boot)
-
-    fit = _fit(prepared, SCVSettings(rule, latent, cut, latent_only), resampling)
-    n_clusters, p = len(fit.clustering.centres), design.x.shape[1]
-    if rule == "paper" and p > 1 and n_clusters in (1, p):
-        outcome = "one cluster" if n_clusters == 1 else "a cluster of its own"
+    if rule == "paper" and not prepared.sample.family.is_linear:
+        raise ScvstatsError(
+            "The paper's rule is for least squares, not "
+            f"family={prepared.sample.family.name!r}. Use "
+            "rule='adaptive', or pass family='gaussian'."
+        )
+    if average:
+        refuse_several_classes(prepared, "average=True")
+    count = _read_count(n_clusters, len(free_columns(prepared.sample)))
+    fit = _fit(prepared, SCVSettings(rule, latent, cut, latent_only, count), average)
+    found, p = fit.clusters.max(), len(fit.clusters)
+    if rule == "paper" and p > 1 and found in (1, p):
+        outcome = "one cluster" if found == 1 else "a cluster of its own"
         message = f"The paper's rule put every variable in {outcome}. Try rule='adaptive'."
         give_warnings([ScvstatsWarning(message)])
     return fit
@@ -126,11 +157,13 @@ def scv_lv(
     latent: str = "pls",
     gamma: float = 0.10,
     max_variables: int = 2_000,
+    family: str = "auto",
+    weights: Any = None,
+    ties: str = "efron",
+    keep: str | Sequence[str] | None = None,
     gaussianize: bool = False,
     groups: Any = None,
-    missing: str = "drop",
-    n_splits: int = 11,
-    n_boot: int = 100,
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -150,7 +183,9 @@ def scv_lv(
         A cluster stops growing before a merge that lowers its homogeneity by more than this share.
     max_variables : int
         The most predictors accepted. A tree takes memory for every pair of them.
-    gaussianize, groups, missing, n_splits, n_boot, rng, n_jobs, progress, eval_env, max_columns
+    family, weights, ties, keep, gaussianize, groups
+        As in :func:`scv_gs`.
+    missing, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
 
     Returns
@@ -174,27 +209,90 @@ def scv_lv(
     settings = SCVSettings("tree", latent, check_fraction("gamma", gamma, zero=True, one=True))
     prepared = prepare(Needs(), locals())
     refuse_past(max_variables, prepared.design, "Use scv_gs, which has no such limit")
-    return _fit(prepared, settings, Resampling.of(prepared.runner, n_splits, n_boot))
+    refuse_several_classes(prepared, "scv_lv")
+    return _fit(prepared, settings)
 
 
-def _fit(prepared: Prepared, settings: SCVSettings, resampling: Resampling) -> SCVResults:
-    if not prepared.design.blueprint.intercept:
+def cluster_variables(
+    formula: str,
+    data: Any,
+    *,
+    n_clusters: int | None = None,
+    threshold: float | None = None,
+    weights: Any = None,
+    gaussianize: bool = False,
+    groups: Any = None,
+    missing: str = "auto",
+    n_jobs: int | None = None,
+    progress: Progress = "auto",
+    eval_env: int | Mapping[str, Any] = 0,
+    max_columns: int = MAX_COLUMNS,
+) -> VariableClusterResults:
+    """Cluster variables around their principal components, without a response.
+
+    This is the job of SAS's VARCLUS and R's ClustOfVar, done by the clustering of :func:`scv_gs`.
+    A reversed item joins its scale with a negative weight.
+
+    Parameters
+    ----------
+    formula : str
+        With nothing on the left, such as ``"~ . - id"``. A factor joins a cluster as a whole.
+    data : DataFrame
+    n_clusters : int, optional
+        By default the BIC chooses, and a variable that follows no other stands alone.
+    threshold, weights, gaussianize, groups, missing, n_jobs, progress, eval_env, max_columns
+        As in :func:`scv_gs`.
+
+    Returns
+    -------
+    VariableClusterResults
+
+    Examples
+    --------
+    >>> import scvstats
+    >>> data, truth = scvstats.datasets.make_scv_simulation()
+    >>> scvstats.cluster_variables("~ . - y", data).cluster_table["size"].tolist()
+    [20, 20, 20, 10, 10]
+    """
+    if n_clusters is not None and threshold is not None:
+        raise ScvstatsError("n_clusters fixes the clusters by itself. Leave out threshold.")
+    cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
+    prepared = prepare(Needs("none", has_units=True), locals())
+    sample = prepared.sample
+    count = _read_count(n_clusters, len(free_columns(sample)) + len(sample.units))
+    settings = SCVSettings("adaptive", "pca", cut, n_clusters=count)
+    clustering = cluster_without_response(Footing.of(sample), settings, prepared.runner)
+    return VariableClusterResults(**prepared.basics(), settings=settings, clustering=clustering)
+
+
+def _read_count(n_clusters: int | None, n_variables: int) -> int | None:
+    if n_clusters is not None and check_count("n_clusters", n_clusters) > n_variables:
+        raise ScvstatsError(
+            f"n_clusters must be at most the {n_variables} variables to cluster, not {n_clusters}."
+        )
+    return n_clusters
+
+
+def _fit(prepared: Prepared, settings: SCVSettings, average: bool = False) -> SCVResults:
+    if not prepared.sample.intercept:
         raise ScvstatsError(
             "Variable clustering works on centred variables, so it always fits an intercept. "
             "Take '- 1' or '0 +' out of the formula."
         )
-    x, y = prepared.sample.x, prepared.sample.y
-    clustering, scan, terms = fit_scv(x, y, settings)
-    tree = None
-    if settings.rule == "tree":
-        standardised = standardise(x, y)
-        tree = linkage(np.vstack([standardised.columns, standardised.response]))
+    footing, runner = Footing.of(prepared.sample), prepared.runner
+    fit, averaged = fit_scv(footing, settings, runner), None
+    if average:
+        averaged = average_models(
+            footing, fit.clustering.labels, fit.scan, runner.generator("average")
+        )
     return SCVResults(
-        **prepared.basics(),
-        terms=terms,
-        resampling=resampling,
+        **prepared.regression(),
+        terms=fit.model,
         settings=settings,
-        clustering=clustering,
-        scan=scan,
-        linkage=tree,
+        clustering=fit.clustering,
+        scan=fit.scan,
+        chosen=fit.terms,
+        level_names=[name for unit in prepared.sample.units for name in unit.names],
+        averaged=averaged,
+        linkage=fit.tree,
     )

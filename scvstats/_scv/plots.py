@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch, Rectangle
 
+from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.partition import members_of
 from scvstats._report.escape import for_plot
@@ -21,30 +22,44 @@ from scvstats._report.style import (
     say_instead,
     side_legend,
 )
+from scvstats._report.tables import abbreviated, as_ranges
 
 _MAP_VARIABLES = 300  # Beyond this a cell of the map is smaller than a pixel.
 _MAP_MEMBERS = 40  # Of one cluster, so that several clusters fit.
+_MOST_BARS = 25  # As many names as stay legible on a page.
 _TUNING_LABELS = {
     "threshold": ("Correlation threshold", "BIC (lower is better)"),
     "alpha": ("alpha", "Integrated PLS criterion (higher is better)"),
 }
 
 
-def correlation_map(ax: Axes | None, x: Floats, clusters: pd.Series) -> Axes:
-    """The correlations of the columns of x, in order of cluster."""
-    members, total = members_of(clusters.to_numpy() - 1), len(clusters)
-    if total > _MAP_VARIABLES:
-        cap = max(_MAP_MEMBERS, _MAP_VARIABLES // len(members))
-        members = [each[:: -(-len(each) // cap)] for each in members]
-    order = np.concatenate(members)[:_MAP_VARIABLES]
-    correlations, clusters = np.atleast_2d(np.corrcoef(x.T[order])), clusters.iloc[order]
+def correlation_map(
+    ax: Axes | None, x: Floats, clusters: pd.Series, n_clusters: int, order: str
+) -> Axes:
+    """The correlations of the first clusters' columns, in ``order`` of "cluster" or "column"."""
+    check_choice("order", order, ("cluster", "column"))
+    members, total = (
+        members_of(clusters.to_numpy() - 1)[: n_clusters or None],
+        int(np.sum(clusters <= n_clusters)),
+    )
+    if order == "column":
+        rows = np.sort(np.concatenate(members))[:: -(-max(total, 1) // _MAP_VARIABLES)]
+    else:
+        cap = (
+            max(_MAP_MEMBERS, _MAP_VARIABLES // len(members))
+            if total > _MAP_VARIABLES
+            else len(clusters)
+        )
+        rows = np.concatenate([each[:: -(-len(each) // cap)] for each in members])[:_MAP_VARIABLES]
+    correlations, clusters = np.atleast_2d(np.corrcoef(x.T[rows])), clusters.iloc[rows]
     ax = axes(ax, 7.2, 6.2)
     strength, count = np.abs(correlations), len(clusters)
     # In a spectrum every correlation is near 1, and a scale from 0 would show one colour.
     lowest = strength.min() if 0.5 < strength.min() < 1 - 1e-9 else 0
     image = ax.imshow(strength, cmap="Blues", vmin=lowest, vmax=1, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, shrink=0.8, label="Absolute correlation")
-    numbers, starts, sizes = np.unique(clusters, return_index=True, return_counts=True)
+    starts = np.flatnonzero(np.diff(clusters, prepend=0))
+    numbers, sizes = clusters.to_numpy()[starts], np.diff(starts, append=count)
     for start, size in zip(starts, sizes, strict=True):
         if size > 1 or count <= 60:
             corner = (start - 0.5, start - 0.5)
@@ -58,10 +73,9 @@ def correlation_map(ax: Axes | None, x: Floats, clusters: pd.Series) -> Axes:
     step = 1 if count <= 50 else -(-count // 30)
     name_ticks(ax, clusters.index[::step], range(0, count, step))
     ax.spines[:].set_visible(True)
-    shown = (
-        f"\n{count:,} of {total:,} variables, from the leading clusters" if count < total else ""
-    )
-    ax.set(title=f"Correlations, ordered by cluster{shown}", ylabel="Cluster")
+    among = "from the leading clusters" if order == "cluster" else "evenly spaced"
+    shown = f"\n{count:,} of {total:,} variables, {among}" if count < total else ""
+    ax.set(title=f"Correlations, ordered by {order}{shown}", ylabel="Cluster")
     return ax
 
 
@@ -83,6 +97,35 @@ def coefficients(ax: Axes | None, effects: pd.Series, clusters: pd.Series, respo
     ax.set(
         xlabel=f"{len(effects):,} selected variables, ordered by cluster",
         ylabel=f"Change in {for_plot(response)} per SD",
+    )
+    return ax
+
+
+def inclusion(
+    ax: Axes | None, of_clusters: pd.Series, of_columns: pd.Series, clusters: pd.Series
+) -> Axes:
+    """A bar for each of the likeliest clusters, with a tick for each of its members."""
+    shown = of_clusters.sort_values(ascending=False, kind="stable").head(_MOST_BARS)
+    ax, labels = axes(ax, 7.5, max(1.6 + 0.24 * len(shown), 3)), []
+    bars = ax.barh(range(len(shown)), shown, color=BLUE, alpha=0.45)
+    for place, cluster in enumerate(shown.index):
+        positions = np.flatnonzero(clusters == cluster)
+        names = clusters.index[positions]
+        ticks = ax.plot(
+            of_columns[names].to_numpy(), np.full(len(names), place), "k|", clip_on=False
+        )[0]
+        labels.append(f"LV{cluster}: {for_plot(abbreviated(as_ranges(names, positions.tolist())))}")
+    ax.set_yticks(range(len(shown)), labels, fontsize=8)
+    if len(shown):
+        side_legend(ax, [bars[0], ticks], ["cluster", "each member"])
+    among = (
+        f" ({len(shown)} of {len(of_clusters):,} clusters)" if len(shown) < len(of_clusters) else ""
+    )
+    ax.set(
+        title=f"Inclusion{among}",
+        xlabel="Probability of being in the model",
+        xlim=(0, 1),
+        ylim=(len(shown) - 0.4, -0.6),
     )
     return ax
 

@@ -1,11 +1,23 @@
-"""Supervised variable clustering: the summary."""
+"""Variable clustering: the summaries."""
 
 import pandas as pd
 
-from scvstats._report.regression import RegressionSummary
+from scvstats._inference.averaging import Averaged
+from scvstats._report.regression import RegressionSummary, cluster_name
 from scvstats._report.summary import Summary, SummaryTable
-from scvstats._report.tables import Format, abbreviated, frame_table, number, pvalue, rounded
+from scvstats._report.tables import (
+    Format,
+    abbreviated,
+    as_ranges,
+    frame_table,
+    header_table,
+    number,
+    rounded,
+    with_notes,
+)
 from scvstats._scv.numerics.fit import Clustering, SCVSettings
+
+_DOUBTFUL = 0.8  # The ratio at which a variable fits the next cluster nearly as well as its own.
 
 
 def summarise(
@@ -13,107 +25,183 @@ def summarise(
     settings: SCVSettings,
     clustering: Clustering,
     terms: pd.DataFrame,
-    clusters: pd.DataFrame,
+    averaged: Averaged | None,
 ) -> Summary:
-    """The model, its terms, the clusters and the coefficients."""
-    method, path = "SCV-LV" if settings.rule == "tree" else "SCV-GS", pd.DataFrame(clustering.path)
-    cut = {"Gamma": f"{settings.cut or 0:g}"}
-    if settings.rule != "tree":
-        cut = {path.columns[0].capitalize(): f"{path[path['chosen']].iloc[0, 0]:.4g}"}
-    labels = pd.DataFrame({"cluster": clustering.labels + 1}, list(parts.names)[1:])
+    """The model, its clusters, its columns, and the terms that the scan chose."""
+    method, sizes = (
+        "SCV-LV" if settings.rule == "tree" else "SCV-GS",
+        parts.clusters["size"].groupby(level=-1).first(),
+    )
+    cut = (
+        {"Gamma": f"{settings.cut:g}"}
+        if settings.rule == "tree"
+        else _chosen_cut(pd.DataFrame(clustering.path))
+    )
+    by_cluster = by_column = None
+    if averaged is not None:
+        by_cluster = pd.DataFrame({"incl.": averaged.cluster_inclusion[: len(sizes)]}, sizes.index)
+        by_column = pd.DataFrame({"incl.": averaged.inclusion}, parts.columns.index)
+    legend = "incl. is the probability of being in the model." * (averaged is not None)
     tables = [
         parts.header(
-            f"Supervised Variable Clustering ({method})",
+            f"Supervised Variable Clustering ({method}{', averaged' * (averaged is not None)})",
             {"Rule": settings.rule, "Latent variables": settings.latent.upper()},
-            {"Clusters": len(clusters), **cut},
+            {"Clusters": len(sizes), **cut},
         ),
-        *([] if terms.empty else [_term_table(terms, clusters["size"], parts.names)]),
-        _cluster_table(clusters, parts.names, parts.max_rows),
-        parts.coefficients(labels, {"cluster": _cluster_name}),
+        *parts.cluster_table(by_cluster, legend, every=True),
+        parts.column_table(by_column, {"incl.": "{:.2f}".format}, legend),
+        *([] if terms.empty else [_term_table(terms, sizes, parts)]),
     ]
-    return parts.assemble(tables, _notes(settings, clustering, terms, parts.alpha))
+    return parts.assemble(tables, _notes(parts, settings, clustering, terms, averaged))
 
 
-def _cluster_name(cluster: float) -> str:
-    return f"LV{int(cluster)}"
-
-
-def _term_table(terms: pd.DataFrame, sizes: pd.Series, names: dict[str, str]) -> SummaryTable:
-    is_single = terms["variable"].notna()
-    frame = pd.DataFrame(
-        {
-            "kind": [
-                f"single, in LV{cluster}" if single else f"{sizes[cluster]:,} variables"
-                for cluster, single in zip(terms["cluster"], is_single, strict=True)
-            ],
-            "coef": terms["coef"],
-            "std err": terms["std_err"],
-            "t": terms["t"],
-            "adj. p": terms["pvalue"],
-        }
+def summarise_clusters(
+    formula: str,
+    facts: dict[str, object],
+    notes: list[str],
+    path: pd.DataFrame,
+    clusters: pd.DataFrame,
+    variables: pd.DataFrame,
+    title: str | None,
+    max_rows: int | None,
+) -> Summary:
+    """For a clustering without a response. ``variables`` is its tidy frame."""
+    variables = (
+        variables.assign(position=range(len(variables))).drop_duplicates("term").set_index("term")
     )
-    if (is_single & (terms["cluster"].map(sizes) > 1)).any():
-        frame["cluster p"] = terms["cluster_pvalue"]
-    frame.index = [names.get(name, term) for term, name in terms["variable"].items()]
-    formats = {
-        "coef": number,
-        "std err": number,
-        "t": rounded,
-        "adj. p": pvalue,
-        "cluster p": pvalue,
-    }
-    return frame_table("Terms in the model, in order of entry", frame, formats)
-
-
-def _cluster_table(
-    clusters: pd.DataFrame, names: dict[str, str], max_rows: int | None
-) -> SummaryTable:
+    groups = variables.groupby("cluster")
+    header = header_table(
+        title or "Variable Clustering",
+        {**facts, "Variables": len(variables)},
+        {
+            "Clusters": len(clusters),
+            "Variance explained": rounded(variables["r2_own"].mean()),
+            **_chosen_cut(path),
+        },
+    )
+    is_reversed = (variables["weight"] < 0) & variables.index.isin(clusters["members"].explode())
     frame = pd.DataFrame(
         {
-            "centre": clusters["centre"].map(names),
-            "size": clusters["size"],
-            "explained": clusters["explained"],
-            "cor(y)": clusters["correlation"],
-            "adj. p": clusters["pvalue"],
+            "centre": groups["r2_own"].idxmax(),
+            "size": groups.size(),
+            "explained": groups["r2_own"].mean(),
             "members": [
-                abbreviated([names[name] for name in each]) for each in clusters["members"]
+                abbreviated(as_ranges(each.index, each["position"]), 36) for _, each in groups
+            ],
+            "reversed": [
+                abbreviated(list(each.index[is_reversed[each.index]]), 16)
+                if is_reversed[each.index].any()
+                else ""
+                for _, each in groups
             ],
         }
     )
-    frame.index = [_cluster_name(cluster) for cluster in frame.index]
-    formats: dict[str, Format] = {
-        "size": "{:,}".format,
-        "explained": rounded,
-        "cor(y)": rounded,
-        "adj. p": pvalue,
-    }
-    return frame_table("Clusters", frame, formats, max_rows)
+    frame = (
+        frame.rename(index=cluster_name)
+        .rename_axis(None)
+        .drop(columns=["reversed"] * (not is_reversed.any()))
+    )
+    legend = (
+        "explained is the members' mean R-squared with their component."
+        + " Reversed members fall as it rises." * bool(is_reversed.any())
+    )
+    tables = [
+        header,
+        frame_table(
+            "Clusters", frame, {"size": "{:,}".format, "explained": rounded}, max_rows, legend
+        ),
+    ]
+    doubtful = variables[variables["ratio"] > _DOUBTFUL].sort_values("ratio", ascending=False)
+    if len(doubtful):
+        formats: dict[str, Format] = {
+            "cluster": cluster_name,
+            "r2_own": rounded,
+            "next_cluster": cluster_name,
+            "r2_next": rounded,
+        }
+        tables.append(
+            frame_table(
+                "Variables that fit another cluster nearly as well",
+                doubtful[list(formats)].rename_axis(None),
+                formats,
+                max_rows,
+            )
+        )
+    return with_notes(tables, formula, notes)
+
+
+def _chosen_cut(path: pd.DataFrame) -> dict[str, str]:
+    return (
+        {path.columns[0].capitalize(): f"{path[path['chosen']].iloc[0, 0]:.4g}"}
+        if "chosen" in path
+        else {}
+    )
+
+
+def _term_table(terms: pd.DataFrame, sizes: pd.Series, parts: RegressionSummary) -> SummaryTable:
+    pairs = zip(terms["cluster"], terms["variable"].notna(), strict=True)
+    frame = terms.filter(like="coef")
+    formats = dict.fromkeys(frame, number)
+    frame.insert(
+        0,
+        "kind",
+        [
+            f"single, in LV{k}" if single else f"{sizes.get(k, 1):,} variables"
+            for k, single in pairs
+        ],
+    )
+    frame.index = [parts.names.get(name, term) for term, name in terms["variable"].items()]
+    legend = "Latent variables have SD 1; single variables keep their units."
+    return frame_table(
+        "Terms that the scan chose, in order of entry", frame, formats, parts.max_rows, legend
+    )
 
 
 def _notes(
-    settings: SCVSettings, clustering: Clustering, terms: pd.DataFrame, alpha: float
+    parts: RegressionSummary,
+    settings: SCVSettings,
+    clustering: Clustering,
+    terms: pd.DataFrame,
+    averaged: Averaged | None,
 ) -> list[str]:
-    notes = []
-    if terms.empty:
-        notes.append(
-            "No term improved the criterion enough to enter, so the model is the mean of the "
-            "response. The clusters still describe the predictors."
+    notes, columns = [], parts.columns
+    if terms.empty and averaged is None:
+        model = (
+            "has only the kept terms"
+            if columns["kept"].any()
+            else "is the mean of the response"
+            if parts.family.is_linear
+            else "has no predictor"
         )
-    else:
         notes.append(
-            "A term's std err and t take the selection as given, so they overstate the evidence. "
-            "Latent variables have SD 1; single variables keep their units."
+            f"No term improved the criterion enough to enter, so the model {model}. "
+            "The clusters still describe the predictors."
         )
-    if ((terms["pvalue"] >= alpha) & (terms["cluster_pvalue"] < alpha)).any():
+    free = columns.loc[~columns["kept"] & (columns["term"] == columns.index), "cluster"]
+    if len(free) > 2 and free.nunique() == 1 and settings.n_clusters is None:
+        remedy = (
+            "Try scv_gs, or a smaller gamma."
+            if settings.rule == "tree"
+            else "threshold= or n_clusters= can split it."
+        )
         notes.append(
-            "Where only the cluster's p-value is small, the cluster matters but its members can "
-            "stand in for one another."
+            f"All {len(free):,} variables form one cluster, so it does not show which "
+            f"of them matter. {remedy}"
         )
-    notes.append("Explained share and cor(y) are those of a cluster's first principal component.")
-    whole = terms.loc[terms["variable"].isna(), "cluster"]
     is_principal = pd.Series(clustering.is_principal).groupby(clustering.labels + 1).all()
-    if settings.latent == "pls" and (stayed := [f"LV{k}" for k in whole if is_principal[k]]):
+    stayed = [f"LV{k}" for k in terms.loc[terms["variable"].isna(), "cluster"] if is_principal[k]]
+    if settings.latent == "pls" and stayed and averaged is None:
         notes.append(
             f"Kept as principal components, which fit better than PLS: {', '.join(stayed)}."
         )
+    if averaged is not None:
+        notes.append(
+            "The model is an average over many, so a column that the scan left out "
+            "still has a small coefficient."
+        )
+        if not averaged.has_settled:
+            notes.append(
+                "Two chains still disagreed after a longer run, so the probabilities "
+                "are rough: similar clusters take turns."
+            )
     return notes

@@ -8,12 +8,13 @@ import numpy as np
 
 from scvstats._arguments import Seed, check_choice, check_count, check_lambdas
 from scvstats._arrays import Floats
+from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS, Design
 from scvstats._formula.needs import Needs
 from scvstats._formula.rows import read_labels, read_ordered
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import give_warnings, prepare, refuse_past
+from scvstats._prepare import prepare, refuse_past
 from scvstats._smocl.numerics.agreement import unit_ranks
 from scvstats._smocl.numerics.ordering import Ordering
 from scvstats._smocl.numerics.search import (
@@ -47,7 +48,7 @@ def smocl(
     max_variables: int = 2_000,
     gaussianize: bool = False,
     groups: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -130,7 +131,7 @@ def mocl(
     max_variables: int = 2_000,
     gaussianize: bool = False,
     groups: Any = None,
-    missing: str = "drop",
+    missing: str = "auto",
     rng: Seed = 0,
     n_jobs: int | None = None,
     progress: Progress = "auto",
@@ -227,7 +228,7 @@ def _fit(settings: SearchSettings, arguments: Mapping[str, Any]) -> SMOCLResults
     k = candidates[0] if table is None else candidates[table["chosen"].argmax()]
 
     found: list[Candidate] = []
-    if problem := pose(sample.x, settings, start):
+    if problem := pose(sample, settings, start):
         result = search(problem, settings, k)
         for trial, criterion in zip(result.trials, result.criteria, strict=True):
             # Runners-up are seldom wanted, so they stay fitted to the rows searched.

@@ -5,8 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from scvstats._arrays import Floats, Ints
+from scvstats._formula.rows import read_ordered
+from scvstats._formula.table import clean
+from scvstats._numerics.subjects import Subjects
 from scvstats._smocl.numerics.agreement import unit_ranks
 from scvstats.exceptions import ScvstatsError
 
@@ -16,9 +20,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Profile:
-    """``table`` has a row per cluster. ``pvalue`` is two-sided, and takes the rows as independent.
+    """``table`` has a row per cluster. With ``groups``, ``pvalue`` allows for the subjects.
 
-    The test refers ``spearman`` times the root of n - 1 to the normal distribution.
+    For ordered values it refers ``spearman`` times the root of n - 1 to the normal distribution.
+    Nominal values have counts by level, no ``spearman``, and Pearson's test of association.
     """
 
     name: str
@@ -27,32 +32,63 @@ class Profile:
     pvalue: float
 
     @classmethod
-    def of(cls, name: str, values: Floats, labels: Ints) -> "Profile":
+    def of(cls, name: str, column: pd.Series, labels: Ints, groups: Ints | None) -> "Profile":
         """The profile of the values that are not missing."""
-        from scipy.special import ndtr
+        from scipy.special import chdtrc
 
-        known = ~np.isnan(values)
-        if known.sum() < 3:
-            raise ScvstatsError(
-                f"{name!r} has {known.sum()} values in the rows used; a trend needs 3."
+        column = clean(column, name)
+        known, clusters = column.notna().to_numpy(), pd.Index(labels, name="cluster")
+        if (n := int(known.sum())) < 3:
+            raise ScvstatsError(f"{name!r} has {n} values in the rows used; a test needs 3.")
+        subjects = Subjects(None if groups is None else pd.factorize(groups[known])[0], n)
+        if is_nominal := not (is_numeric_dtype(column) or getattr(column.dtype, "ordered", False)):
+            table = pd.crosstab(
+                clusters[known], column[known].array, rownames=["cluster"], colnames=[name]
             )
-        by_cluster = pd.Series(values).groupby(pd.Index(labels, name="cluster"))
-        table = by_cluster.agg(["count", "mean", "std", "min", "median", "max"])
-        spearman = float(np.dot(*unit_ranks(np.array([values[known], labels[known]]))))
-        return cls(
-            name, table, spearman, float(2 * ndtr(-abs(spearman) * np.sqrt(known.sum() - 1)))
+            if table.shape[1] > n / 2:
+                raise ScvstatsError(
+                    f"{name!r} has {table.shape[1]} values in {n} rows, "
+                    "too many to count. Merge them."
+                )
+            sides = [_contrasts(pd.factorize(each[known])[0]) for each in (column, clusters)]
+        else:
+            values = read_ordered(name, column)
+            table = (
+                pd.Series(values)
+                .groupby(clusters)
+                .agg(["count", "mean", "std", "min", "median", "max"])
+            )
+            sides = list(unit_ranks(np.array([values[known], labels[known]]))[:, None])
+        correlations = sides[0] @ sides[1].T
+        inflation = (
+            subjects.inflation(*(subjects.correlations(side).mean() for side in sides))
+            if correlations.size
+            else 1
         )
+        statistic = (n / inflation - 1) * np.sum(correlations**2)
+        spearman = np.nan if is_nominal else correlations.item()
+        return cls(name, table, spearman, float(chdtrc(max(correlations.size, 1), statistic)))
 
     def summary(self) -> "Summary":
         """The table and the test."""
         from scvstats._report.summary import Summary
-        from scvstats._report.tables import frame_table, number, pvalue
+        from scvstats._report.tables import Format, frame_table, number, pvalue
 
-        formats = dict.fromkeys(self.table, number) | {"count": "{:,}".format}
-        test = (
-            f"Spearman correlation {self.spearman:.3f}; p-value of a trend: {pvalue(self.pvalue)}."
+        table = self.table.rename(columns=str)
+        formats: dict[str, Format] = dict.fromkeys(table, number)
+        formats |= dict.fromkeys(table.select_dtypes("integer"), "{:,}".format)
+        test = f"Spearman correlation {self.spearman:.3f}; p-value of a trend"
+        test = "P-value of any association" if np.isnan(self.spearman) else test
+        return Summary(
+            [frame_table(f"{self.name} by cluster", table, formats)],
+            [f"{test}: {pvalue(self.pvalue)}."],
         )
-        return Summary([frame_table(f"{self.name} by cluster", self.table, formats)], [test])
 
     def __repr__(self) -> str:
         return str(self.summary())
+
+
+def _contrasts(codes: Ints) -> Floats:
+    """An orthonormal basis of centred indicators. Their correlations make Pearson's statistic."""
+    indicators = codes == np.arange(1, codes.max() + 1)[:, None]
+    return np.linalg.qr((indicators - indicators.mean(axis=1, keepdims=True)).T)[0].T

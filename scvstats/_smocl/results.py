@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints
-from scvstats._formula.rows import read_ordered
 from scvstats._formula.tokens import label_of
 from scvstats._results.base import Plots, Results
 from scvstats._results.records import saved_as, stored
@@ -125,7 +124,7 @@ class SMOCLResults(Results):
 
     def transform(self, new: Any, *, unseen: str = "raise") -> pd.Series:
         """The scores of new rows. A curve stays level beyond its fitted range."""
-        x, index = self._design(new, unseen)
+        x, index, _ = self._design(new, unseen, self._ordering.columns)
         return pd.Series(self._ordering.scores(x), index, name="score")
 
     def predict(self, new: Any = None, *, unseen: str = "raise") -> pd.Series:
@@ -147,7 +146,7 @@ class SMOCLResults(Results):
         return pd.concat(frames, ignore_index=True)
 
     def profile(self, values: Any) -> Profile:
-        """A held-out column by cluster, with a test for a trend.
+        """A held-out column by cluster, with a test for a trend or, if nominal, any association.
 
         ``values`` is a Series such as ``data["price"]``, or has one value per row of the data.
         """
@@ -179,7 +178,7 @@ class SMOCLResults(Results):
                 f"The values of {name!r} do not match the rows of the data. Pass a column of the "
                 "table that was fitted."
             )
-        return Profile.of(name, read_ordered(name, column), self.labels.to_numpy())
+        return Profile.of(name, column, self.labels.to_numpy(), training.sample.groups)
 
     def tidy(self) -> pd.DataFrame:
         """A row per variable, with its Spearman correlation with the labels."""
@@ -214,6 +213,9 @@ class SMOCLResults(Results):
     @property
     def _ordering(self) -> Ordering:
         return self.candidates[0].ordering
+
+    def _needed(self) -> Ints:
+        return np.unique(np.concatenate([each.ordering.columns for each in self.candidates]))
 
     @stored
     def _description(self) -> Description:

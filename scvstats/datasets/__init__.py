@@ -3,7 +3,7 @@
 from scvstats.datasets._csuv import make_block, make_factor, make_lasso_example, make_toeplitz
 from scvstats.datasets._gaussianization import make_chain_graph, make_screening, make_two_classes
 from scvstats.datasets._real import load_diamonds, load_ncaa, load_tecator
-from scvstats.datasets._scv import make_scv_simulation
+from scvstats.datasets._scv import make_questionnaire, make_scv_simulation
 from scvstats.datasets._smocl import make_smocl_simulation
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "make_chain_graph",
     "make_factor",
     "make_lasso_example",
+    "make_questionnaire",
     "make_screening",
     "make_scv_simulation",
     "make_smocl_simulation",

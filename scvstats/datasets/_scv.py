@@ -67,3 +67,23 @@ def make_scv_simulation(
         data.columns,
     )
     return data.assign(y=y), truth
+
+
+def make_questionnaire(n: int = 500, *, rng: Seed = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Answers from 1 to 5 to items on five traits, which correlate at 0.3. The design is ours.
+
+    A trait has five to eight items, with loadings from 0.4 to 0.7, and three in ten are reversed.
+    Returns the data and a frame with each item's ``trait`` and ``loading``.
+    """
+    generator, n = check_rng(rng), check_count("n", n)
+    traits = np.repeat(np.arange(5), generator.integers(5, 9, 5))
+    p = len(traits)
+    loadings = generator.uniform(0.4, 0.7, p) * generator.choice([1, -1], p, p=[0.7, 0.3])
+    scores = generator.multivariate_normal(np.zeros(5), 0.3 + 0.7 * np.eye(5), n, method="cholesky")
+    felt = scores[:, traits] * loadings + np.sqrt(1 - loadings**2) * generator.standard_normal(
+        (n, p)
+    )
+    data = pd.DataFrame(
+        1 + np.digitize(felt, [-1.3, -0.5, 0.5, 1.3]), columns=[f"q{j + 1}" for j in range(p)]
+    )
+    return data, pd.DataFrame({"trait": traits + 1, "loading": loadings}, data.columns)

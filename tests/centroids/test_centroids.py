@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-import scvstats
 from scvstats import ScvstatsError, shrunken_centroids
 from scvstats.datasets import make_two_classes
 
@@ -60,9 +59,10 @@ def test_with_nothing_selected_the_priors_decide(table):
     assert "highest prior" in fit.summary().extra_txt
 
 
-def test_a_column_without_spread_is_reported(table):
-    with pytest.warns(scvstats.DesignWarning, match="do not vary within any class"):
-        assert shrunken_centroids("g ~ I(1 * (h == 'u'))", table.assign(h=table.g)).selected == []
+def test_a_perfect_marker_is_used(table):
+    fit = shrunken_centroids("g ~ flag", table.assign(flag=1 * (table.g == "u")))
+    assert fit.selected == ["flag"]
+    assert ((fit.predict() == "u") == (table.g == "u")).all()
 
 
 def test_refusals(table):

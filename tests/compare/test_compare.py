@@ -57,7 +57,7 @@ def test_classes_are_scored_by_error_rate(table, labels):
     data = table.assign(y=np.resize(labels, 60), a=np.arange(60) % 2 + table.b / 20)
     methods = {"scv": scv_gs, "nsc": partial(scvstats.shrunken_centroids, gaussianize=False)}
     result = compare(methods, "y ~ a + b", data)
-    assert (result.measure, result.baseline) == ("error rate", 0.5)
+    assert (result.measure, result.baseline) == ("error rate", pytest.approx(0.5))
     assert result.table["error"].tolist() == [0, 0]
 
 
@@ -98,3 +98,12 @@ def test_bad_arguments(table):
     ]:
         with pytest.raises(ScvstatsError, match=message):
             compare(methods, "y ~ .", table, **options)
+
+
+def test_a_scikit_learn_estimator_gets_the_same_folds():
+    from sklearn.linear_model import LinearRegression
+
+    data = scvstats.datasets.make_lasso_example()[0]
+    methods = {"ours": partial(scvstats.penalized, lambdas=0, tol=1e-10), "OLS": LinearRegression()}
+    errors = scvstats.compare(methods, "y ~ .", data, weights=np.resize([1, 3], 50)).table["error"]
+    assert errors["OLS"] == pytest.approx(errors["ours"])

@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 
 import scvstats
 from scvstats import ScvstatsError, copula_graph
+from scvstats._copula.numerics.completion import refitted_loss
+from scvstats._copula.numerics.graph import Graph
 from scvstats.datasets import make_chain_graph, make_toeplitz
 
 
@@ -106,3 +108,17 @@ def test_refusals():
     ]:
         with pytest.raises(ScvstatsError, match=message):
             copula_graph(formula, wide, **options)
+
+
+@pytest.mark.parametrize("width", [1, 3, 25])
+def test_the_refit_of_a_band_of_a_spectrum_has_its_closed_form(width):
+    sample = np.corrcoef(scvstats.datasets.load_tecator().filter(like="x_").iloc[:, ::3].T)
+    p, ridged = len(sample), sample + 1e-9 * np.eye(len(sample))
+    sources, targets = np.nonzero(np.triu(np.tri(p, k=width), 1))
+
+    def blocks(starts, size):
+        return sum(np.linalg.slogdet(ridged[k : k + size, k : k + size])[1] for k in starts)
+
+    expected = p + blocks(range(p - width), width + 1) - blocks(range(1, p - width), width)
+    graph = Graph(np.ones(p), sources, targets, np.ones(len(sources)), True)
+    assert refitted_loss(sample, graph) == pytest.approx(expected, abs=1e-3)

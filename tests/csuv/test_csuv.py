@@ -42,7 +42,7 @@ def test_matches_r_on_its_splits(r_case, rule):
 def test_the_plot_has_rs_whiskers_and_cuts(r_case):
     run, expected = r_case
     fit = run()
-    ax = fit.plot(all_fits=False)
+    ax = fit.plot(all_fits=False, standardized=False)
     names = [label.get_text() for label in ax.get_xticklabels()]
     assert names == [name for name in fit.solution_path if fit.frequencies[name] >= 0.1]
     upright = [line for line in ax.lines if len(set(line.get_xdata())) == 1]
@@ -89,7 +89,7 @@ def test_near_duplicates_that_split_the_vote_are_found():
     assert fit.stand_ins
     assert fit.frequencies[fit.stand_ins].max() < 0.5
     assert fit.cluster_pvalues[fit.clusters[fit.stand_ins]].max() < 0.05
-    assert "# stands for its cluster" in fit.summary().extra_txt
+    assert "# stands for near-copies" in fit.summary().as_csv()
 
 
 @pytest.mark.parametrize("effects", [[1.5, 0, 0, 0, 0, 0], [1, 1, 1, 0, 0, 0]])
@@ -191,7 +191,7 @@ def by_correlation(x, y):
 )
 def test_other_selectors(method, tmp_path):
     data = make_lasso_example(n=200, noise=1)[0]
-    fit = csuv("y ~ .", data, methods={"theirs": method}, n_resamples=10, n_splits=1, n_boot=2)
+    fit = csuv("y ~ .", data, methods={"theirs": method}, n_resamples=10)
     assert fit.frequencies[["x1", "x2", "x5"]].min() >= 0.9
     assert not hasattr(method, "n_features_in_")
     fit.save(tmp_path / "fit")
@@ -217,7 +217,7 @@ def test_a_bad_argument_is_named(table, options):
 @pytest.mark.parametrize("method", [csuv, scvstats.penalized])
 @pytest.mark.parametrize(("n", "p"), [(6, 1), (6, 20), (11, 3)])
 def test_tiny_tables_give_whole_results(method, n, p):
-    fit = method("y ~ .", make_toeplitz(n, p, n_true=1, noise=0.1)[0], n_boot=10)
+    fit = method("y ~ .", make_toeplitz(n, p, n_true=1, noise=0.1)[0])
     assert fit.pvalues[1:].between(0, 1).all()
     assert np.isfinite(fit.conf_int()).all(axis=None)
     assert len(fit.summary().tables) >= 2
@@ -226,10 +226,10 @@ def test_tiny_tables_give_whole_results(method, n, p):
 
 def test_a_selection_that_loses_the_signal_is_extended():
     data, formula = scvstats.datasets.load_tecator(), "fat ~ . - water - protein"
-    fit = csuv(formula, data[:170], n_resamples=30, n_splits=1)
+    fit = csuv(formula, data[:170], n_resamples=30)
     assert np.std(fit.predict(data[170:]) - data.fat[170:]) < 4
     assert fit.tidy()["added"].any()
-    assert "^ was added" in fit.summary().extra_txt
+    assert "^ was added" in fit.summary().as_csv()
 
 
 def test_a_lucky_null_variable_can_win_the_vote_but_not_the_selection():

@@ -6,12 +6,13 @@ from numpy.testing import assert_allclose
 
 import scvstats
 from scvstats import ScvstatsError
+from scvstats._formula.replay import replay
 from tests.helpers import design
 
 
 @pytest.fixture
 def fit(table):
-    return scvstats.scv_gs("y ~ center(a) + b + g", table, n_boot=10)
+    return scvstats.scv_gs("y ~ center(a) + b + g", table)
 
 
 def test_one_row_out_for_each_row_in(fit, table):
@@ -25,7 +26,7 @@ def test_one_row_out_for_each_row_in(fit, table):
 
 def test_a_gap_in_an_unused_column_costs_no_prediction(table):
     table["noise"] = np.cos(np.arange(60) ** 2)
-    fit = scvstats.scv_gs("y ~ .", table, n_boot=10)
+    fit = scvstats.scv_gs("y ~ .", table)
     assert "noise" not in fit.selected
     frame = fit.get_prediction(table.assign(noise=None)).summary_frame()
     assert_allclose(frame["mean"], fit.fittedvalues)
@@ -55,7 +56,7 @@ def test_rows_are_coerced_to_the_fitted_types(fit, table):
 
 def test_category_codes_are_those_of_the_fit(table):
     built = design("y ~ I(g.cat.codes)", table.astype({"g": "category"}))
-    assert built.blueprint.replay(pd.DataFrame({"g": pd.Categorical(["w"])}))[0] == 2
+    assert replay(built.blueprint, pd.DataFrame({"g": pd.Categorical(["w"])}))[0] == 2
 
 
 def test_an_absent_column_is_never_taken_from_the_caller(fit, table):
@@ -76,7 +77,7 @@ def test_an_absent_column_is_never_taken_from_the_caller(fit, table):
     ],
 )
 def test_terms_that_depend_on_other_rows_fit_but_do_not_predict(table, term):
-    fit = scvstats.scv_gs(f"y ~ {term}", table, eval_env={"patsy": patsy})
+    fit = scvstats.penalized(f"y ~ {term}", table, eval_env={"patsy": patsy}, lambdas=1e-9)
     assert fit.nobs == 60
     with pytest.raises(ScvstatsError, match=r"center\(x\)"):
         fit.predict(table.head())
@@ -84,16 +85,16 @@ def test_terms_that_depend_on_other_rows_fit_but_do_not_predict(table, term):
 
 def test_importing_patsys_transforms_changes_nothing(table):
     built = design("y ~ center(a)", table, caller={"center": patsy.center})
-    assert_allclose(built.blueprint.replay(table.head(2))[0], built.x[:2])
+    assert_allclose(replay(built.blueprint, table.head(2))[0], built.x[:2])
 
 
 def test_a_spline_states_its_range(table):
     with pytest.raises(ScvstatsError, match=rf"bs\(a, df=4\).*9 lies outside.*{table.a.max():g}"):
-        design("y ~ bs(a, df=4)", table).blueprint.replay(table.assign(a=9))
+        replay(design("y ~ bs(a, df=4)", table).blueprint, table.assign(a=9))
 
 
 def test_later_changes_to_a_callers_list_do_not_move_predictions(table):
     shift = [1.0]
     built = design("y ~ I(a + shift[0])", table, caller={"shift": shift})
     shift[0] = 5
-    assert_allclose(built.blueprint.replay(table)[0], built.x)
+    assert_allclose(replay(built.blueprint, table)[0], built.x)

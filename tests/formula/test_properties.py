@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from scvstats import ScvstatsError
+from scvstats._formula.replay import replay
 from tests.helpers import design
 
 rng = np.random.default_rng(0)
@@ -52,7 +53,7 @@ def test_random_formulas_give_patsys_matrices(start, piece, end):
     assert built.blueprint.intercept == intercept
     assert built.blueprint.names == list(expected)
     assert_allclose(built.x, expected, atol=1e-10)
-    replayed = pickle.loads(pickle.dumps(built.blueprint)).replay(DATA.iloc[5:8])[0]
+    replayed = replay(pickle.loads(pickle.dumps(built.blueprint)), DATA.iloc[5:8])[0]
     assert_allclose(replayed, expected.iloc[5:8], atol=1e-10)
 
 

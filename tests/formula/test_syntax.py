@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 import scvstats
 from scvstats import ScvstatsError
+from scvstats._formula.replay import replay
 from tests.helpers import design, matrix, names, notes
 
 DUMMIES = ["g[T.v]", "g[T.w]"]
@@ -34,13 +35,13 @@ def test_columns_of_a_formula(table, formula, expected):
 
 def test_dot_is_fixed_at_fit(table):
     built = design("y ~ .", table)
-    assert_allclose(built.blueprint.replay(table.assign(extra=1).iloc[:, ::-1])[0], built.x)
+    assert_allclose(replay(built.blueprint, table.assign(extra=1).iloc[:, ::-1])[0], built.x)
 
 
 def test_a_removed_column_is_never_read(table):
     built = design("y ~ . - id", table.assign(id=[None, [1], *range(58)]))
     assert len(built.x) == 60
-    assert_allclose(built.blueprint.replay(table)[0], built.x)
+    assert_allclose(replay(built.blueprint, table)[0], built.x)
 
 
 @pytest.mark.parametrize("formula", ["y ~ . - heigth", "y ~ log(heigth)", "Height ~ ."])
@@ -92,7 +93,6 @@ def test_a_bare_power_warns(table, formula):
 @pytest.mark.parametrize(
     ("formula", "remedy"),
     [
-        ("y ~ poly(a, 2)", r"I\(x\*\*2\)"),
         ("cbind(y, a) ~ b", "one response at a time"),
         ("y ~ as.factor(a)", r"C\(x\)"),
         ("y ~ a %in% g", "a/b"),
@@ -179,7 +179,7 @@ def test_headers_are_never_evaluated(table, tmp_path):
     code = f"np.save({str(tmp_path / 'ran')!r}, 1)"
     data = table.assign(**{code: table.a**2, f'a") + {code} + Q("b': table.b**2})
     built = design(f"y ~ .^2 + log(`{code}`)", data)
-    built.blueprint.replay(data)
+    replay(built.blueprint, data)
     assert code in built.blueprint.names
     assert not list(tmp_path.iterdir())
 

@@ -133,9 +133,11 @@ def test_a_two_level_response_is_one_column(table):
     for labels, event in [(table.b > 0, "True"), (np.where(table.b > 0, "yes", "no"), "'yes'")]:
         built = design("y ~ a", table.assign(y=labels))
         assert_allclose(built.response.values, table.b > 0)
-        assert f"1 for {event}" in built.notes[0]
+        assert (built.response.family, repr(built.response.classes[1])) == ("binomial", event)
+        linear = scvstats.scv_gs("y ~ b", table.assign(y=labels), family="gaussian")
+        assert f"1 for {event}" in linear.model.notes[0]
     with pytest.raises(ScvstatsError, match="needs numbers"):
-        design("g ~ a", table)
+        scvstats.scv_gs("g ~ a", table, family="gaussian")
 
 
 @pytest.mark.parametrize(
@@ -166,7 +168,7 @@ def test_missing_rows(table):
         design("y ~ .", table, missing="raise")
     table.loc[10:, "a"] = np.nan
     with pytest.raises(ScvstatsError, match=r"60 of 60.*'a' \(50\), 'b' \(11\)"):
-        design("y ~ .", table)
+        design("y ~ .", table, missing="drop")
 
 
 @pytest.mark.parametrize("term", ["center(a)", "standardize(a)", "bs(a, df=4)", "I(a > 2)"])

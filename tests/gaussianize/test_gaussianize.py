@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 import scvstats
 from scvstats import ScvstatsError, gaussianize
+from scvstats._formula.replay import replay
 from scvstats._numerics.resample import Sample
 from tests.helpers import design
 
@@ -31,7 +32,7 @@ def test_matches_r(r_case, ties, kind, key):
     assert_allclose(fit.transform(new), expected[ties][f"{key}_new"], atol=1e-10, rtol=0)
     assert_frame_equal(fit.transform(train), fit.scores)
     in_formula = design(f"~ gauss(x4, {kind!r}, {ties!r})", train).blueprint
-    assert_allclose(in_formula.replay(new)[0][:, 0], fit.transform(new)["x4"])
+    assert_allclose(replay(in_formula, new)[0][:, 0], fit.transform(new)["x4"])
 
 
 def test_matches_huge(r_case):
@@ -67,9 +68,9 @@ def test_infinite_constant_missing_and_factor_columns(table):
 
 METHODS = {
     "y ~ .": [
-        partial(scvstats.scv_gs, n_splits=3),
-        partial(scvstats.penalized, n_splits=1),
-        partial(scvstats.csuv, n_resamples=10, n_splits=1),
+        partial(scvstats.scv_gs),
+        partial(scvstats.penalized),
+        partial(scvstats.csuv, n_resamples=10),
         scvstats.dcor_screen,
     ],
     "I(y > 0) ~ .": [scvstats.shrunken_centroids],

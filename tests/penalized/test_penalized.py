@@ -188,7 +188,7 @@ def test_comparators():
         k = len(fit.selected)
         expected = 100 * np.log(np.mean(fit.resid**2)) + k * np.log(100) + np.log(comb(100, k))
         assert by_ebic.candidates[name] == pytest.approx(expected)
-    by_halves = best_penalized("y ~ .", data, by="half_cv", n_resamples=5, n_splits=1)
+    by_halves = best_penalized("y ~ .", data, by="half_cv", n_resamples=5)
     assert by_halves.candidates.between(1, data.y.var()).all()
     for fit in (by_ebic, by_halves):
         assert_allclose(fit.params, tuned[fit.candidates.idxmin()].params)
@@ -199,7 +199,7 @@ def test_comparators():
 @pytest.mark.parametrize(
     "options",
     [
-        *({"penalty": "ridge"}, {"tune": "aic"}, {"lambdas": [1, -1]}, {"lambdas": []}, {"cv": 1}),
+        *({"penalty": "bridge"}, {"tune": "aic"}, {"lambdas": [1, -1]}, {"lambdas": []}, {"cv": 1}),
         *({"cv": [[0], [60]]}, {"cv": [[0, 1]]}, {"keep": "z"}, {"penalty_weights": [1, 2]}),
         *({"penalty_weights": {"a": -1}}, {"concavity": 3}, {"concavity": 2, "penalty": "scad"}),
         *({"l1_ratio": 0, "penalty": "enet"}, {"relax": 0.5}, {"tol": 0}, {"ebic_gamma": 2}),
@@ -213,7 +213,7 @@ def test_a_bad_argument_is_named(table, options):
 
 
 def test_intervals_allow_for_shrinkage(table):
-    fit = penalized("y ~ a + b + g", table, lambdas=0.3, n_boot=30)
+    fit = penalized("y ~ a + b + g", table, lambdas=0.3)
     truth = pd.Series({"a": 2, "b": -1, "g[T.w]": 3})
     limits = fit.conf_int().loc[truth.index]
     assert (abs(fit.params - truth) / fit.bse).max() > 3

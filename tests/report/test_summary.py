@@ -4,6 +4,7 @@ import re
 import xml.etree.ElementTree as ET
 
 import pytest
+import statsmodels.api as sm
 from statsmodels.iolib.summary import Summary
 from statsmodels.iolib.summary2 import summary_col
 from wcwidth import wcswidth
@@ -16,7 +17,7 @@ VISIBLE = HOSTILE[:-2] + r"\n\x1b"
 
 @pytest.fixture(params=["summary", "summary_col"])
 def hostile(request, table):
-    fit = scvstats.scv_gs("y ~ .", table.rename(columns={"a": HOSTILE, "b": "收入金额"}), n_boot=5)
+    fit = scvstats.scv_gs("y ~ .", table.rename(columns={"a": HOSTILE, "b": "收入金额"}))
     summary = (
         fit.summary(HOSTILE, title=HOSTILE)
         if request.param == "summary"
@@ -28,7 +29,7 @@ def hostile(request, table):
 
 def test_contents(fit):
     summary = fit.summary(max_rows=3)
-    header, terms, clusters, coefficients = summary.tables
+    header, clusters, columns, terms = summary.tables
     assert isinstance(summary, Summary)
     assert header.data[0] == [
         "Dep. Variable:",
@@ -36,13 +37,21 @@ def test_contents(fit):
         "R-squared (in sample):",
         f"{fit.rsquared:.3f}",
     ]
-    ols = fit.latent_fit
-    numbers = [f"{ols.params['LV1']:.4f}", f"{ols.bse['LV1']:.4f}", f"{ols.tvalues['LV1']:.3f}"]
-    assert terms.data[1] == ["LV1", "20 variables", *numbers, "<0.001"]
-    assert clusters.data[1][-1] == "x1, x2, x3, x4, x5 +15"
-    assert "2 rows hidden" in clusters.title
-    assert f"{len(fit.selected) - 2} rows hidden" in coefficients.title
-    assert len(fit.summary(max_rows=None).tables[-1]) == len(fit.selected) + 2
+    first = fit.cluster_effects.loc[1]
+    numbers = [f"{first[key]:.4f}" for key in ("estimate", "lower", "upper")]
+    assert clusters.data[1][2:] == ["20", *numbers, "<0.001", "x1–x20"]
+    assert "2 hidden" in clusters.title
+    assert f"{len(fit.selected) - 2} hidden" in columns.title
+    assert terms.data[1][:2] == ["LV1", "20 variables"]
+    assert not re.search(r"std err|\bt\b", summary.as_text())
+    assert "Confirmed at adjusted p < 0.05: 3 clusters" in summary.extra_txt
+    assert "the data cannot say which member" in summary.extra_txt
+
+
+def test_an_exported_table_keeps_its_legend(fit):
+    table = fit.summary().tables[1]
+    for text in (table.as_text(), table.as_html(), table.as_latex_tabular(), table.as_csv()):
+        assert "whether any member matters" in " ".join(text.split())
 
 
 def test_renaming_and_intervals(fit):
@@ -50,7 +59,7 @@ def test_renaming_and_intervals(fit):
         xname=[name.upper() for name in fit.model.exog_names], alpha=0.1, intervals=True
     )
     assert not re.search(r"x\d", summary.as_text())
-    heading, intercept = summary.tables[-1].data[:2]
+    heading, intercept = summary.tables[2].data[:2]
     assert intercept[heading.index("[0.05")] == f"{fit.conf_int(0.1).iloc[0, 0]:.4f}"
     with pytest.raises(scvstats.ScvstatsError, match="xname"):
         fit.summary(xname=["one"])
@@ -58,10 +67,10 @@ def test_renaming_and_intervals(fit):
 
 def test_text_lines_up(hostile):
     assert "\x1b" not in hostile.as_text()
-    rows = hostile.tables[min(1, len(hostile.tables) - 1)].as_text().splitlines()
+    rows = hostile.tables[min(2, len(hostile.tables) - 1)].as_text().splitlines()
     named = [row for row in rows if row.startswith(("收入金额", VISIBLE, "====="))]
     assert len(named) == 4
-    assert len(set(map(wcswidth, named))) == 1
+    assert len({wcswidth(row) for row in named if row[0] != "=" or row[1] == "<"}) == 1
 
 
 def test_html(hostile):
@@ -92,3 +101,15 @@ def test_side_by_side(fit):
     assert f"({fit.bse['x1']:.4f})" in summary_col([fit, fit.latent_fit], stars=True).as_text()
     stubs = {row[0] for row in scvstats.summary_col([fit, fit.latent_fit]).tables[0].data}
     assert stubs & {*fit.params.index, "LV1"} == {"Intercept", "LV1", *fit.selected}
+
+
+def test_side_by_side_levels_share_rows_and_unused_cells_are_blank(table):
+    arrays = sm.OLS(table.y.to_numpy(), table[["a"]].to_numpy()).fit()
+    fits = [scvstats.scv_gs("y ~ a + g", table), scvstats.csuv("y ~ .", table), arrays]
+    summary = scvstats.summary_col(fits, stars=True)
+    rows = {row[0]: row[1:] for row in summary.tables[0].data}
+    assert [name for name in rows if name.endswith("w]")] == ["g[T.w]"]
+    assert list(map(bool, rows["g[T.w]"])) == [True, True, False]
+    assert list(map(bool, rows["b"])) == [False, True, False]
+    assert rows["N"] == ["60"] * 3
+    assert "adjusted over all columns" in " ".join(summary.as_text().split())

@@ -26,7 +26,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("method", [scvstats.scv_gs, scvstats.scv_lv])
 @pytest.mark.parametrize("how", ["whole", "remove_data", "pickle"])
 def test_round_trip(table, path, method, how):
-    fit = method(FORMULA, table, eval_env=CONSTANTS, n_boot=10)
+    fit = method(FORMULA, table, eval_env=CONSTANTS)
     if how == "pickle":
         loaded = pickle.loads(pickle.dumps(fit))
     else:
@@ -56,7 +56,7 @@ def test_a_new_process_predicts_alike(table, path):
 
 def test_remove_data_leaves_no_rows(table, path):
     table = table.assign(note="private").set_axis([f"patient{k}" for k in range(60)])
-    fit = scvstats.scv_gs("y ~ . - note", table, n_boot=5)
+    fit = scvstats.scv_gs("y ~ . - note", table)
     values = np.concatenate([table[["a", "b", "y"]], fit.resid, fit.fittedvalues], axis=None)
 
     def leaks(remove_data):

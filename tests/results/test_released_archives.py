@@ -4,6 +4,7 @@ Beside each is what it answered then.
 """
 
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from numpy.testing import assert_allclose
 import scvstats
 
 FOLDER = Path(__file__).parents[1] / "archives"
-ARCHIVES = sorted(path for path in FOLDER.glob("*.zip") if "index_" not in path.stem)
+ARCHIVES = sorted(FOLDER.glob("*.zip"))
+TESTS = {"pvalues", "model_pvalue", "cluster_pvalues", "term_pvalues"}
+INTERVALS = {"bse", "conf_int", "cov_params", "get_prediction"}
 
 
 def answer(fit, name):
@@ -26,11 +29,30 @@ def answer(fit, name):
     return value(new) if callable(value) else value
 
 
+def never_stored(path):
+    """Format 1 computed these on first use. Files that lack them get today's procedure."""
+    with zipfile.ZipFile(path) as archive:
+        text = archive.read("result.json").decode()
+    if '"resampling"' not in text or not path.stem.startswith("1-"):
+        return set()
+    return (set() if '"split_tests"' in text else TESTS) | (
+        set() if '"bootstrap"' in text else INTERVALS
+    )
+
+
 @pytest.mark.parametrize("path", ARCHIVES, ids=lambda path: path.stem)
 def test_a_released_archive_opens_whole(path):
-    fit = scvstats.load(path)
+    fit, unstored = scvstats.load(path), never_stored(path)
     for name, expected in json.loads(path.with_suffix(".json").read_text()).items():
-        assert_allclose(np.asarray(answer(fit, name), float), expected, atol=1e-12, err_msg=name)
+        found = np.asarray(answer(fit, name), float)
+        if name in unstored:
+            assert found.shape == np.shape(expected)
+            assert np.isfinite(found).any()
+        else:
+            assert_allclose(found, expected, atol=1e-12, err_msg=name)
+    if "pvalues" in json.loads(path.with_suffix(".json").read_text()) and hasattr(fit, "effects"):
+        is_old = path.stem.startswith("1-") and "pvalues" not in unstored
+        assert ("multi-split" in fit.summary().extra_txt) == is_old
     assert fit.model.formula in fit.summary().extra_txt
     assert len(fit.tidy()) > 0
     assert fit.plot(fit.plot_kinds[-1]).get_title()
@@ -39,3 +61,20 @@ def test_a_released_archive_opens_whole(path):
 def test_every_result_type_has_an_archive():
     saved = {type(scvstats.load(path)).__name__ for path in ARCHIVES}
     assert saved == {name for name in scvstats.__all__ if name.endswith("Results")}
+
+
+def test_a_saved_linear_fit_of_two_levels_stays_linear():
+    fit = scvstats.load(FOLDER / "1-two_levels.zip")
+    assert fit.model.family == "gaussian"
+    assert_allclose(fit.predict(), fit.predict(which="linear"))
+
+
+def test_labels_that_format_1_could_not_read_back():
+    def labels(kind):
+        return scvstats.load(FOLDER / f"1-index_{kind}.zip").resid.index
+
+    assert labels("dateutil")[20] == pd.Timestamp("2020-04-04", tz="Europe/Paris")
+    assert labels("boolean")[:3].tolist() == [True, False, pd.NA]
+    assert labels("arrow_dictionary")[:3].tolist() == [*"abc"]
+    assert str(labels("arrow_decimal")[1]) == "0.25"
+    assert labels("arrow_duration")[2] == pd.Timedelta(hours=2)

@@ -10,10 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
+from scvstats._numerics import neighbours
+from scvstats._numerics.clustering.adaptive import cluster_adaptively
 from scvstats._numerics.standardise import standardise
-from scvstats._scv.numerics import neighbours
-from scvstats._scv.numerics.adaptive import cluster_adaptively
-from scvstats._scv.numerics.hierarchy import linkage
+from scvstats._scv.numerics.hierarchy import Regrowth, linkage, merges
 from scvstats._scv.numerics.paper import cluster_by_redundancy
 
 
@@ -117,7 +117,7 @@ def test_tree(seed, n):
         )
         clusters[node] = clusters.pop(a) + clusters.pop(b)
         expected.append([a, b, loss, len(clusters[node])])
-    assert_allclose(linkage(u.T), expected, atol=1e-10)
+    assert_allclose(linkage(list(merges(u.T))), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("n", [12, 30_000])
@@ -132,3 +132,21 @@ def test_standardising_keeps_every_correlation(n):
     assert_allclose(vectors @ vectors.T, np.corrcoef(used.T), atol=1e-9)
     assert_allclose(data.means, used.mean(axis=0)[:-1])
     assert_allclose(data.lengths, used.std(axis=0)[:-1] * np.sqrt(n))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_regrown_tree_ends_as_a_fresh_one_does(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, 12)).repeat(3, axis=1) + rng.normal(0, 0.7, (40, 36))
+    vectors = standardise(np.hstack([x, rng.normal(size=(40, 3))]), x[:, 0]).columns
+    trees, remaining = Regrowth(vectors[:36]), np.arange(36)
+    for target in vectors[36:]:
+        names, found = np.append(remaining, 36), []
+        fresh = [sorted(names[m.members]) for m in merges(np.vstack([vectors[remaining], target]))]
+        for merge in trees.merges(remaining, target):
+            found.append(sorted(merge.members))
+            if len(joins := [each for each in found if 36 in each]) == 2:
+                break
+        assert found == fresh[fresh.index(found[0]) :][: len(found)]
+        assert joins == [each for each in fresh if 36 in each][:2]
+        remaining = np.setdiff1d(remaining, joins[0])

@@ -42,7 +42,7 @@ def test_bars_are_coefficients_per_sd_coloured_by_cluster(fit, simulation):
 
 
 def test_an_unknown_kind_lists_the_known_ones(fit):
-    with pytest.raises(scvstats.ScvstatsError, match="'tuning', 'scan', not 'dendrogram'"):
+    with pytest.raises(scvstats.ScvstatsError, match=r"'scan', .*'spectrum', not 'dendrogram'"):
         fit.plot("dendrogram")
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import scvstats
 from scvstats._numerics.standardise import standardise
-from scvstats._scv.numerics.hierarchy import linkage
+from scvstats._scv.numerics.hierarchy import linkage, merges
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def assert_same_tree(tree, merges):
 def test_trees_match_clustvarlv(data, reference):
     with_y = scvstats.scv_lv("y ~ .", data).linkage
     assert_same_tree(with_y, pd.read_csv(reference / "scv/clv_merges_with_y.csv"))
-    alone = linkage(standardise(data.to_numpy()[:, :12], data.y.to_numpy()).columns)
+    alone = linkage(list(merges(standardise(data.to_numpy()[:, :12], data.y.to_numpy()).columns)))
     assert_same_tree(alone, pd.read_csv(reference / "scv/clv_merges.csv"))
 
 

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
+from scvstats._numerics.resample import Sample
 from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.kernels import solve_cooperative
 from scvstats._smocl.numerics.ordering import exact_cuts
@@ -45,7 +46,9 @@ def test_the_path_matches_the_authors(reference):
     expected = json.loads((reference / "smocl/authors_sim_path.json").read_text())["path"]
     data = pd.read_csv(reference / "smocl/sim_input.csv").iloc[:, :20]
     settings = SearchSettings("paper", 5, 2, False)
-    trials = published_path(pose(data.to_numpy(), settings), settings.lambdas, 4)
+    trials = published_path(
+        pose(Sample(data.to_numpy(), np.empty((len(data), 0))), settings), settings.lambdas, 4
+    )
     for point, (trial, theirs) in enumerate(zip(trials, expected, strict=True)):
         assert adjusted_rand_score(trial.labels, theirs["labels1"]) == 1
         assert trial.within == pytest.approx(theirs["wcss"], abs=3e-4 if point in (2, 3) else 1e-5)

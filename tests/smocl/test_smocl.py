@@ -83,10 +83,7 @@ def test_diamonds():
     assert profile.spearman >= 0.93
     assert_allclose(profile.table["mean"], data.price.groupby(fit.labels).mean())
     assert "price by cluster" in repr(profile)
-    assert (
-        "Ideal"
-        in next(each for each in fit.alternatives if "cut" in each.selected).summary().as_text()
-    )
+    assert "Ideal" in str(smocl("~ cut + table", data[:500], n_clusters=3).summary())
 
 
 def test_the_summary(fit, simulation):
@@ -165,7 +162,7 @@ def test_a_profile_follows_the_rows_used(simulation):
     for values, message in [
         (data.ord1, "circular"),
         ([1, 2], "do not match"),
-        (["a"] * 200, "no order"),
+        ([f"id{k}" for k in range(200)], "too many"),
     ]:
         with pytest.raises(ScvstatsError, match=message):
             fit.profile(values)
@@ -192,8 +189,21 @@ def test_unusable_problems(simulation):
 
 
 def test_the_summary_says_when_clusters_are_trivial_or_arbitrary(table, fit):
-    coded = smocl("~ a + flag", table.assign(flag=table.g == "u"), n_clusters=2)
+    coded = smocl("~ flag", table.assign(flag=table.g == "u"), n_clusters=2)
     assert "only restate the values of flag" in coded.summary().extra_txt
     gradient = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 300)
     assert "one gradient" in smocl("~ .", pd.DataFrame(gradient)).summary().extra_txt
     assert "restate" not in fit.summary().extra_txt
+
+
+def test_a_nominal_profile_has_counts_and_pearsons_test():
+    data = scvstats.datasets.make_smocl_simulation()[0]
+    fit, colour = (
+        smocl("~ .", data, n_clusters=4),
+        pd.Series(np.resize([*"rgb"], 200), name="colour"),
+    )
+    profile = fit.profile(colour)
+    assert profile.table.equals(pd.crosstab(fit.labels, colour))
+    statistic = stats.chi2_contingency(profile.table).statistic * 199 / 200
+    assert profile.pvalue == pytest.approx(stats.chi2.sf(statistic, 6))
+    assert "any association" in str(profile)

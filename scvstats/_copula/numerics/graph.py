@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints, Mask
+from scvstats._arrays import Floats, Ints
 from scvstats._numerics.partition import members_of
 from scvstats._numerics.standardise import standardise
 
@@ -101,26 +101,6 @@ def _descend(
         if change < tol and precision <= tol:
             return True
     return False
-
-
-def refitted_loss(sample: Floats, graph: Graph) -> float:
-    """The loss of the maximum-likelihood fit with the same edges; infinite if there is none."""
-    from scvstats._copula.numerics.kernels import completion_sweep
-
-    edges: Mask = graph.dense() != 0
-    np.fill_diagonal(edges, False)
-    loss = float(len(sample))
-    for members in graph.components():
-        block = np.ix_(members, members)
-        # The ridge keeps columns with the same ranks from making every likelihood infinite.
-        target, links = sample[block] + 1e-9 * np.eye(len(members)), edges[block]
-        covariance = target.copy()
-        for _ in range(MAX_SWEEPS):
-            if completion_sweep(target, links, covariance) < 1e-7:
-                break
-        sign, log_determinant = np.linalg.slogdet(np.nan_to_num(covariance))
-        loss += log_determinant if sign > 0 else np.inf
-    return loss
 
 
 def _components(p: int, sources: Ints, targets: Ints) -> list[Ints]:

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._copula.numerics.completion import refitted_loss
 from scvstats._copula.numerics.graph import (
     Graph,
     correlations,
     default_lambdas,
-    refitted_loss,
     solve_path,
 )
 from scvstats._numerics.parallel import Runner
@@ -37,7 +37,10 @@ def fit_graph(
     sample: Sample, settings: GraphSettings, runner: Runner
 ) -> tuple[Graph, dict[str, Floats | Ints]]:
     """The chosen graph, and a trace of the path."""
-    (n, p), matrix = sample.x.shape, correlations(sample.x)
+    n: float = len(sample.x)
+    p, matrix = sample.x.shape[1], correlations(sample.x)
+    if sample.subjects.repeat:
+        n = sample.subjects.effective_rows(sample.standardised(reduce=False).columns, n)
     lambdas = default_lambdas(matrix) if settings.lambdas is None else settings.lambdas
     scores = np.full(len(lambdas), np.nan)
     is_resampled = len(lambdas) > 1 and settings.tune in ("stars", "cv")

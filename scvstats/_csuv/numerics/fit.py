@@ -11,16 +11,14 @@ from scvstats._csuv.numerics.rivals import attach_unvoted, cluster_voted
 from scvstats._csuv.numerics.votes import External, Votes, collect_votes
 from scvstats._csuv.numerics.whole_sample import beats_chance, extend
 from scvstats._numerics.copies import find_originals
-from scvstats._numerics.parallel import NestedRunner, Runner
+from scvstats._numerics.footing import Footing
+from scvstats._numerics.parallel import Runner
 from scvstats._numerics.paths import Penalty, Solver
 from scvstats._numerics.refit import refit
 from scvstats._numerics.resample import Sample
-from scvstats._numerics.standardise import Standardised, standardise
 from scvstats._numerics.terms import TermModel
 
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
-NESTED_RESAMPLES = 25
-"""The most splits that CSUV gets inside a bootstrap sample or a split for p-values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +39,12 @@ class CSUVSettings:
 class Tally:
     """What the votes say. ``order`` is the solution path, and the selections follow it.
 
-    ``stand_ins`` are the members of CSUV-m that are there for their cluster or term alone, and
+    ``stand_ins`` are the members of CSUV-m that are there for their rivals or term alone, and
     ``added`` those that the whole sample shows it to need.
     """
 
     frequencies: Floats
     order: Ints
-    clusters: Ints
-    cluster_frequencies: Floats
     term_frequencies: Floats
     selected_m: Ints
     selected_s: Ints
@@ -75,7 +71,8 @@ def fit_csuv(
     held_out: list[Ints] | None = None,
 ) -> CSUVFit:
     """Run CSUV on random splits, or on those whose held-out rows are given."""
-    data = standardise(sample.x, sample.y, centre=sample.intercept)
+    footing = Footing.of(sample)
+    data = footing.data
     originals = np.arange(sample.x.shape[1])
     originals[data.positions] = data.positions[find_originals(data.columns)]
     # Left in, a copy would take a share of the votes that depends on rounding error.
@@ -85,37 +82,29 @@ def fit_csuv(
 
     splits = held_out or runner.generators(settings.n_resamples, "splits")
     votes = collect_votes(
-        sample, selectors, solver, settings.q, settings.train_size, splits, runner
+        sample,
+        selectors,
+        solver,
+        settings.q,
+        settings.train_size,
+        splits,
+        runner,
+        settings.rule != "paper",
     )
-    tally = _count(votes, data, settings)
+    tally = _count(votes, footing, settings)
 
     if isinstance(settings.select, int):
         selected = tally.order[: np.sum(weights == 0) + settings.select]
     else:
         selected = tally.selected_m if settings.select == "m" else tally.selected_s
-    model, ridge = refit(data, selected, settings.terms, weights == 0, sample.intercept)
+    model, ridge = refit(sample, data, selected, settings.terms)
     return CSUVFit(votes, tally, model, ridge, originals)
 
 
-def select_by_csuv(
-    selectors: Sequence[Penalty | External],
-    settings: CSUVSettings,
-    sample: Sample,
-    rows: Ints,
-    rng: np.random.Generator,
-) -> TermModel:
-    """The same procedure on a resample, with fewer splits."""
-    part = sample.take(rows)
-    if part.n_subjects < 2 or np.ptp(part.y) == 0 or not np.ptp(part.x, axis=0).any():
-        return TermModel.empty(float(part.y.mean()) * part.intercept)
-    fewer = replace(settings, n_resamples=min(settings.n_resamples, NESTED_RESAMPLES))
-    return fit_csuv(part, selectors, fewer, NestedRunner.seeded_by(rng)).model
-
-
-def _count(votes: Votes, data: Standardised, settings: CSUVSettings) -> Tally:
+def _count(votes: Votes, footing: Footing, settings: CSUVSettings) -> Tally:
     from scipy.sparse import csc_array
 
-    matrix, p = votes.matrix(), len(votes.varied)
+    matrix, p, data = votes.matrix(), len(votes.varied), footing.data
     forced, spreads = settings.solver.weights == 0, np.zeros(p)
     spreads[data.positions] = data.lengths
     frequencies = _same_sign_frequencies(matrix)
@@ -125,9 +114,7 @@ def _count(votes: Votes, data: Standardised, settings: CSUVSettings) -> Tally:
 
     clusters, signs = cluster_voted(data, order[frequencies[order] > 0], p)
     clusters = attach_unvoted(data, clusters, order)
-    cluster_frequencies = _same_sign_frequencies(
-        matrix @ csc_array((signs * spreads, (np.arange(p), clusters)))
-    )
+    cluster_frequencies = summed_frequencies(votes, clusters, signs * spreads)
     in_term = (matrix != 0) @ csc_array((np.ones(p), (np.arange(p), settings.terms)))
     term_frequencies = (in_term > 0).sum(axis=0) / votes.n_fits
 
@@ -142,25 +129,34 @@ def _count(votes: Votes, data: Standardised, settings: CSUVSettings) -> Tally:
         for term in np.setdiff1d(np.flatnonzero(term_frequencies >= bar), settings.terms[chosen]):
             chosen[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
         # A threshold above one half asks for near certainty, which no outsider has.
-        outsiders = ~chosen & (frequencies >= _LEAST_FREQUENCY) & (settings.threshold <= 0.5)
+        # The noise between a few subjects can drown the vote for an effect within them.
+        least = 0 if footing.sample.subjects.repeat else _LEAST_FREQUENCY
+        outsiders = ~chosen & (frequencies >= least) & (settings.threshold <= 0.5)
         rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
-        costs = np.log(data.n) + 2 * np.log(rivals)
+        costs = footing.price + 2 * np.log(rivals)
         nominees = order[(chosen & ~passes | outsiders)[order]]
-        entered = extend(data, np.flatnonzero(passes), nominees, costs[nominees])
+        entered = extend(footing, np.flatnonzero(passes), nominees, costs[nominees])
         stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
         chosen = passes | np.isin(np.arange(p), entered)
-        if not beats_chance(data, chosen, forced):
+        if not beats_chance(footing, chosen):
             chosen, stand_ins, added = forced, order[:0], order[:0]
     return Tally(
         frequencies=frequencies,
         order=order,
-        clusters=clusters,
-        cluster_frequencies=cluster_frequencies,
         term_frequencies=term_frequencies,
         selected_m=order[chosen[order]],
         selected_s=order[:size],
         stand_ins=stand_ins,
         added=added,
+    )
+
+
+def summed_frequencies(votes: Votes, labels: Ints, scales: Floats) -> Floats:
+    """τ of each cluster's summed effect. ``scales`` are its members' SDs, signed to agree."""
+    from scipy.sparse import csc_array
+
+    return _same_sign_frequencies(
+        votes.matrix() @ csc_array((scales, (np.arange(len(labels)), labels)))
     )
 
 

@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.held_out import held_out_loss
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.paths import Penalty, Solver, least_squares, solve
+from scvstats._numerics.paths import Path, Penalty, Solver, solve
+from scvstats._numerics.refit import refit_supports
 from scvstats._numerics.resample import Sample
-from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import centred
 
-External = Callable[[Floats, Floats], Mask]
-"""Someone else's selector: from standardised x and centred y to supports, one per row."""
+External = Callable[[Floats, Floats, int], Mask]
+"""Someone else's selector: from standardised x, y and a seed to supports, one per row."""
 
 Split = Ints | np.random.Generator
 """The held-out rows, or the generator that draws them."""
+_FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample:
+_AMPLE = 2.0, 15  # so many times the best support, and so many columns more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +73,12 @@ def collect_votes(
     train_size: float,
     splits: Sequence[Split],
     runner: Runner,
+    stops_early: bool,
 ) -> Votes:
-    """Keep the best q% of each split's candidates."""
-    task = partial(_rank, sample, selectors, solver, q == 0, train_size)
-    rankings = runner.map(task, splits, "splits")
+    """Keep the best q% of each split's candidates. ``stops_early`` cuts paths that turn."""
+    task = partial(_rank, sample, selectors, solver, q == 0, stops_early and q == 0, train_size)
+    seeds = runner.generator("selectors").integers(2**31, size=len(splits)).tolist()
+    rankings = runner.map(task, list(zip(splits, seeds, strict=True)), "splits")
     n_kept = max(1, round(q / 100 * np.mean([ranking.n_candidates for ranking in rankings])))
     columns, values = zip(*(fit for each in rankings for fit in each.fits[:n_kept]), strict=True)
     constant = np.concatenate([ranking.constant for ranking in rankings])
@@ -93,33 +99,43 @@ def _rank(
     selectors: Sequence[Penalty | External],
     solver: Solver,
     best_only: bool,
+    stops_early: bool,
     train_size: float,
-    split: Split,
+    job: tuple[Split, int],
 ) -> _Ranking:
+    split, seed = job
     test = split if isinstance(split, np.ndarray) else sample.hold_out(split, 1 - train_size)
     train = sample.others(test)
     sample = sample.learnt_on(train)
-    data = standardise(sample.x, sample.y, train, sample.intercept)
-    target = sample.y[test] - data.response_mean
+    data, part = sample.standardised(train), sample.take(train, columns=False)
+
+    def judged(columns: Ints, supports: Mask) -> tuple[Path, Floats]:
+        refits = refit_supports(
+            part, data, columns, _distinct(supports, len(train) - sample.intercept)
+        )
+        return refits, held_out_loss(sample, refits, test)
+
     tables, errors, unconverged = [], [], 0
     for selector in selectors:
-        if isinstance(selector, Penalty):
-            path = solve(data, selector, solver)
-            columns, supports = path.columns, path.slopes != 0
-            unconverged += not path.converged.all()
-        else:
-            columns, supports = _ask(selector, sample, train, data, solver.weights == 0)
-        slopes = least_squares(data, columns, _distinct(supports, data.n - sample.intercept))
-        held_out = centred(
-            sample.x, columns, data.means[data.positions.searchsorted(columns)], test
-        )
-        resid = slopes @ held_out.T - target
-        tables.append((columns, slopes))
-        errors.append(np.einsum("ij,ij->i", resid, resid))
+        size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
+        if not isinstance(selector, Penalty):
+            refits, losses = judged(*_ask(selector, sample, train, data, seed))
+        while isinstance(selector, Penalty):
+            path = solve(part, data, selector, solver, max_size=size)
+            refits, losses = judged(path.columns, path.supports)
+            best = refits.supports[losses.argmin()].sum()
+            if path.supports[-1].sum() <= size or size >= max(_AMPLE[0] * best, best + _AMPLE[1]):
+                unconverged += not path.converged.all()
+                break
+            size *= 2
+        tables.append((refits.columns, refits.slopes))
+        errors.append(losses)
 
     # The same support, reached by two selectors, must tie despite rounding.
-    scale = np.sum(target**2) or 1.0
-    scores = np.round(np.concatenate(errors) / scale, 12)
+    scores = np.round(
+        np.concatenate(errors) / (max(each[0] for each in errors) or 1.0),
+        12 if sample.family.is_linear else 4,
+    )
     sizes = np.concatenate([np.count_nonzero(slopes, axis=1) for _, slopes in tables])
     owners = np.repeat(np.arange(len(tables)), list(map(len, errors)))
     rows = np.concatenate([np.arange(len(each)) for each in errors])
@@ -138,16 +154,20 @@ def _rank(
 
 
 def _ask(
-    selector: External, sample: Sample, train: Ints, data: Standardised, forced: Mask
+    selector: External, sample: Sample, train: Ints, data: Standardised, seed: int
 ) -> tuple[Ints, Mask]:
     """An external selector's supports, and the empty one, each with the forced columns added."""
+    forced = np.isin(np.arange(sample.x.shape[1]), sample.kept)
     supports = np.zeros((1, len(forced)), dtype=bool)
-    if not data.is_degenerate:
+    if len(data.columns) and np.ptp(sample.y[train]):
         # Constant columns stay, as zeros, so that positions mean the same in every split.
         x = np.zeros((len(train), len(forced)), order="F")
         x[:, data.positions] = centred(sample.x, data.positions, data.means, train)
         x[:, data.positions] *= np.sqrt(data.n) / data.lengths
-        supports = np.vstack([supports, selector(x, sample.y[train] - data.response_mean)]) | forced
+        y = sample.y[train]
+        if sample.family.is_linear:
+            y = y - sample.shift[train] - data.response_mean
+        supports = np.vstack([supports, selector(x, y, seed)]) | forced
     columns = data.positions[supports[:, data.positions].any(axis=0)]
     return columns, supports[:, columns]
 

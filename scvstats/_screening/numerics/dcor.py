@@ -6,19 +6,25 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._inference.adjustment import holm
 from scvstats._numerics.parallel import Runner
 
 _BLOCK_CELLS = 120_000  # About 1 MB, which every permutation then reads from the cache.
+_LEAST_ROWS = 4  # The unbiased statistic divides by n - 3.
 
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """``unbiased`` is the bias-corrected squared dcor. ``adjusted`` holds over all columns."""
+    """``unbiased`` is the bias-corrected squared dcor. ``adjusted`` holds over all columns.
+
+    ``counts`` are the rows in which each column was observed.
+    """
 
     dcor: Floats
     unbiased: Floats
     pvalues: Floats
     adjusted: Floats
+    counts: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,24 +51,30 @@ def screen(
     """
     from scipy.special import chdtrc
 
-    n, p = x.shape
+    n = len(x)
     seed = int(runner.generator("permutations").integers(2**63))
-    step = max(_BLOCK_CELLS // n, 1)
-    blocks = [slice(start, start + step) for start in range(0, p, step)]
-    task = partial(_screen_block, x, are_scores, _prepare(y, has_classes), n_permutations, seed)
-    dcors, statistics, counts, maxima = zip(*runner.map(task, blocks, "columns"), strict=True)
-    dcor, unbiased = np.concatenate(dcors), np.concatenate(statistics)
+    is_gappy, step = np.isnan(x.min(axis=0)), max(_BLOCK_CELLS // n, 1)
+    counts = np.where(is_gappy, 0, n)
+    counts[is_gappy] = np.sum(~np.isnan(x.T[is_gappy]), axis=1)
+    whole = np.flatnonzero(~is_gappy)
+    blocks = [whole[start : start + step] for start in range(0, len(whole), step)] + list(
+        np.flatnonzero(is_gappy)[:, None]
+    )
+    task = partial(_screen_block, x, y, are_scores, _prepare(y, has_classes), n_permutations, seed)
+    *found, maxima = zip(*runner.map(task, blocks, "columns"), strict=True)
+    dcor, unbiased, reached = (
+        np.concatenate(each)[np.concatenate(blocks).argsort()] for each in found
+    )
     if n_permutations:
         largest = np.sort(np.max(maxima, axis=0))
-        beaten = n_permutations - largest.searchsorted(unbiased - 1e-12)
-        pvalues, adjusted = (1 + np.array([np.concatenate(counts), beaten])) / (1 + n_permutations)
+        beaten = n_permutations - largest.searchsorted(counts * (unbiased - 1e-12))
+        pvalues, adjusted = (1 + np.array([reached, beaten])) / (1 + n_permutations)
     else:  # Shen, Panda & Vogelstein (2022).
-        pvalues = chdtrc(1, (n * unbiased + 1).clip(0))
-        order, adjusted = pvalues.argsort(), np.empty(p)
-        adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(p, 0, -1)).clip(max=1)
+        pvalues = chdtrc(1, (counts * unbiased + 1).clip(0))
+        adjusted = holm(pvalues)
     untestable = unbiased == 0
     return Dependence(
-        dcor, unbiased, np.where(untestable, 1, pvalues), np.where(untestable, 1, adjusted)
+        dcor, unbiased, np.where(untestable, 1, pvalues), np.where(untestable, 1, adjusted), counts
     )
 
 
@@ -88,17 +100,22 @@ def _sort(values: Floats, are_scores: bool = False) -> tuple[Floats, Ints, Float
 
 def _screen_block(
     x: Floats,
+    y: Floats,
     are_scores: bool,
     response: _Distances,
     n_permutations: int,
     seed: int,
-    columns: slice,
+    columns: Ints,
 ) -> tuple[Floats, Floats, Ints, Floats]:
     """Both statistics; how often permutations reach each; and each permutation's largest."""
     from scvstats._screening.numerics.kernels import products_with_classes, products_with_numbers
 
-    n = len(x)
-    ordered, order, sums, own_products = _sort(x.T[columns], are_scores)
+    values, seen = x.T[columns], np.flatnonzero(~np.isnan(x[:, columns[0]]))
+    if (n := len(seen)) < _LEAST_ROWS:
+        return np.zeros(1), np.zeros(1), np.zeros(1, dtype=int), np.zeros(n_permutations)
+    if n < len(x):
+        values, response = values[:, seen], _prepare(y[seen], response.values is None)
+    ordered, order, sums, own_products = _sort(values, are_scores)
     totals, y_total = sums.sum(axis=1), response.row_sums.sum()
     own = _covariances(n, own_products, np.einsum("ij,ij->i", sums, sums), totals**2)
     of_y = _covariances(
@@ -120,9 +137,12 @@ def _screen_block(
     rng = np.random.default_rng(seed)  # Every block must see the same permutations.
     counts, maxima = np.zeros(len(ordered), dtype=int), np.empty(n_permutations)
     for number in range(n_permutations):
-        shuffled = correlations(response.permuted(rng.permutation(n)))[1]
+        rows = rng.permutation(len(x))
+        shuffled = correlations(
+            response.permuted(rows if n == len(x) else rows[seen].argsort().argsort())
+        )[1]
         counts += shuffled >= unbiased - 1e-12
-        maxima[number] = shuffled.max()
+        maxima[number] = n * shuffled.max()
     return np.sqrt(squared.clip(0, 1)), unbiased, counts, maxima
 
 

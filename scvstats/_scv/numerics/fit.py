@@ -1,22 +1,29 @@
 """Supervised variable clustering from start to finish: cluster, scan, refit, map back."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.clustering.adaptive import cluster_adaptively
+from scvstats._numerics.clustering.grouping import (
+    by_relevance,
+    most_typical,
+    own_rsquared,
+    partition_of,
+)
+from scvstats._numerics.clustering.latent import Latents, pca_latents, pls_latents
+from scvstats._numerics.clustering.scan import Scan, scan_adaptively, scan_by_ebic
+from scvstats._numerics.footing import Footing
+from scvstats._numerics.parallel import Runner
 from scvstats._numerics.partition import Partition
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import TermModel
-from scvstats._scv.numerics.adaptive import cluster_adaptively
-from scvstats._scv.numerics.latent import Latents, pca_latents, pls_latents
-from scvstats._scv.numerics.model import refit, swap_in, without_fragile_terms
+from scvstats._scv.numerics.counted import cluster_by_count
+from scvstats._scv.numerics.model import Terms, refit, swap_in, without_fragile_terms
 from scvstats._scv.numerics.paper import cluster_by_redundancy
-from scvstats._scv.numerics.scan import Scan, scan_adaptively, scan_by_ebic
 from scvstats._scv.numerics.tree import cluster_by_tree
-
-MIN_ROWS = 5  # The scan's small-sample correction needs n - 4 steps of room.
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,17 @@ class SCVSettings:
     latent: str
     cut: float | None
     latent_only: bool = False
+    n_clusters: int | None = None
+
+    def cluster(self, data: Standardised, runner: Runner) -> Partition:
+        """The rule's clusters."""
+        if self.n_clusters is not None:
+            return cluster_by_count(data, self.n_clusters)
+        if self.rule == "adaptive":
+            return cluster_adaptively(data, self.cut, runner)
+        if self.rule == "paper":
+            return cluster_by_redundancy(data, self.cut)
+        return cluster_by_tree(data, self.cut or 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,83 +76,75 @@ class Clustering:
         scores: Floats = (combine @ (x - self.means).T).T
         return scores
 
-
-def fit_scv(x: Floats, y: Floats, settings: SCVSettings) -> tuple[Clustering, Scan, TermModel]:
-    """Fit all rows. Every column of x, and y, must vary."""
-    data = standardise(x, y)
-    partition, principal, latents, scan, terms = _fit_rows(data, settings, x, y, None)
-    clustering = _describe(data, partition, principal, latents)
-    if settings.rule == "adaptive":
-        clustering, scan = _number_by_relevance(clustering, scan)
-    return clustering, scan, terms
-
-
-def select_terms(
-    settings: SCVSettings, sample: Sample, rows: Ints, _: np.random.Generator
-) -> TermModel:
-    """The same procedure on a resample, in which columns or the response may be constant."""
-    data = standardise(sample.x, sample.y, rows)
-    if data.n < MIN_ROWS or data.is_degenerate:
-        return TermModel.empty(data.response_mean)
-    return _fit_rows(data, settings, sample.x, sample.y, rows)[-1]
+    def renumbered(self, order: Ints) -> "Clustering":
+        """With the clusters in this order."""
+        correlations = self.response_correlations[order]
+        return replace(
+            self,
+            labels=order.argsort()[self.labels],
+            centres=self.centres[order],
+            response_correlations=correlations,
+        )
 
 
-def _fit_rows(
-    data: Standardised, settings: SCVSettings, x: Floats, y: Floats, rows: Ints | None
-) -> tuple[Partition, Latents, Latents, Scan, TermModel]:
-    """The clusters, their principal components, the latent variables, the scan and the model."""
-    if settings.rule == "adaptive":
-        partition = cluster_adaptively(data, settings.cut)
-    elif settings.rule == "paper":
-        partition = cluster_by_redundancy(data, settings.cut)
-    else:
-        partition = cluster_by_tree(data, settings.cut or 0)
-    columns, response, labels = data.columns, data.response, partition.labels
-    principal = pca_latents(columns, response, labels)
-    latents = pls_latents(columns, response, labels) if settings.latent == "pls" else principal
+@dataclass(frozen=True, eq=False)
+class SCVFit:
+    """``model`` has an effect for each of ``terms``. ``tree`` is scv_lv's first."""
+
+    clustering: Clustering
+    scan: Scan
+    terms: Terms
+    model: TermModel
+    tree: Floats | None
+
+
+def fit_scv(footing: Footing, settings: SCVSettings, runner: Runner) -> SCVFit:
+    """Cluster, scan, and fit the chosen terms."""
+    partition = partition_of(footing, partial(settings.cluster, runner=runner))
+    columns, guide, labels = footing.data.columns, footing.guided.response, partition.labels
+    principal = pca_latents(columns, guide, labels)
+    latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
+    order: Ints = np.arange(len(principal.axes))
     if settings.rule == "adaptive":
         # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
-        axes = principal.axes
-        scan = scan_adaptively(columns, response, data.n, labels, axes, settings.latent_only)
-        latents = swap_in(data, labels, principal, latents, scan)
-        kept, terms = without_fragile_terms(data, labels, latents, scan, x, y, rows)
+        scan = scan_adaptively(footing, labels, principal, settings.latent_only)
+        latents = swap_in(footing, labels, principal, latents, scan)
+        terms, model = without_fragile_terms(footing, labels, latents, scan)
+        by_correlation = np.argsort(-(principal.axes @ guide), kind="stable")
+        order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
-        scan = scan_by_ebic(latents.axes, response, data.n)
-        kept, terms = refit(data, labels, latents, scan)
-    return partition, principal, latents, replace(scan, kept=kept), terms
+        scan = scan_by_ebic(footing, labels, latents)
+        terms, model, _ = refit(footing, labels, latents, scan)
+    order = by_relevance(footing.sample, labels, order)
+    numbers = order.argsort()
+    return SCVFit(
+        describe(footing.data, guide, partition, principal, latents).renumbered(order),
+        replace(
+            scan, clusters=numbers[scan.clusters], kept=np.unique(terms.steps[terms.steps >= 0])
+        ),
+        replace(terms, clusters=numbers[terms.clusters]),
+        model,
+        partition.tree,
+    )
 
 
-def _describe(
-    data: Standardised, partition: Partition, principal: Latents, latents: Latents
+def describe(
+    data: Standardised, guide: Floats, partition: Partition, principal: Latents, latents: Latents
 ) -> Clustering:
+    """``guide`` stands for the response."""
     labels = partition.labels
-    own_rsquared = np.einsum("ij,ij->i", data.columns, principal.axes[labels]).clip(-1, 1) ** 2
-    centres = partition.centres
-    if centres is None:
-        best_first = np.argsort(-own_rsquared.round(12), kind="stable")
-        centres = best_first[np.unique(labels[best_first], return_index=True)[1]]
+    rsquared = own_rsquared(labels, principal)
+    centres = most_typical(labels, rsquared)
+    if partition.centres is not None:
+        centres[: len(partition.centres)] = partition.centres
     return Clustering(
         labels=labels,
         centres=centres,
         weights=latents.weights,
         means=data.means,
         loadings=latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths,
-        own_rsquared=own_rsquared,
+        own_rsquared=rsquared,
         is_principal=latents.weights == principal.weights,
-        response_correlations=principal.axes @ data.response,
+        response_correlations=principal.axes @ guide,
         path=partition.path,
     )
-
-
-def _number_by_relevance(clustering: Clustering, scan: Scan) -> tuple[Clustering, Scan]:
-    """First the model's clusters in order of entry, then the rest by correlation with y."""
-    by_correlation = np.argsort(-clustering.response_correlations, kind="stable")
-    order = np.array(list(dict.fromkeys([*scan.clusters[scan.kept], *by_correlation])))
-    numbers = order.argsort()
-    renumbered = replace(
-        clustering,
-        labels=numbers[clustering.labels],
-        centres=clustering.centres[order],
-        response_correlations=clustering.response_correlations[order],
-    )
-    return renumbered, replace(scan, clusters=numbers[scan.clusters])

@@ -2,30 +2,60 @@
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Mask
+from scvstats._numerics.resample import Sample
 from scvstats._numerics.terms import TermModel
 
 _CHUNK = 10_000  # Rows at a time, so that a tall table is not copied.
+_LEAST_STRENGTH = 2  # The t² at which a term begins to improve predictions.
+_FEW = 2  # Rows that can hide each other's influence.
 
 
-def jackknife_tvalues(
-    model: TermModel, terms: Floats, x: Floats, y: Floats, rows: Ints | None
-) -> Floats:
-    """Each effect over its standard error from leaving out each row in turn (HC3).
+def fragile_term(
+    sample: Sample, model: TermModel, vectors: Floats, open_to_doubt: Mask, price: float
+) -> int | None:
+    """The weakest term whose evidence is gone without its most influential rows, if there is one.
 
-    ``model`` is the least-squares fit to those rows. The columns of ``terms`` have the same dot
-    products as its terms have there.
+    ``vectors`` have the same dot products as the model's terms. ``price`` is the evidence needed.
     """
-    rows = np.arange(len(y)) if rows is None else rows
-    inverse = np.linalg.inv(np.linalg.qr(terms, mode="r"))
-    length, variances = np.linalg.norm(y[rows] - model.level), np.zeros(len(inverse))
-    for start in range(0, len(rows), _CHUNK):
-        part = rows[start : start + _CHUNK]
-        scores = (x.T[np.ix_(model.columns, part)].T - model.means) @ model.loadings
-        orthonormal = scores @ inverse
-        freedom = 1 - 1 / len(rows) - np.einsum("ij,ij->i", orthonormal, orthonormal)
-        resid = y[part] - model.level - scores @ model.effects
-        # The others cannot predict a row that has a term to itself, so assume the worst.
-        errors = np.where(freedom > 1e-6, resid / freedom.clip(1e-6), length)
+    strengths = jackknife_tvalues(sample, model, vectors) ** 2
+    doubtful = np.flatnonzero(open_to_doubt & (strengths < _LEAST_STRENGTH))
+    if len(doubtful) == 0:
+        return None
+    roots = np.sqrt(sample.row_weights)
+    z = np.column_stack([np.ones(len(roots)), model.scores(sample.x)]) * roots[:, None]
+    z, y = z / np.linalg.norm(z, axis=0), (sample.y - sample.shift) * roots
+    q, r = np.linalg.qr(z)
+    errors = _left_out_errors(y - q @ (y @ q), np.einsum("ij,ij->i", q, q), np.linalg.norm(y))
+    for term in doubtful[strengths[doubtful].argsort()]:
+        influence = np.abs(q @ np.linalg.inv(r)[term + 1] * errors)
+        rest = np.argsort(-influence, kind="stable")[_FEW:]
+        others, pair = (
+            np.delete(z[rest], term + 1, axis=1),
+            np.column_stack([z[rest, term + 1], y[rest]]),
+        )
+        own, resid = (pair - others @ np.linalg.lstsq(others, pair, rcond=1e-7)[0]).T
+        share = (own @ resid) ** 2 / ((own @ own + 1e-14) * (resid @ resid) + 1e-300)
+        if -(len(rest) - z.shape[1]) * np.log1p(-min(share, 1 - 1e-16)) < price:
+            return int(term)
+    return None
+
+
+def jackknife_tvalues(sample: Sample, model: TermModel, vectors: Floats) -> Floats:
+    """Each effect over its standard error from leaving out each row in turn (HC3)."""
+    weights, y = sample.row_weights, sample.y - sample.shift - model.level
+    inverse, total = np.linalg.inv(np.linalg.qr(vectors.T, mode="r")), weights.sum()
+    length, variances = np.linalg.norm(y), np.zeros(len(inverse))
+    for start in range(0, len(y), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        scores, roots = model.scores(sample.x[part]), np.sqrt(weights[part])
+        orthonormal = scores @ inverse * roots[:, None]
+        leverages = weights[part] / total + np.einsum("ij,ij->i", orthonormal, orthonormal)
+        errors = _left_out_errors((y[part] - scores @ model.effects) * roots, leverages, length)
         variances += errors**2 @ (orthonormal @ inverse.T) ** 2
     return np.asarray(model.effects / np.sqrt(variances + 1e-300))
+
+
+def _left_out_errors(resid: Floats, leverages: Floats, length: float | np.floating) -> Floats:
+    """The others cannot predict a row that has a term to itself, so assume the worst there."""
+    return np.where(leverages < 1 - 1e-6, resid / (1 - leverages).clip(1e-6), length)

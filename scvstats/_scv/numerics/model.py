@@ -1,42 +1,45 @@
-"""From the terms that a scan chose to a least-squares model in the original units."""
+"""From the terms that a scan chose to a model in the original units."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.forward import EXACT_FIT
-from scvstats._numerics.gram_schmidt import GramSchmidt
-from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.clustering.latent import Latents
+from scvstats._numerics.clustering.scan import Scan, variable_mixing
+from scvstats._numerics.footing import Footing
+from scvstats._numerics.gram_schmidt import independent
 from scvstats._numerics.terms import TermModel
-from scvstats._scv.numerics.jackknife import jackknife_tvalues
-from scvstats._scv.numerics.latent import Latents
-from scvstats._scv.numerics.scan import Scan
+from scvstats._scv.numerics.jackknife import fragile_term
 
-_LEAST_STRENGTH = 2  # The t² at which a term begins to improve predictions.
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """For each effect of a model: its step in the scan (-1 if kept), its cluster and its variable.
+
+    A whole factor has an effect for each column. A latent variable's ``variables`` is -1.
+    """
+
+    steps: Ints
+    clusters: Ints
+    variables: Ints
 
 
 def swap_in(
-    data: Standardised, labels: Ints, principal: Latents, latents: Latents, scan: Scan
+    footing: Footing, labels: Ints, principal: Latents, latents: Latents, scan: Scan
 ) -> Latents:
     """``latents``, except in chosen clusters whose principal component fits clearly better.
 
     A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
     """
-    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
-    terms = np.where(variables[:, None] < 0, principal.axes[clusters], data.columns[variables])
-
-    def deviance() -> float:
-        resid = data.response - np.linalg.lstsq(terms.T, data.response, rcond=None)[0] @ terms
-        return float(data.n * np.log(max(resid @ resid, EXACT_FIT)))
-
+    terms, _, _, axes = _lay_out(footing, labels, principal, scan)
     stays = np.zeros(len(principal.axes), dtype=bool)
-    allowed = deviance() + np.log(data.n)  # What the BIC charges for a term.
-    for position in np.flatnonzero(variables < 0):
-        cluster = clusters[position]
-        terms[position] = latents.axes[cluster]
-        if deviance() > allowed:
-            terms[position], stays[cluster] = principal.axes[cluster], True
+    allowed = footing.fit(axes)[2] + footing.price
+    for position in np.flatnonzero(terms.variables < 0):
+        cluster = terms.clusters[position]
+        axes[position] = latents.axes[cluster]
+        if footing.fit(axes)[2] > allowed:
+            axes[position], stays[cluster] = principal.axes[cluster], True
     if not stays.any():
         return latents
     return Latents(
@@ -47,49 +50,70 @@ def swap_in(
 
 
 def without_fragile_terms(
-    data: Standardised,
-    labels: Ints,
-    latents: Latents,
-    scan: Scan,
-    x: Floats,
-    y: Floats,
-    rows: Ints | None,
-) -> tuple[Ints, TermModel]:
-    """``refit``, less the terms that rest on a row or two and so only serve to fit outliers."""
-    kept, model = refit(data, labels, latents, scan)
-    while len(kept):
-        used = data.positions.searchsorted(model.columns)
-        terms = data.columns[used].T @ (model.loadings * data.lengths[used, None])
-        strengths = jackknife_tvalues(model, terms, x, y, rows) ** 2
-        if strengths.min() >= _LEAST_STRENGTH:
-            break
-        scan = replace(scan, kept=np.delete(kept, strengths.argmin()))
-        kept, model = refit(data, labels, latents, scan)
-    return kept, model
+    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+) -> tuple[Terms, TermModel]:
+    """``refit``, less the terms that only serve to fit a row or two."""
+    while True:
+        terms, model, axes = refit(footing, labels, latents, scan)
+        alone = (terms.steps >= 0) & (np.bincount(terms.steps + 1)[terms.steps + 1] == 1)
+        if not (alone.any() and footing.sample.family.is_linear):
+            return terms, model
+        weakest = fragile_term(footing.sample, model, axes, alone, footing.price)
+        if weakest is None:
+            return terms, model
+        scan = replace(scan, kept=scan.kept[scan.kept != terms.steps[weakest]])
 
 
-def refit(data: Standardised, labels: Ints, latents: Latents, scan: Scan) -> tuple[Ints, TermModel]:
-    """Least squares on the chosen terms: latent variables per SD, single variables per unit."""
-    if len(scan.kept) == 0:
-        return scan.kept, TermModel.empty(data.response_mean)
-    clusters, variables = scan.clusters[scan.kept], scan.variables[scan.kept]
-    positions = np.arange(len(labels))[:, None]
-    membership = np.where(variables < 0, labels[:, None] == clusters, positions == variables)
-    used = np.flatnonzero(membership.any(axis=1))
-    is_single = membership.sum(axis=0) == 1
-    as_latent = latents.weights[used, None] / latents.lengths[clusters]
-    mixing = membership[used] * np.where(is_single, 1, as_latent)
-    axes = mixing.T @ data.columns[used]
+def refit(
+    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+) -> tuple[Terms, TermModel, Floats]:
+    """Latent variables are per SD, others per unit. The vectors have the terms' dot products."""
+    terms, used, loadings, axes = _lay_out(footing, labels, latents, scan)
+    vectors = (loadings * footing.data.lengths[used, None]).T @ footing.data.columns[used]
+    level, slopes, _ = footing.fit(axes)
+    effects = (slopes.T / np.linalg.norm(vectors, axis=1)).T
+    return terms, TermModel(used, footing.data.means[used], loadings, effects, level), vectors
 
+
+def _lay_out(
+    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+) -> tuple[Terms, Ints, Floats, Floats]:
+    """The independent terms, the columns that they use, their loadings, and unit vectors."""
+    sample, data = footing.sample, footing.data
+    spans, sizes = (
+        {labels[unit.columns[0]]: unit.span for unit in sample.units},
+        np.bincount(labels),
+    )
+    mixing = variable_mixing(sample)
+    listed = [(-1, j) for j in sample.kept]
+    for step in scan.kept:
+        cluster, variable = scan.clusters[step], scan.variables[step]
+        if variable >= 0:  # A level with a column of its own goes by that.
+            row = mixing[variable]
+            listed.append(
+                (step, row.indices[0] if row.nnz == 1 and np.isclose(row.data[0], 1) else variable)
+            )
+        elif cluster in spans or sizes[cluster] == 1:
+            listed += [(step, j) for j in spans.get(cluster, np.flatnonzero(labels == cluster))]
+        else:
+            listed.append((step, -1))
+    steps, variables = np.array(listed, dtype=int).reshape(-1, 2).T
+    is_column = (variables >= 0) & (variables < len(labels))
+    clusters = np.where(
+        is_column, labels[variables * is_column], np.append(scan.clusters, 0)[steps]
+    )
+    loadings = mixing[variables.clip(0)].toarray()
+    per_sd = latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths
+    loadings[variables < 0] = (labels == clusters[variables < 0, None]) * per_sd
+    used = np.flatnonzero(loadings.any(axis=0))
+    axes = (loadings * data.lengths)[:, used] @ data.columns[used]
+    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
     # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
-    steps = GramSchmidt(axes, data.response).absorb_all()
-
-    lengths = np.where(is_single, data.lengths[used] @ mixing, np.sqrt(data.n - 1))[steps]
-    slopes = np.linalg.lstsq(axes[steps].T, data.response, rcond=None)[0]
-    return scan.kept[steps], TermModel(
-        columns=data.positions[used],
-        means=data.means[used],
-        loadings=mixing[:, steps] * lengths / data.lengths[used, None],
-        effects=slopes * data.response_length / lengths,
-        level=data.response_mean,
+    needed = independent(axes)
+    used = np.flatnonzero(loadings[needed].any(axis=0))
+    return (
+        Terms(steps[needed], clusters[needed], variables[needed]),
+        used,
+        loadings[needed][:, used].T,
+        axes[needed],
     )

@@ -5,10 +5,10 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Ints
+from scvstats._numerics.clustering.latent import pls_latents
 from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
-from scvstats._scv.numerics.latent import pls_latents
 
 _ALPHAS = tuple(float(f"1e-{power}") for power in range(1, 11))
 
@@ -36,14 +36,14 @@ def cluster_by_redundancy(data: Standardised, alpha: float | None = None) -> Par
 def _scan(data: Standardised, alpha: float) -> tuple[Ints, Ints]:
     """Labels and centres for one significance level."""
     # A variable correlates sqrt(left) with its own residual, so the test is a cut-off on left.
-    critical = np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt(data.n - 3))
+    critical = np.tanh(-NormalDist().inv_cdf(alpha / 2) / np.sqrt(max(data.n - 3, 1)))
     redundant_below = max(critical**2, EXHAUSTED)
     state = GramSchmidt(data.columns, data.response)
     labels = np.full(len(data.columns), -1)
     centres: list[int] = []
     while (free := labels < 0).any():
         centre = int(np.where(free, state.gains(), -1).argmax())
-        state.absorb(centre)
+        state.absorb(data.columns[centre])
         labels[free & (state.left <= redundant_below)] = len(centres)
         centres.append(centre)
     return labels, np.array(centres)

@@ -1,13 +1,15 @@
 """SCV-LV (Chen & Vigneau 2016): take the response's branch of the tree, deflate, and repeat."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.gram_schmidt import EXHAUSTED
+from scvstats._numerics.clustering.latent import smaller_gram
+from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
 from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
-from scvstats._scv.numerics.hierarchy import merges
-from scvstats._scv.numerics.latent import pca_latents
+from scvstats._scv.numerics.hierarchy import Merge, Regrowth, linkage, merges
 
 Step = tuple[int, float, float, bool]
 
@@ -15,30 +17,32 @@ Step = tuple[int, float, float, bool]
 def cluster_by_tree(data: Standardised, gamma: float) -> Partition:
     """Extract groups until no predictor remains."""
     labels = np.full(len(data.columns), -1)
-    axes = np.empty((0, len(data.response)))
-    target = data.response
+    target, trees = data.response, Regrowth(data.columns)
+    deflation, count = GramSchmidt(data.columns[:0], data.response), 0
     trace: list[tuple[int, int, float, float, bool]] = []
+    first = list(merges(np.vstack([data.columns, target])))
     while len(remaining := np.flatnonzero(labels < 0)):
-        branch, steps = _response_branch(data.columns[remaining], target, gamma)
-        labels[remaining[branch]] = len(axes)
-        trace += [(len(axes) + 1, *step) for step in steps]
-        axes = np.vstack([axes, _principal_axis(data.columns[remaining[branch]])])
-        residual = data.response - np.linalg.lstsq(axes.T, data.response, rcond=None)[0] @ axes
+        branch, steps = _response_branch(trees.vectors, trees.merges(remaining, target), gamma)
+        labels[branch], count = count, count + 1
+        trace += [(count, *step) for step in steps]
+        deflation.absorb(_principal_axis(data.columns[branch]))
         # With more groups than rows the residual vanishes; the last one then stays the target.
-        if residual @ residual > EXHAUSTED:
-            target = residual / np.linalg.norm(residual)
+        if deflation.rss > EXHAUSTED:
+            target = deflation.residual / np.sqrt(deflation.rss)
     names = ("cluster", "size", "homogeneity", "drop", "accepted")
-    return Partition(labels, dict(zip(names, map(np.array, zip(*trace, strict=True)), strict=True)))
+    path = dict(zip(names, map(np.array, zip(*trace, strict=True)), strict=True))
+    return Partition(labels, path, tree=linkage(first))
 
 
-def _response_branch(columns: Floats, target: Floats, gamma: float) -> tuple[Ints, list[Step]]:
+def _response_branch(
+    vectors: Floats, tree: Iterable[Merge], gamma: float
+) -> tuple[Ints, list[Step]]:
     """The predictors that join the target before homogeneity drops by more than ``gamma``."""
-    vectors = np.vstack([columns, target])
-    leaf = len(columns)
+    columns, leaf = vectors[:-1], len(vectors) - 1
     branch = np.empty(0, dtype=int)
     name, eigenvalue, explained, homogeneity = leaf, 1.0, 0.0, 1.0
     steps: list[Step] = []
-    for merge in merges(vectors):
+    for merge in tree:
         if name not in (merge.first, merge.second):
             continue
         predictors = merge.members[merge.members != leaf]
@@ -58,5 +62,6 @@ def _response_branch(columns: Floats, target: Floats, gamma: float) -> tuple[Int
 
 
 def _principal_axis(vectors: Floats) -> Floats:
-    axis: Floats = pca_latents(vectors, vectors[0], np.zeros(len(vectors), dtype=int)).axes[0]
-    return axis
+    top = np.linalg.eigh(smaller_gram(vectors))[1][:, -1]
+    axis = top @ vectors if len(vectors) <= vectors.shape[1] else top
+    return np.asarray(axis / np.linalg.norm(axis))

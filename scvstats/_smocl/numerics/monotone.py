@@ -10,13 +10,17 @@ from scvstats._arrays import Floats, Ints
 from scvstats._smocl.numerics.splines import Spline, isplines
 
 _CHUNK = 50_000  # Rows at a time in double precision.
+# Rounding error grows as the square of the chance that two rows tie. At this rate the steps of a
+# rating item are no tighter than cuts through a gradient, and the cap leaves a yes/no item a part.
+_BLUR, _MOST_BLUR = 15, 1.5
 
 
 @dataclass(frozen=True, eq=False)
 class Basis:
     """Standardised I-splines of each variable: variable j has rows ``starts[j] : starts[j + 1]``.
 
-    ``values`` is single precision, since it is several times the size of the data.
+    ``values`` is single precision, since it is several times the size of the data. A value that
+    many rows share stands for a range, which ``gram`` counts as further variance in its curve.
     """
 
     splines: list[Spline]
@@ -28,13 +32,17 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """One fit. ``rising`` and ``falling`` are the lengths of the two parts of each block."""
+    """One fit. ``rising`` and ``falling`` are the lengths of the two parts of each block.
+
+    ``hidden`` is the variance that ties keep out of the scores. ``within`` includes it.
+    """
 
     alpha: float
     beta: Floats
     scores: Floats
     labels: Ints
     within: float
+    hidden: float
     converged: bool
     rising: Floats
     falling: Floats
@@ -50,8 +58,14 @@ class Trial:
         return not (self.rising * self.falling).any()
 
 
+def blur_of(values: Floats) -> float:
+    """The variance hidden in a variable's ties, over that which shows."""
+    counts, n = np.unique(values, return_counts=True)[1], len(values)
+    return min(_BLUR * float(counts @ (counts - 1.0) / n / (n - 1)) ** 2, _MOST_BLUR)
+
+
 def build_basis(
-    variables: Iterable[Floats], shape: tuple[int, int], n_basis: int, degree: int
+    variables: Iterable[Floats], shape: tuple[int, int], n_basis: int, degree: int, blurs: Floats
 ) -> Basis:
     """The basis of p variables of n values, ``shape`` being (n, p). All of them must vary."""
     n, p = shape
@@ -77,6 +91,8 @@ def build_basis(
         chunk = values[:, part].astype(float)
         gram += chunk @ chunk.T
     gram /= n - 1
+    for (a, b), blur in zip(itertools.pairwise(starts), blurs, strict=True):
+        gram[a:b, a:b] *= 1 + blur
     curvatures = [np.linalg.eigvalsh(gram[a:b, a:b])[-1] for a, b in itertools.pairwise(starts)]
     return Basis(splines, values, gram, np.array(starts), np.array(curvatures))
 
@@ -109,4 +125,7 @@ def fit_once(
     rising, falling = np.sqrt(
         np.add.reduceat([beta.clip(0) ** 2, beta.clip(None, 0) ** 2], basis.starts[:-1], axis=1)
     )
-    return Trial(alpha, beta, scores, labels, within, status == kernels.CONVERGED, rising, falling)
+    used = np.flatnonzero(beta)
+    hidden = max(float(beta[used] @ basis.gram[np.ix_(used, used)] @ beta[used]) - 1, 0)
+    within, converged = (within + hidden) / (1 + hidden), status == kernels.CONVERGED
+    return Trial(alpha, beta, scores, labels, within, hidden, converged, rising, falling)

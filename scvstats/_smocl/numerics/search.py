@@ -2,13 +2,16 @@
 
 import itertools
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.copies import find_originals
+from scvstats._numerics.resample import Sample
+from scvstats._numerics.subjects import Subjects
 from scvstats._smocl.numerics.agreement import adjusted_rand, unit_ranks
-from scvstats._smocl.numerics.monotone import Basis, Trial, build_basis, fit_once
+from scvstats._smocl.numerics.monotone import Basis, Trial, blur_of, build_basis, fit_once
 from scvstats._smocl.numerics.ordering import Ordering, as_ordering
 from scvstats._smocl.numerics.splines import winsorise
 
@@ -22,6 +25,12 @@ _SAME_START = 0.98  # A start this close to an earlier one would only repeat its
 _GROUP_REACH = 0.7  # Of a pair's correlation: takes in its noisier fellows, but not chance.
 # The weights of the criterion, set on the paper's design and on variations with rival structures.
 _WITNESS_WEIGHT, _SIZE_WEIGHT, _LEAST_WITHIN = 1.25, 3, 0.01
+_MOST_WITNESSES = 30  # Room for several sets of near-copies among the closest followers.
+# Each pair of numbers is where a sign that two variables are near-copies begins, and is certain.
+_COPY_CORRELATIONS = 0.8, 0.87  # Below these lie separate measures of one thing.
+_COPY_RESIDUALS = 0.2, 0.45  # Their correlation within clusters, which chance keeps below 0.2.
+_GRADIENT = 0.5, 0.7  # K² times the share within clusters. Cutting a flat gradient gives 1.
+_COPY_EVIDENCE = 0.55  # A copy shows only that a variable is not noise, as would a loose follower.
 _GRID_EXTENSIONS = 20  # By then λ has emptied any fit.
 
 
@@ -45,6 +54,12 @@ class Problem:
     values: Floats
     ranks: Floats
     starts: list[Floats]
+    subjects: Subjects
+
+    @cached_property
+    def n_effective(self) -> float:
+        """What the rows are worth, given their subjects."""
+        return self.subjects.effective_rows(self.ranks, self.ranks.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,25 +71,36 @@ class Search:
     path: dict[str, Floats | Ints]
 
 
-def pose(x: Floats, settings: SearchSettings, start: Floats | None = None) -> Problem | None:
-    """The problem on the columns that vary, or None if none does."""
+def pose(sample: Sample, settings: SearchSettings, start: Floats | None = None) -> Problem | None:
+    """The problem on the columns that vary and copy no other, or None if there are none."""
+    x, subjects = sample.x, sample.subjects
     columns = np.flatnonzero(np.ptp(x, axis=0))
     if len(columns) == 0:
         return None
     values = np.array([winsorise(x[:, j]) if settings.winsorize else x[:, j] for j in columns])
-    basis = build_basis(values, (len(x), len(columns)), settings.n_basis, settings.degree)
     ranks = unit_ranks(values)
     values -= values.mean(axis=1, keepdims=True)
     values /= np.linalg.norm(values, axis=1, keepdims=True)
+    distinct = np.unique(find_originals(values if settings.rule == "paper" else ranks))
+    columns, values, ranks = columns[distinct], values[distinct], ranks[distinct]
+    basis = _basis(x, columns, settings)
     if start is not None:
-        return Problem(columns, basis, values, ranks, [start])
+        return Problem(columns, basis, values, ranks, [start], subjects)
     strengths, directions = np.linalg.eigh(values @ values.T)
     components = list(directions[:, strengths > 1e-8].T[::-1][:_COMPONENT_STARTS] @ values)
     starts = (
         components[:1] if settings.rule == "paper" else components + _pair_starts(values, ranks)
     )
     repeats = np.tril(np.abs(np.atleast_2d(np.corrcoef(starts))), -1).max(axis=1) > _SAME_START
-    return Problem(columns, basis, values, ranks, list(itertools.compress(starts, ~repeats)))
+    starts = list(itertools.compress(starts, ~repeats))
+    return Problem(columns, basis, values, ranks, starts, subjects)
+
+
+def _basis(x: Floats, columns: Ints, settings: SearchSettings) -> Basis:
+    values = (winsorise(x[:, j]) if settings.winsorize else x[:, j] for j in columns)
+    step = len(x) // (20 * SEARCH_ROWS) + 1
+    blurs = np.array([0 if settings.rule == "paper" else blur_of(x[::step, j]) for j in columns])
+    return build_basis(values, (len(x), len(columns)), settings.n_basis, settings.degree, blurs)
 
 
 def search(
@@ -83,7 +109,7 @@ def search(
     """The best orderings into ``n_clusters``; there are none if every fit is empty."""
     if settings.rule == "paper":
         return _search_as_published(problem, settings, n_clusters)
-    p, n = problem.values.shape
+    p, n = len(problem.values), problem.n_effective
     alphas = [
         alpha
         for alpha in _ALPHAS
@@ -123,8 +149,7 @@ def finish(
     ordering = as_ordering(problem.basis, trial, problem.columns, x, n_clusters)
     if ordering is not None and refit:
         columns = ordering.columns
-        values = (winsorise(x[:, j]) if settings.winsorize else x[:, j] for j in columns)
-        basis = build_basis(values, (len(x), len(columns)), settings.n_basis, settings.degree)
+        basis = _basis(x, columns, settings)
         if again := fit_once(
             basis, ordering.scores(x), n_clusters, trial.alpha, ordering.directions
         ):
@@ -144,7 +169,10 @@ def order_pvalue(problem: Problem, trial: Trial) -> float:
     selected = np.flatnonzero(trial.directions)
     strengths = np.abs(problem.ranks[selected] @ problem.ranks.T)
     strengths[np.arange(len(selected)), selected] = 0
-    return 1.0 if p == 1 else min(1.0, float(p * (p - 1) * ndtr(-strengths.max() * np.sqrt(n - 1))))
+    alike = problem.subjects.correlations(problem.ranks)
+    rows = n / problem.subjects.inflation(alike[selected, None], alike)
+    deviate = np.max(strengths * np.sqrt((rows - 1).clip(0)))
+    return 1.0 if p == 1 else min(1.0, float(p * (p - 1) * ndtr(-deviate)))
 
 
 def _pair_starts(values: Floats, ranks: Floats) -> list[Floats]:
@@ -180,12 +208,32 @@ def _quality(problem: Problem, trial: Trial, is_dense: bool = False) -> float:
     The variable that follows the labels best earns nothing, since any one can be cut into steps.
     Only the next two count, so a rival structure cannot win by its number of variables.
     """
-    p, n = problem.ranks.shape
+    p, n = len(problem.ranks), problem.n_effective
     spearman = problem.ranks @ unit_ranks(trial.labels[None])[0]
-    evidence = np.sort(-np.log1p(-np.minimum(spearman**2, 0.99)) - np.log(n * p) / n).clip(0)
+    evidence = (-np.log1p(-np.minimum(spearman**2, 0.99)) - np.log(n * p) / n).clip(0)
+    best = np.argsort(-evidence, kind="stable")[:_MOST_WITNESSES]
+    witnesses = _independent_evidence(problem.ranks[best], evidence[best], trial)
     size = np.log(np.count_nonzero(trial.directions)) * max(5 * np.log(n) / n, 0.1) * (not is_dense)
     tightness = -np.log(trial.within + _LEAST_WITHIN)
-    return float(_WITNESS_WEIGHT * evidence[-3:-1].sum() + tightness - _SIZE_WEIGHT * size)
+    return float(_WITNESS_WEIGHT * witnesses + tightness - _SIZE_WEIGHT * size)
+
+
+def _independent_evidence(ranks: Floats, evidence: Floats, trial: Trial) -> float:
+    """That of the second and third witness, near-copies counting once.
+
+    A high correlation makes near-copies, unless gaps between the clusters account for it.
+    """
+    labels = trial.labels
+    members = labels == np.unique(labels)[:, None]
+    rests = ranks - (ranks @ members.T / members.sum(axis=1)) @ members
+    rests /= np.linalg.norm(rests, axis=1, keepdims=True) + 1e-12
+    overall = ranks @ ranks.T
+    within = np.interp(rests @ rests.T * np.sign(overall), _COPY_RESIDUALS, (0, 1))
+    no_gaps = np.interp(trial.within * len(members) ** 2, _GRADIENT, (0, 1))
+    alike = np.interp(np.abs(overall), _COPY_CORRELATIONS, (0, 1)) * np.maximum(within, no_gaps)
+    shares = 1 - np.tril(alike, -1).max(axis=1)
+    counted = np.maximum(evidence * shares, evidence.clip(max=_COPY_EVIDENCE))
+    return float(np.sort(counted[1:])[-2:].sum())
 
 
 def _unshrunk(problem: Problem, trial: Trial, n_clusters: int) -> Trial:

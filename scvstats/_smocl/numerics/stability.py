@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample
-from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau
+from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.monotone import Trial
 from scvstats._smocl.numerics.search import SearchSettings, pose, search
 
 _SHARE = 0.8  # Two subsamples then share most rows, yet can disagree.
 _TOLERANCE, _TOLERANCE_WITH_GAPS = 0.02, 0.06  # Of the Rand index; gaps earn more leeway.
+_MOST_COLUMNS = 24  # Subsamples repeat the search fifty times, and orderings use a few columns.
+_CONTENDERS_STARTS = 2  # Among those columns, the best two orderings are the leading components.
 GAP = 3.7  # Halving a normal cluster gives a separation of 2.6, and a flat one 3.5.
 
 
@@ -31,7 +34,9 @@ def stability(
     The choice is the largest K that is nearly as stable as any, since merging true clusters is
     stable too. So, often, is halving one, which is why a K whose cuts all lie in gaps comes first.
     """
-    task = partial(_label_subsample, sample, settings, start, candidates)
+    few = _contenders(sample, settings, start, candidates[len(candidates) // 2])
+    n_starts = None if few is sample else _CONTENDERS_STARTS
+    task = partial(_label_subsample, few, settings, start, n_starts, candidates)
     fits = runner.repeat(task, n_subsamples, "stability")
     labels, separations = map(np.array, zip(*fits, strict=True))
     agreements = np.array(
@@ -54,10 +59,34 @@ def stability(
     }
 
 
+def _contenders(sample: Sample, settings: SearchSettings, start: Floats | None, k: int) -> Sample:
+    """Of many columns, those that make or follow one of the best orderings of all the rows."""
+    if sample.x.shape[1] <= 2 * _MOST_COLUMNS or settings.rule != "adaptive":
+        return sample
+    if not (
+        (problem := pose(sample, settings, start))
+        and (trials := search(problem, settings, k).trials)
+    ):
+        return sample
+    closeness = np.array(
+        [
+            np.abs(problem.ranks @ unit_ranks(t.scores[None])[0]) + (t.directions != 0)
+            for t in trials
+        ]
+    )
+    # The second ordering gets half as many places as the best, and so on.
+    places = (-closeness).argsort(axis=1).argsort(axis=1) * np.arange(1, len(trials) + 1)[:, None]
+    columns = np.sort(problem.columns[places.min(axis=0).argsort(kind="stable")[:_MOST_COLUMNS]])
+    return replace(
+        sample, x=sample.x[:, columns], scored=np.flatnonzero(np.isin(columns, sample.scored))
+    )
+
+
 def _label_subsample(
     sample: Sample,
     settings: SearchSettings,
     start: Floats | None,
+    n_starts: int | None,
     candidates: Sequence[int],
     rng: np.random.Generator,
 ) -> tuple[Ints, Floats]:
@@ -65,8 +94,9 @@ def _label_subsample(
     rows = sample.hold_out(rng, _SHARE)
     labels, separations = np.full((len(candidates), len(sample.x)), -1), np.zeros(len(candidates))
     problem = pose(
-        sample.learnt_on(rows).take(rows).x, settings, None if start is None else start[rows]
+        sample.learnt_on(rows).take(rows), settings, None if start is None else start[rows]
     )
+    problem = problem and replace(problem, starts=problem.starts[:n_starts])
     for position, n_clusters in enumerate(candidates):
         if problem and (trials := search(problem, settings, n_clusters, 1).trials):
             labels[position, rows] = trials[0].labels
@@ -81,7 +111,9 @@ def _separation(trial: Trial, n_clusters: int) -> float:
         return 0.0
     means = np.bincount(trial.labels, trial.scores) / sizes
     variances = np.bincount(trial.labels, (trial.scores - means[trial.labels]) ** 2) / (sizes - 1)
-    return float(np.min(np.diff(means) / np.sqrt((variances[1:] + variances[:-1]) / 2 + 1e-6)))
+    return float(
+        np.min(np.diff(means) / np.sqrt((variances[1:] + variances[:-1]) / 2 + trial.hidden + 1e-6))
+    )
 
 
 def _agreement(a: Ints, b: Ints) -> tuple[float, float]:

@@ -12,6 +12,7 @@ from scvstats._numerics.jit import interruptible, kernel
 Lists = tuple[Ints, Ints, Floats, Floats]
 
 _EXHAUSTED = 1e-10  # As in gram_schmidt; a cached kernel would miss a change to an import.
+_BLOCK = 256  # About the root of the most variables.
 _REFINEMENTS = 3  # Growth only needs to be near, since consolidation follows.
 _CONSOLIDATIONS = 10  # A cap, in case borderline variables keep changing sides.
 
@@ -133,15 +134,24 @@ def _absorb(
 
 
 @kernel
-def _most_relevant(free: Mask, left: Floats, inner: Floats) -> int:
-    """The free variable whose residual explains most of the response, or -1 if none is free."""
-    best, best_gain = -1, -1.0
-    for j in range(len(free)):
-        if free[j]:
-            gain = inner[j] * inner[j] / left[j] if left[j] > _EXHAUSTED else 0.0
-            if gain > best_gain:
-                best, best_gain = j, gain
-    return best
+def _most_relevant(free: Mask, left: Floats, inner: Floats, tops: Floats) -> int:
+    """The free variable whose residual explains most of the response, or -1 if none is free.
+
+    No variable in block b explains more than ``tops[b]``, so most blocks need no second look.
+    """
+    while True:
+        block = 0
+        for b in range(len(tops)):
+            block = b if tops[b] > tops[block] else block
+        best, best_gain = -1, -1.0
+        for j in range(block * _BLOCK, min((block + 1) * _BLOCK, len(free))):
+            if free[j]:
+                gain = inner[j] * inner[j] / left[j] if left[j] > _EXHAUSTED else 0.0
+                if gain > best_gain:
+                    best, best_gain = j, gain
+        if best_gain >= tops[block]:
+            return best
+        tops[block] = best_gain
 
 
 @kernel
@@ -160,10 +170,10 @@ def grow(
     free, left, inner = eligible.copy(), np.ones(p), relevance.copy()
     seen, found = np.zeros(p, np.bool_), np.empty(p + 1, np.int64)
     basis = np.empty((min(max_absorbed, m), m))
-    absorbed = 0
+    absorbed, tops = 0, np.full(p // _BLOCK + 1, np.inf)
     bar = np.sqrt(threshold)
     while True:
-        centre = _most_relevant(free, left, inner)
+        centre = _most_relevant(free, left, inner, tops)
         if centre < 0:
             return centres
         axis = columns[centre].copy()
@@ -184,6 +194,7 @@ def grow(
         if absorbed < len(basis) and left[centre] > _EXHAUSTED:
             absorbed += 1
             _absorb(columns, response, centre, basis[:absorbed], free, left, inner)
+            tops[:] = np.inf
 
 
 @kernel

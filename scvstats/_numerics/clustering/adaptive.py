@@ -1,33 +1,35 @@
 """The default clustering rule, our own: a correlation threshold chosen by BIC."""
 
-from statistics import NormalDist
+from functools import partial
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.copies import find_originals
+from scvstats._numerics.neighbours import Neighbours, chance_correlation, find_neighbours
+from scvstats._numerics.parallel import QUIET, Runner
 from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
-from scvstats._scv.numerics.neighbours import Neighbours, find_neighbours
 
 # Finer toward 1, where neighbouring channels of a spectrum lie.
 _GRID = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
 # Absorbing a centre costs a pass over the data, and only changes the order of later centres.
-_MAX_ABSORBED = 50
+_MAX_ABSORBED, _MOST_CELLS_READ = 50, 50_000_000
 
 
-def cluster_adaptively(data: Standardised, threshold: float | None = None) -> Partition:
+def cluster_adaptively(
+    data: Standardised, threshold: float | None = None, runner: Runner = QUIET
+) -> Partition:
     """Cluster at the given threshold, or at the candidate with the lowest BIC."""
     # Exact copies would fit a factor perfectly and so split off from their true cluster.
     distinct, stand_in = np.unique(find_originals(data.columns), return_inverse=True)
     columns = data.columns if len(distinct) == len(stand_in) else data.columns[distinct]
 
     thresholds = candidate_thresholds(data.n, len(columns)) if threshold is None else [threshold]
-    neighbours = find_neighbours(columns, min(thresholds))
+    neighbours = find_neighbours(columns, min(thresholds), runner)
     relevance = columns @ data.response
-    partitions, scores = zip(
-        *(_cluster(columns, data, relevance, neighbours, each) for each in thresholds), strict=True
-    )
+    task = partial(_cluster, columns, data, relevance, neighbours)
+    partitions, scores = zip(*runner.share(task, thresholds, "thresholds"), strict=True)
     best = int(np.argmin(scores))
     return Partition(
         labels=np.unique(partitions[best], return_inverse=True)[1][stand_in],
@@ -40,11 +42,11 @@ def cluster_adaptively(data: Standardised, threshold: float | None = None) -> Pa
     )
 
 
-def candidate_thresholds(n: int, p: int) -> list[float]:
+def candidate_thresholds(n: float, p: int) -> list[float]:
     """From 1 (no clusters) down to the largest correlation that a variable meets by chance."""
-    if p == 1:
+    if p <= 1:
         return [1.0]
-    chance = float(np.tanh(-NormalDist().inv_cdf(0.025 / (p - 1)) / np.sqrt(n - 3)))
+    chance = chance_correlation(n, p)
     lowest = [chance] if chance > _GRID[0] else []
     return [1.0, *(value for value in reversed(_GRID) if value > chance), *lowest]
 
@@ -53,14 +55,14 @@ def _cluster(
     columns: Floats, data: Standardised, relevance: Floats, neighbours: Neighbours, threshold: float
 ) -> tuple[Ints, float]:
     """Labels, not yet consecutive, and their BIC for one threshold."""
-    from scvstats._scv.numerics.cluster_kernels import consolidate, grow
+    from scvstats._numerics.clustering.kernels import consolidate, grow
 
     n, p = data.n, len(columns)
     eligible = neighbours.strongest >= threshold
     if not eligible.any():
         return np.arange(p), 0.0
     graph = neighbours.graph
-    max_absorbed = min(int(n / np.log(n)), _MAX_ABSORBED)
+    max_absorbed = min(int(n / np.log(n)), _MAX_ABSORBED, _MOST_CELLS_READ // columns.size + 2)
     centres = grow(columns, data.response, relevance, graph, eligible, threshold, max_absorbed)
     shared = np.flatnonzero(np.bincount(centres) > 1)
     numbers = np.full(p, -1)
@@ -73,7 +75,7 @@ def _cluster(
     return np.where(labels >= 0, labels, len(shared) + np.arange(p)), score
 
 
-def _one_factor_bic(sizes: Ints, eigenvalues: Floats, n: int, p: int) -> float:
+def _one_factor_bic(sizes: Ints, eigenvalues: Floats, n: float, p: int) -> float:
     """BIC of independent one-factor blocks, less that of independent variables."""
     unique_variance = np.maximum((sizes - eigenvalues) / (sizes - 1), 1e-12)
     log_determinant = np.log(eigenvalues) + (sizes - 1) * np.log(unique_variance)

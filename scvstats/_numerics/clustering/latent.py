@@ -53,14 +53,14 @@ def top_two_eigenvalues(columns: Floats, labels: Ints) -> Floats:
     return eigenvalues
 
 
-def next_closest(columns: Floats, labels: Ints, axes: Floats) -> tuple[Ints, Floats]:
-    """The other cluster whose axis each variable follows best, and that R²."""
+def next_closest(columns: Floats, labels: Ints, axes: Floats, count: int) -> tuple[Ints, Floats]:
+    """Of the first ``count``, the other cluster that each variable follows best, and that R²."""
     clusters, rsquared = np.empty(len(columns), dtype=int), np.empty(len(columns))
     step = max(_BATCH_CELLS // len(axes), 64)
     for start in range(0, len(columns), step):
         part = slice(start, start + step)
         squares = (columns[part] @ axes.T) ** 2
-        squares[np.arange(len(squares)), labels[part]] = -1
+        squares[np.arange(len(squares)), labels[part]] = squares[:, count:] = -1
         clusters[part], rsquared[part] = squares.argmax(axis=1), squares.max(axis=1)
     return clusters, np.where(rsquared < 0, np.nan, rsquared)
 
@@ -86,7 +86,7 @@ def _top_eigenvectors(blocks: Floats) -> Floats:
     top: Floats = np.linalg.eigh(smaller_gram(blocks))[1][:, :, -1]
     if top.shape[1] < blocks.shape[1]:
         top = np.einsum("kqm,km->kq", blocks, top)
-        top /= np.linalg.norm(top, axis=1, keepdims=True)
+        top /= np.linalg.norm(top, axis=1, keepdims=True) + 1e-300
     return top
 
 
@@ -95,5 +95,6 @@ def _combine(columns: Floats, labels: Ints, weights: Floats) -> Latents:
 
     axes = csr_array((weights, (labels, np.arange(len(labels))))) @ columns
     lengths = np.sqrt(np.einsum("ij,ij->i", axes, axes))
+    lengths[lengths == 0] = 1
     axes /= lengths[:, None]
     return Latents(weights, lengths, axes)

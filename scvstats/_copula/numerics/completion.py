@@ -1,0 +1,69 @@
+"""The maximum-likelihood fit of a graph whose edges are given."""
+
+import numpy as np
+
+from scvstats._arrays import Floats, Mask
+from scvstats._copula.numerics.graph import MAX_SWEEPS, Graph
+
+_QUICK_SWEEPS = 30  # Enough unless columns are collinear, and then sweeps crawl.
+_MOST_UNKNOWNS = 1_500  # For Newton's method, which then takes a twentieth of a second a step.
+_MOST_STEPS = 200  # Tens are usual; more mean that the likelihood has no maximum.
+
+
+def refitted_loss(sample: Floats, graph: Graph) -> float:
+    """The loss of the maximum-likelihood fit with the same edges; infinite if there is none."""
+    edges: Mask = graph.dense() != 0
+    np.fill_diagonal(edges, False)
+    loss = float(len(sample))
+    for members in graph.components():
+        block = np.ix_(members, members)
+        # The ridge keeps columns with the same ranks from making every likelihood infinite.
+        loss += _log_determinant(sample[block] + 1e-9 * np.eye(len(members)), edges[block])
+    return loss
+
+
+def _log_determinant(sample: Floats, edges: Mask) -> float:
+    """The largest of a covariance that equals ``sample`` on the edges and the diagonal."""
+    from scvstats._copula.numerics.kernels import completion_sweep
+
+    p, gaps, entries = (
+        len(sample),
+        np.triu(~edges, 1),
+        np.triu(edges | np.eye(len(edges), dtype=bool)),
+    )
+    if gaps.sum() <= min(entries.sum(), _MOST_UNKNOWNS):
+        return _maximise(sample, gaps, 0 * sample)
+    covariance = sample.copy()
+    for sweep in range(MAX_SWEEPS):
+        if completion_sweep(sample, edges, covariance) < 1e-7:
+            break
+        if sweep == _QUICK_SWEEPS and entries.sum() <= _MOST_UNKNOWNS:
+            return -p - _maximise(np.eye(p), entries, sample)
+    sign, value = np.linalg.slogdet(np.nan_to_num(covariance))
+    return float(value) if sign > 0 else np.inf
+
+
+def _maximise(matrix: Floats, free: Mask, prices: Floats) -> float:
+    """ln det M - tr(prices M) over the ``free`` entries of M's upper triangle, by Newton steps."""
+    i, j = np.nonzero(free)
+    for _ in range(_MOST_STEPS * bool(len(i))):
+        whitener = np.linalg.inv(np.linalg.cholesky(matrix))
+        inverse = whitener.T @ whitener
+        hessian = inverse[i][:, i] * inverse[j][:, j] + inverse[i][:, j] * inverse[j][:, i]
+        hessian[np.diag_indices(len(i))] *= 1 + 1e-15
+        step = np.zeros(matrix.shape)
+        step[i, j] = np.linalg.solve(hessian, (inverse - prices)[i, j])
+        step += step.T
+        # Along the step, the determinant is a product over these.
+        rates, lengths = (
+            np.linalg.eigvalsh(whitener @ step @ whitener.T),
+            np.geomspace(1e-3, 8, 118),
+        )
+        lengths = np.append(lengths, 1)
+        factors = (1 + lengths[:, None] * rates).clip(1e-300)
+        gains = np.log(factors).sum(axis=1) - lengths * np.vdot(prices, step)
+        gains[factors.min(axis=1) < 0.01] = -np.inf
+        if gains.max() < 1e-9:
+            break
+        matrix = matrix + lengths[gains.argmax()] * step
+    return float(np.linalg.slogdet(matrix)[1] - np.vdot(prices, matrix))

@@ -1,0 +1,24 @@
+"""Rules for many p-values at once. NaN is a test that was not made."""
+
+import numpy as np
+
+from scvstats._arrays import Floats
+
+
+def holm(pvalues: Floats, weights: Floats | None = None) -> Floats:
+    """Hold the chance of any false finding, each test getting its weight's share of it."""
+    made, adjusted = np.flatnonzero(~np.isnan(pvalues)), pvalues.copy()
+    shares = np.ones(len(made)) if weights is None else weights[made]
+    order = np.argsort(pvalues[made] / shares, kind="stable")
+    scaled = (pvalues[made] / shares)[order] * shares[order][::-1].cumsum()[::-1]
+    adjusted[made[order]] = np.maximum.accumulate(scaled).clip(max=1)
+    return adjusted
+
+
+def simes(pvalues: Floats) -> Floats:
+    """The p-value that all the hypotheses along the first axis hold."""
+    ordered = np.sort(pvalues, axis=0)
+    ranks = np.arange(1, len(ordered) + 1).reshape(-1, *[1] * (ordered.ndim - 1))
+    return np.asarray(
+        np.fmin.reduce(ordered / ranks, axis=0, initial=np.nan) * np.sum(~np.isnan(ordered), axis=0)
+    )

@@ -1,0 +1,238 @@
+"""Response families. A linear predictor is an array with a row per class, or else one row."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._numerics.linearised import Linearised, RiskSets
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """A family on some rows. ``rows`` is the form that the kernels take.
+
+    The deviance is the kernels' loss less ``saturated``, and no fit takes it below ``least``.
+    """
+
+    rows: Any
+    saturated: float
+    least: float = 0.0
+
+    def at(self, eta: Floats) -> tuple[float, Floats, Floats]:
+        """The deviance, the score, and the state whose first rows are the working weights."""
+        from scvstats._numerics.descent_kernels import derivatives
+
+        score, state = np.empty(eta.shape), np.zeros((max(len(eta), 6), eta.shape[1]))
+        return (
+            derivatives(self.rows, np.ascontiguousarray(eta), score, state) - self.saturated,
+            score,
+            state,
+        )
+
+
+@dataclass(frozen=True)
+class Family:
+    """The Gaussian, and what the others need to change of it.
+
+    ``is_linear`` allows least squares on dot products alone. ``separates`` is for those whose fit
+    can become perfect as its coefficients grow. ``ratio`` names an exponentiated effect, and
+    ``predictor`` the linear predictor of a response.
+    """
+
+    name: ClassVar[str] = "gaussian"
+    model: ClassVar[str] = "Linear"
+    ratio: ClassVar[str | None] = None
+    predictor: ClassVar[str] = "{}"
+    ranking: ClassVar[str | None] = None
+    is_linear: ClassVar[bool] = True
+    has_intercept: ClassVar[bool] = True
+    has_dispersion: ClassVar[bool] = False
+    separates: ClassVar[bool] = False
+
+    @property
+    def code(self) -> int:
+        """Its number in the kernels."""
+        return list(FAMILIES).index(self.name)
+
+    @property
+    def freedom(self) -> int:
+        """The parameters that one column adds."""
+        return 1
+
+    def targets(self, y: Floats) -> Floats:
+        """What the mean estimates, with a row per linear predictor."""
+        return np.array(y, ndmin=2, order="C")
+
+    def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
+        """The family on these rows."""
+        unordered = np.empty(0, dtype=int)
+        rows = self.code, self.targets(y), weights, unordered, unordered
+        return Likelihood(rows, self._saturated(y, weights))
+
+    def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
+        """A first guess at the intercept."""
+        return -float(np.average(offset, weights=weights))
+
+    def mean(self, eta: Floats) -> Floats:
+        """From the linear predictor. Here, as in results, classes run along the last axis."""
+        return eta
+
+    def strata(self, y: Floats) -> Ints | None:
+        """The labels whose shares every fold must keep."""
+        return None
+
+    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
+        """Times and events whose concordance with the predictor is this family's ``ranking``."""
+        return None
+
+    def informative_share(self, y: Floats, weights: Floats) -> float:
+        """Of the rows, as a criterion counts them."""
+        return 1.0
+
+    def working(self, likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
+        """The score, and the root of one working weight for each row."""
+        _, score, state = likelihood.at(eta)
+        return score, np.sqrt(np.maximum(state[0], 1e-12 * likelihood.rows[2]))
+
+    def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
+        """The least-squares problem that matches the likelihood at one linear predictor."""
+        if self.is_linear:
+            return Linearised(np.sqrt(weights), np.sqrt(weights) * (y - eta[0]), None)
+        score, roots = self.working(self.likelihood(y, weights), eta)
+        return Linearised(roots, score[0] / roots, weights)
+
+    def comparisons(self, y: Floats) -> list[tuple[Any, Floats, "Family"]]:
+        """The rows, response and family of each implied model with one linear predictor."""
+        return [(None, y, self)]
+
+    def _saturated(self, y: Floats, weights: Floats) -> float:
+        return 0.0
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """Logistic regression."""
+
+    name, model, ratio, predictor = "binomial", "Logistic", "odds ratio", "log odds"
+    ranking = "AUC"
+    is_linear, separates = False, True
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.asarray(0.5 + 0.5 * np.tanh(eta / 2))
+
+    def strata(self, y: Floats) -> Ints | None:
+        return y.astype(int) if np.isin(y, (0, 1)).all() else None
+
+    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
+        return None if self.strata(y) is None else (1 - y, y)
+
+    def _saturated(self, y: Floats, weights: Floats) -> float:
+        return float(-2 * weights @ (_x_log_x(y) + _x_log_x(1 - y)))
+
+
+@dataclass(frozen=True)
+class Poisson(Family):
+    """Log-linear regression of counts, which may vary more than Poisson's."""
+
+    name, model, ratio, predictor = "poisson", "Poisson", "rate ratio", "log rate"
+    is_linear, has_dispersion = False, True
+
+    def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
+        return float(np.log(np.maximum(weights @ y, 1e-8) / (weights @ np.exp(offset))))
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, 700.0))
+
+    def _saturated(self, y: Floats, weights: Floats) -> float:
+        return float(2 * weights @ (y - _x_log_x(y)))
+
+
+@dataclass(frozen=True)
+class Multinomial(Family):
+    """Logistic regression of several classes, which y numbers from 0."""
+
+    name, model, ratio, predictor = "multinomial", "Multinomial", "odds ratio", "log odds"
+    is_linear, separates = False, True
+    n_classes: int
+
+    @property
+    def freedom(self) -> int:
+        return self.n_classes - 1
+
+    def targets(self, y: Floats) -> Floats:
+        return np.asarray(y == np.arange(self.n_classes)[:, None], dtype=float)
+
+    def mean(self, eta: Floats) -> Floats:
+        odds = np.exp(eta - eta.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+    def strata(self, y: Floats) -> Ints:
+        return y.astype(int)
+
+    def working(self, likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
+        """The classes share the weight, which is enough to rank candidates."""
+        _, score, state = likelihood.at(eta)
+        spread = np.sum(state[: len(eta)] * (1 - state[: len(eta)]), axis=0) / (len(eta) - 1)
+        return score, np.sqrt(likelihood.rows[2] * np.maximum(spread, 1e-12))
+
+    def comparisons(self, y: Floats) -> list[tuple[Any, Floats, Family]]:
+        """Each class against the first, on their own rows (Begg & Gray 1984)."""
+        pairs = [np.flatnonzero((y == 0) | (y == c)) for c in range(1, self.n_classes)]
+        return [(rows, np.sign(y[rows]), Binomial()) for rows in pairs]
+
+
+@dataclass(frozen=True)
+class Cox(Family):
+    """Proportional hazards. y has times and events; the deviance is -2 ln(partial likelihood)."""
+
+    name, model, ratio, predictor = "cox", "Cox", "hazard ratio", "log hazard"
+    ranking = "Concordance"
+    is_linear, has_intercept, separates = False, False, True
+    ties: str = "efron"
+
+    def targets(self, y: Floats) -> Floats:
+        return np.array(y[:, 1], ndmin=2, order="C")
+
+    def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
+        order = np.lexsort((-y[:, 1], y[:, 0]))
+        bounds = np.flatnonzero(np.diff(y[order, 0], prepend=-np.inf, append=np.inf))
+        code = self.code + (self.ties == "breslow")
+        events, counts = np.add.reduceat(
+            (y[:, 1] * np.array([weights, np.ones(len(y))]))[:, order], bounds[:-1], axis=1
+        )
+        least = 2 * np.sum(_x_log_x(events) - events * (counts > 1) * (self.ties == "efron"))
+        return Likelihood((code, self.targets(y), weights, order, bounds), 0.0, float(least))
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(np.minimum(eta, 700.0))
+
+    def strata(self, y: Floats) -> Ints:
+        return y[:, 1].astype(int)
+
+    def informative_share(self, y: Floats, weights: Floats) -> float:
+        return float(np.average(y[:, 1], weights=weights))
+
+    def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
+        likelihood = self.likelihood(y, weights)
+        _, score, state = likelihood.at(eta)
+        return RiskSets.of(y, weights, state[1], score[0], likelihood.rows[4])
+
+    def as_survival(self, y: Floats) -> tuple[Floats, Floats]:
+        return y[:, 0], y[:, 1]
+
+    def baseline(self, y: Floats, weights: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        """The times of events, and the cumulative hazard there at a linear predictor of 0."""
+        times = np.unique(y[:, 0])
+        steps = self.likelihood(y, weights).at(eta)[2][5, : len(times)] * np.exp(-eta.max())
+        return times[steps > 0], steps.cumsum()[steps > 0]
+
+
+FAMILIES: dict[str, Any] = {
+    each.name: each for each in (Family, Binomial, Poisson, Multinomial, Cox)
+}
+
+
+def _x_log_x(values: Floats) -> Floats:
+    return np.asarray(values * np.log(np.where(values > 0, values, 1)))

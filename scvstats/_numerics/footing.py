@@ -1,0 +1,130 @@
+"""Where every selection starts: the kept terms, and what counts as evidence beyond them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.likelihood_fit import fit_likelihood, per_sd
+from scvstats._numerics.resample import Sample
+from scvstats._numerics.standardise import Standardised
+
+EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
+_WITHIN = (
+    0.3  # Below this correlation of a subject's rows, most of a variable lies within subjects.
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Footing:
+    """``data`` has a vector for every column of the sample. Terms are unit vectors like them."""
+
+    sample: Sample
+    data: Standardised
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Footing":
+        """Subjects can be told apart only with a coordinate for each row."""
+        data = sample.standardised(reduce=not sample.subjects.repeat)
+        return cls(sample, data.padded(sample.x.shape[1]))
+
+    @property
+    def kept(self) -> Floats:
+        """The vectors of the kept columns."""
+        return self.data.columns[self.sample.kept]
+
+    @property
+    def price(self) -> float:
+        """What the BIC charges for a parameter: the log of the rows that carry information."""
+        sample = self.sample
+        return float(
+            np.log(
+                max(self.data.n * sample.family.informative_share(sample.y, sample.row_weights), 3)
+            )
+        )
+
+    @cached_property
+    def guided(self) -> Standardised:
+        """The data, with what the kept terms leave of y as their response, and n for clustering."""
+        sample, data, kept = self.sample, self.data, self.kept
+        if sample.family.is_linear:
+            resid = data.response - np.linalg.lstsq(kept.T, data.response, rcond=None)[0] @ kept
+        else:
+            null = fit_likelihood(sample, per_sd(kept, sample))
+            resids = sample.likelihood.at(null.eta)[1] / np.sqrt(sample.row_weights)
+            # Of several classes, take the contrast that the columns follow best.
+            contrast = np.linalg.svd(data.columns @ resids.T, full_matrices=False)[2][0]
+            resid = contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resids
+        n = sample.subjects.effective_rows(data.columns, data.n)
+        return replace(data, response=resid / (np.linalg.norm(resid) + 1e-300), n=n)
+
+    def fit(self, terms: Floats) -> tuple[Floats | float, Floats, float]:
+        """The level, a slope for each of these independent terms, and the deviance."""
+        data = self.data
+        if self.sample.family.is_linear:
+            slopes = np.linalg.lstsq(terms.T, data.response, rcond=None)[0]
+            rss = np.maximum(np.sum((data.response - slopes @ terms) ** 2), EXACT_FIT)
+            return data.response_mean, slopes * data.response_length, float(data.n * np.log(rss))
+        fit = fit_likelihood(self.sample, per_sd(terms, self.sample))
+        level, slopes = fit.level, fit.slopes * np.sqrt(data.n)
+        return (
+            (level, slopes, fit.deviance)
+            if len(level) > 1
+            else (float(level[0]), slopes[:, 0], fit.deviance)
+        )
+
+    def evidence(self, drop: float, directions: Floats, resid: Floats, k: int) -> float:
+        """What a drop in deviance is worth, given overdispersion and subjects.
+
+        ``directions`` are the orthonormal vectors that caused it, and ``resid`` the Pearson
+        residuals, with a row per linear predictor, of the k terms that include them.
+        """
+        sample, subjects = self.sample, self.sample.subjects
+        if len(directions) == 0 or not (subjects.repeat or sample.family.has_dispersion):
+            return drop
+        weights, spare = sample.row_weights, max(1 - k / len(sample.y), 0.05)
+        variance = float(np.sum(resid**2)) / weights.sum() + 1e-300
+        alike = subjects.correlations(directions).mean(), subjects.correlations(resid).mean()
+        # Rows may be alike in other ways than by a shared mean. The sandwich sees those, but is
+        # itself noisy, so it counts less its standard error.
+        sandwich = sum(np.sum(subjects.sums(directions * each) ** 2) for each in resid)
+        sandwich *= (1 - np.sqrt(2 / subjects.count)) / np.sum(directions**2 @ weights) / variance
+        inflation = max(float(subjects.inflation(*alike)), float(sandwich), 1.0)
+        if sample.family.has_dispersion:
+            drop /= max(variance / spare, 1 / inflation)
+        return float(self.discounted(drop, inflation, k))
+
+    def linear_evidence(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
+        """``evidence`` for least squares, where the directions have these ``effects``.
+
+        A term that varies mostly within subjects is judged there, free of the noise between them.
+        """
+        sample, subjects, n = self.sample, self.sample.subjects, self.data.n
+        if (
+            len(directions)
+            and subjects.repeat
+            and subjects.correlations(directions).mean() < _WITHIN
+        ):
+            roots = np.sqrt(sample.row_weights)
+            before = subjects.within(resid + effects @ directions, roots)
+            directions = orthonormal(subjects.within(directions, roots))
+            effects, n = directions @ before, n * max(1 - (subjects.count + k) / len(resid), 0)
+            resid = before - effects @ directions
+        rss = max(float(resid @ resid), EXACT_FIT)
+        drop = n * np.log(max(float(resid @ resid + effects @ effects), EXACT_FIT) / rss)
+        return self.evidence(float(drop), directions, resid[None], k)
+
+    def discounted(self, drops: Floats | float, inflation: Floats | float, k: int) -> Floats:
+        """For inflated variances, which also leave fewer units to spare for k terms."""
+        n = self.data.n
+        spare = np.maximum(n - inflation * (k + 2), 0) / max(n - k - 2, 1e-9)
+        return np.asarray(drops / inflation * (spare if self.sample.subjects.repeat else 1))
+
+
+def joint_price(price: float, df: Ints | int) -> Floats:
+    """For df parameters at once: what chance passes as seldom as it passes ``price`` with one."""
+    from scipy.special import chdtrc, chdtri
+
+    return np.where(np.asarray(df) > 1, chdtri(np.maximum(df, 1), chdtrc(1, price)), price)

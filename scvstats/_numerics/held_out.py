@@ -1,0 +1,30 @@
+"""How well fits predict rows that they did not see."""
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._numerics.paths import Path
+from scvstats._numerics.resample import Sample
+
+
+def deviances(sample: Sample, eta: Floats, rows: Ints | None = None) -> Floats:
+    """Of linear predictors as (fit, class, row) on some rows, with the weights as they are."""
+    part = slice(None) if rows is None else rows
+    y = sample.y[part]
+    weights = np.ones(len(y)) if sample.weights is None else sample.weights[part]
+    if sample.family.is_linear:
+        return np.asarray((eta[:, 0] - y) ** 2 @ weights)
+    likelihood = sample.family.likelihood(y, weights)
+    return np.nan_to_num([likelihood.at(each)[0] for each in eta], nan=np.inf, posinf=np.inf)
+
+
+def held_out_loss(sample: Sample, path: Path, test: Ints) -> Floats:
+    """Each fit's mean deviance on the ``test`` rows.
+
+    A partial likelihood is not a sum over rows, so theirs is what they add to that of the others.
+    """
+    total = len(test) if sample.weights is None else sample.weights[test].sum()
+    if sample.family.has_intercept:
+        return np.asarray(deviances(sample, path.predict(sample, test), test) / total)
+    eta, train = path.predict(sample), sample.others(test)
+    return np.asarray((deviances(sample, eta) - deviances(sample, eta[:, :, train], train)) / total)

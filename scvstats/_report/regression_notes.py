@@ -1,0 +1,113 @@
+"""What the summary of a regression says in words."""
+
+from typing import Any
+
+import pandas as pd
+
+from scvstats._inference.diagnostics import Diagnostics
+from scvstats._numerics.families import Family
+from scvstats._report.tables import abbreviated
+
+_CANCELLING = 10  # The coefficients per SD sum to so many SDs of the fit, signs aside.
+_OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
+
+PROCEDURES = {
+    "full model": "come from the model with every column, with robust errors, "
+    "so selection has no part in them",
+    "double selection": "allow for selection: each effect is adjusted for the columns "
+    "that go with it or with the response",
+    "multi-split": "are multi-split ones, as saved. Each tests the terms "
+    "that contain a column, not its own effect",
+    "bootstrap": "are from a bootstrap of the model's own coefficients, as saved",
+}
+
+
+def procedure_note(tests: str, intervals: str) -> str:
+    """How the numbers were made."""
+    if tests == intervals:
+        return (
+            f"Intervals and p-values {PROCEDURES[tests]}. "
+            "Only the p-values are adjusted for multiplicity."
+        )
+    return f"P-values {PROCEDURES[tests]}. Intervals {PROCEDURES[intervals]}."
+
+
+def verdict(
+    clusters: list[str],
+    columns: list[str],
+    unresolved: list[str],
+    model_pvalue: float,
+    alpha: float,
+) -> str:
+    """What was confirmed. ``unresolved`` clusters were, though none of their members was."""
+    if not clusters and not columns:
+        but = (
+            ", though together the predictors do bear on the response"
+            if model_pvalue < alpha
+            else ""
+        )
+        return f"At adjusted p < {alpha:g} no cluster or column is confirmed{but}."
+    counts = [
+        f"{len(names):,} {noun}{'s' * (len(names) > 1)} ({abbreviated(names, 30)})"
+        if names
+        else f"no single {noun}"
+        for noun, names in (("cluster", clusters), ("column", columns))
+    ]
+    text = f"Confirmed at adjusted p < {alpha:g}: {' and '.join(counts)}."
+    if unresolved:
+        text += (
+            f" Something in {abbreviated(unresolved, 30)} matters, "
+            "but the data cannot say which member."
+        )
+    return text
+
+
+def cautions(
+    family: Family, found: Diagnostics, columns: pd.DataFrame, row_labels: pd.Index | None
+) -> list[str]:
+    """What the diagnostics found. ``columns`` goes by the names that are printed."""
+
+    def rows(positions: Any) -> str:
+        plural = "s" * (len(positions) > 1)
+        if row_labels is None:
+            return f"{len(positions)} row{plural}"
+        return f"Row{plural} {abbreviated([str(row_labels[row]) for row in positions[:9]], 50)}"
+
+    notes = []
+    if len(found.separating):
+        named = found.separating[found.separating >= 0]
+        names = abbreviated(list(map(repr, columns.index[named])), 60)
+        cause = f"{'each of ' * (len(named) > 1)}{names} by itself" if len(named) else "the model"
+        notes.append(
+            f"Separation: {cause} tells outcomes apart without error, in all rows or "
+            "at one value. The data "
+            "then set no upper limit to an effect, and the numbers are finite only "
+            "through a penalty."
+        )
+    if len(found.influential):
+        verb = "moves" if len(found.influential) == 1 else "each move"
+        notes.append(
+            f"{rows(found.influential)} {verb} the fit a lot (Cook's distance above "
+            "1). Check for errors."
+        )
+    if len(cells := found.far_cells):
+        notes.append(
+            f"{rows(pd.unique(cells[:, 0]))}: one cell holds nearly all the variance of "
+            f"{abbreviated(list(map(repr, columns.index[cells[:, 1]])), 50)}, which can hide an "
+            "effect. Check it, or transform the column."
+        )
+    sizes = columns["per_sd"].abs()
+    if sizes.sum() > _CANCELLING * found.spread and sizes.max() > found.spread / 2:
+        notes.append(
+            "The coefficients are huge and cancel: the fit rests on small differences "
+            "between similar "
+            "columns, so neither the size nor the sign of one coefficient means much alone."
+        )
+    if family.has_dispersion and found.dispersion > _OVERDISPERSED:
+        notes.append(
+            f"The counts vary {found.dispersion:.1f} times as much as Poisson's. Tests "
+            "and criteria allow for that."
+        )
+    if found.looks_like_counts:
+        notes.append("The response looks like counts. For rate ratios, pass family='poisson'.")
+    return notes

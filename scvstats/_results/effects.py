@@ -1,0 +1,242 @@
+"""What a regression result says of each column's and cluster's own effect."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import check_fraction
+from scvstats._arrays import Floats, Ints
+from scvstats._formula.wording import listing
+from scvstats._inference.infer import DOUBLE_SELECTION, Inference, infer
+from scvstats._inference.records import Estimates, Tests, limits
+from scvstats._numerics.clustering.grouping import Grouping, find_grouping
+from scvstats._numerics.families import Family
+from scvstats._numerics.parallel import Runner
+from scvstats._results import contrasts
+from scvstats._results.base import Results
+from scvstats._results.records import saved_as, stored
+from scvstats.exceptions import ScvstatsError
+
+_MAX_COVARIANCE = 5_000  # 200 MB.
+_PROCEDURES = {DOUBLE_SELECTION: infer}
+
+
+@saved_as("inference_settings")
+@dataclass(frozen=True)
+class InferenceSettings:
+    """How tests and intervals will be computed when they are first asked for."""
+
+    runner: Runner
+    procedure: str = DOUBLE_SELECTION
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Effects(Results):
+    """The part of ``RegressionResults`` that does not depend on what was selected."""
+
+    plan: InferenceSettings
+    family: Family
+    kept: Ints
+
+    use_t = True
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row per column, selected or not: its own effect, given all the others.
+
+        ``pvalue`` goes with the 95% limits ``lower`` and ``upper``. ``adjusted_pvalue`` holds over
+        all columns. With several classes there are such rows for each class against the first.
+        """
+        return self._effects(0.05)
+
+    @property
+    def bse(self) -> Any:
+        """The standard errors of ``effects.estimate``."""
+        return self._shaped(self._estimates.errors)
+
+    @property
+    def tvalues(self) -> Any:
+        """``effects.estimate / bse``."""
+        return self._shaped(self._estimates.values / self._estimates.errors)
+
+    @property
+    def pvalues(self) -> pd.Series:
+        """Whether each column has an effect of its own, adjusted over all but the kept ones.
+
+        The intercept is not tested, and is NaN.
+        """
+        names = self.model.exog_names
+        return pd.Series(self._tests.adjusted[-len(names) :], names, copy=True)
+
+    @property
+    def model_pvalue(self) -> float:
+        """Whether any predictor that is not kept bears on the response at all."""
+        return self._tests.model
+
+    @property
+    def term_pvalues(self) -> pd.Series:
+        """For each term, such as a factor, the adjusted p-value of whether any column matters."""
+        return pd.Series(self._tests.terms, self._term_names(), name="pvalue", copy=True)
+
+    @property
+    def clusters(self) -> pd.Series:
+        """Each variable's cluster, numbered from 1 by relevance. Kept terms are in none."""
+        clusters = self._by_variable(self._grouping.labels + 1, "cluster")
+        return clusters[clusters <= self._n_clusters]
+
+    @property
+    def cluster_pvalues(self) -> pd.Series:
+        """For each cluster, the adjusted p-value of whether any member matters."""
+        return self._by_cluster(self._tests.clusters[: self._n_clusters], "pvalue")
+
+    @property
+    def cluster_effects(self) -> pd.DataFrame:
+        """Each cluster's effect per SD of its principal component, given all else.
+
+        The component rises with ``centre`` where ``direction`` is 1, and falls with it at -1.
+        A factor has no component.
+        """
+        return self._cluster_effects(0.05)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Limits for each column's own effect, in columns 0 and 1."""
+        return self._effects(alpha)[["lower", "upper"]].set_axis([0, 1], axis=1)
+
+    def cov_params(self, column: Sequence[str] | None = None) -> pd.DataFrame:
+        """The covariance of ``effects.estimate``, for the named columns (default: all)."""
+        index, each = self._effect_index(), self._shown_estimates()
+        known = index.get_level_values(-1)
+        names = (
+            known if column is None else pd.Index([column] if isinstance(column, str) else column)
+        )
+        if len(unknown := names.difference(known)):
+            raise ScvstatsError(f"column names {listing(list(unknown))}, which params does not.")
+        if len(names) > _MAX_COVARIANCE:
+            raise ScvstatsError(
+                f"A covariance of {len(names):,} coefficients is past the limit of "
+                f"{_MAX_COVARIANCE:,}. Name those you need, as in cov_params(fit.selected)."
+            )
+        rows = np.arange(len(known)) if column is None else known.get_indexer_for(names)
+        covariance = each.root[:, rows].T @ each.root[:, rows]
+        np.fill_diagonal(covariance, each.errors[rows] ** 2)
+        return pd.DataFrame(covariance, index[rows], index[rows])
+
+    def t_test(self, r_matrix: Any) -> Any:
+        """Test each constraint on the columns' own effects, as in ``"a = b"``. Not adjusted."""
+        return contrasts.t_test(r_matrix, self._effect_names(), self._shown_estimates())
+
+    def wald_test(self, r_matrix: Any, use_f: bool = True, scalar: bool = True) -> Any:
+        """Test several constraints at once, as in ``wald_test("a = 0, b = 0")``."""
+        return contrasts.wald_test(r_matrix, self._effect_names(), self._shown_estimates(), use_f)
+
+    def f_test(self, r_matrix: Any) -> Any:
+        """``wald_test`` with the F distribution."""
+        return self.wald_test(r_matrix)
+
+    def _effects(self, alpha: float) -> pd.DataFrame:
+        each, count = self._shown_estimates(), self.family.freedom
+        lower, upper = limits(
+            each.values, each.errors, each.df, each.stretch, check_fraction("alpha", alpha)
+        )
+        columns = {
+            "estimate": each.values,
+            "bse": each.errors,
+            "df": each.df,
+            "pvalue": self._tests.raw[self._shown()],
+        }
+        columns |= {"adjusted_pvalue": np.tile(self.pvalues, count), "lower": lower, "upper": upper}
+        return pd.DataFrame(columns, self._effect_index())
+
+    def _cluster_effects(self, alpha: float) -> pd.DataFrame:
+        count, pvalues = self.family.freedom, self.cluster_pvalues
+        values, errors, df, stretch, signs = (
+            self._estimates.clusters.reshape(count, -1, 5)[:, : len(pvalues)].reshape(-1, 5).T
+        )
+        lower, upper = limits(values, errors, df, stretch, alpha)
+        columns = {
+            "centre": self._names(self._grouping.centres[: len(pvalues)]) * count,
+            "direction": signs,
+            "size": np.tile(np.bincount(self._grouping.labels)[: len(pvalues)], count),
+            "estimate": values,
+            "bse": errors,
+            "df": df,
+            "adjusted_pvalue": np.tile(pvalues, count),
+        }
+        return pd.DataFrame(
+            columns | {"lower": lower, "upper": upper}, self._by_comparison(pvalues.index)
+        )
+
+    def _shown(self) -> Ints:
+        """Positions in the records, which always have an intercept's."""
+        positions = np.arange(self.family.freedom * (len(self.model.blueprint.names) + 1)).reshape(
+            self.family.freedom, -1
+        )
+        return positions[:, -len(self.model.exog_names) :].ravel()
+
+    def _shown_estimates(self) -> Estimates:
+        each, shown = self._estimates, self._shown()
+        if len(shown) == len(each.values):
+            return each
+        return replace(
+            each,
+            **{
+                name: getattr(each, name)[..., shown]
+                for name in ("values", "errors", "df", "stretch", "root")
+            },
+        )
+
+    def _by_comparison(self, index: pd.Index) -> pd.Index:
+        if self.model.family != "multinomial":
+            return index
+        return pd.MultiIndex.from_product(
+            [(self.model.classes or [])[1:], index], names=["class", index.name]
+        )
+
+    def _effect_index(self) -> pd.Index:
+        return self._by_comparison(pd.Index(self.model.exog_names))
+
+    def _effect_names(self) -> list[str]:
+        return [
+            f"{name[0]}:{name[1]}" if isinstance(name, tuple) else name
+            for name in self._effect_index()
+        ]
+
+    def _shaped(self, values: Floats) -> Any:
+        """A Series by coefficient, or a frame with a column for each class after the first."""
+        shown, names = values[self._shown()], self.model.exog_names
+        if self.model.family != "multinomial":
+            return pd.Series(shown, names)
+        return pd.DataFrame(shown.reshape(-1, len(names)).T, names, (self.model.classes or [])[1:])
+
+    def _term_names(self) -> pd.Index:
+        return pd.Index(self.model.blueprint.terms, name="term").unique()
+
+    @cached_property
+    def _n_clusters(self) -> int:
+        return int(np.delete(self._grouping.labels, self.kept).max(initial=-1)) + 1
+
+    @stored
+    def _grouping(self) -> Grouping:
+        return find_grouping(self._sample)
+
+    @cached_property
+    def _inference(self) -> Inference:
+        terms = pd.factorize(pd.Index(self.model.blueprint.terms))[0]
+        return _PROCEDURES[self.plan.procedure](
+            self._sample, self._grouping, terms, self.plan.runner
+        )
+
+    @stored
+    def _tests(self) -> Tests:
+        return self._inference.tests
+
+    @stored
+    def _estimates(self) -> Estimates:
+        return self._inference.estimates
+
+    def _without_data(self) -> Self:
+        return super()._without_data()._with(_estimates=self._estimates.without_rows())
