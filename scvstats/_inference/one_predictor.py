@@ -244,7 +244,7 @@ def _intercept(
     is_known = not np.isinf(findings.errors[:p]).any()
     error, df = (
         np.sqrt(root @ root) if is_known else np.inf,
-        np.median(np.nan_to_num(findings.df[:p], nan=1)),
+        np.median(np.nan_to_num(findings.df[:p], nan=1, posinf=1e9)),
     )
     return np.array([level - means @ np.nan_to_num(findings.values[:p]), error, df, 0, np.nan])
 

@@ -254,7 +254,9 @@ def _fold_errors(
 ) -> tuple[Floats, Mask]:
     train = sample.others(test)
     sample = sample.learnt_on(train)
-    data, part = sample.standardised(train), sample.take(train, columns=False)
+    # A fold's path seldom reaches most columns, so the products of all pay only if those are few.
+    reduce = sample.x.shape[1] < max(len(train) / 6, 150)
+    data, part = sample.standardised(train, reduce), sample.take(train, columns=False)
     path = solve(part, data, penalty, solver, lambdas)
     return np.array(
         [held_out_loss(sample, each, test) for each in _blends(part, data, path, shares)]

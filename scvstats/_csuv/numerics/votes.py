@@ -21,6 +21,7 @@ External = Callable[[Floats, Floats, int], Mask]
 
 Split = Ints | np.random.Generator
 """The held-out rows, or the generator that draws them."""
+_ROWS_PER_TERM = 4  # Or events. With fewer, a refit separates the outcomes and cannot predict.
 _FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample:
 _AMPLE = 2.0, 15  # so many times the best support, and so many columns more.
 
@@ -116,15 +117,22 @@ def _rank(
         return refits, held_out_loss(sample, refits, test)
 
     tables, errors, unconverged = [], [], 0
+    share = part.family.informative_share(part.y, part.row_weights)
+    most = (
+        len(sample.kept) + int(data.n * share / _ROWS_PER_TERM) + 1
+        if part.family.separates
+        else 2**31
+    )
     for selector in selectors:
         size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
         if not isinstance(selector, Penalty):
             refits, losses = judged(*_ask(selector, sample, train, data, seed))
         while isinstance(selector, Penalty):
-            path = solve(part, data, selector, solver, max_size=size)
+            path = solve(part, data, selector, solver, max_size=min(size, most))
             refits, losses = judged(path.columns, path.supports)
             best = refits.supports[losses.argmin()].sum()
-            if path.supports[-1].sum() <= size or size >= max(_AMPLE[0] * best, best + _AMPLE[1]):
+            ample = min(max(_AMPLE[0] * best, best + _AMPLE[1]), most)
+            if path.supports[-1].sum() <= size or size >= ample:
                 unconverged += not path.converged.all()
                 break
             size *= 2

@@ -29,7 +29,7 @@ _MOST_WITNESSES = 30  # Room for several sets of near-copies among the closest f
 # Each pair of numbers is where a sign that two variables are near-copies begins, and is certain.
 _COPY_CORRELATIONS = 0.8, 0.87  # Below these lie separate measures of one thing.
 _COPY_RESIDUALS = 0.2, 0.45  # Their correlation within clusters, which chance keeps below 0.2.
-_GRADIENT = 0.5, 0.7  # K² times the share within clusters. Cutting a flat gradient gives 1.
+_GRADIENT = 0.65, 0.8  # K² times the share within clusters. Cutting a flat gradient gives 1.
 _COPY_EVIDENCE = 0.55  # A copy shows only that a variable is not noise, as would a loose follower.
 _GRID_EXTENSIONS = 20  # By then λ has emptied any fit.
 
