@@ -13,6 +13,7 @@ _CHUNK = 50_000  # Rows at a time in double precision.
 # Rounding error grows as the square of the chance that two rows tie. At this rate the steps of a
 # rating item are no tighter than cuts through a gradient, and the cap leaves a yes/no item a part.
 _BLUR, _MOST_BLUR = 15, 1.5
+_FINE = 0.025  # With forty values or more, a curve of a few splines cannot find the steps.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,8 @@ class Trial:
 def blur_of(values: Floats) -> float:
     """The variance hidden in a variable's ties, over that which shows."""
     counts, n = np.unique(values, return_counts=True)[1], len(values)
-    return min(_BLUR * float(counts @ (counts - 1.0) / n / (n - 1)) ** 2, _MOST_BLUR)
+    ties = float(counts @ (counts - 1.0) / n / (n - 1))
+    return min(_BLUR * ties**2, _MOST_BLUR) if ties > _FINE else 0.0
 
 
 def build_basis(
