@@ -116,13 +116,14 @@ def corners():
         ("scv_gs", "cox"),
         ("csuv", "binomial"),
     ]:
-        ratios = [
-            in_new_process([__file__], "memory", name, family, *shape)
-            for shape in [(200, 20_000), (20_000, 200)]
-        ]
-        print(
-            f"{name}, {family}, and summary: adds {np.round(ratios, 1)} times the data (wide, tall)"
-        )
+        for part in ("fit", "whole"):
+            ratios = [
+                in_new_process([__file__], "memory", name, family, *shape, part)
+                for shape in [(200, 20_000), (20_000, 200)]
+            ]
+            print(
+                f"{name}, {family}, {part}: adds {np.round(ratios, 1)} times the data (wide, tall)"
+            )
 
 
 def whole(name, options, formula, data):
@@ -151,11 +152,13 @@ def first():
     print(time.perf_counter() - start)
 
 
-def memory(name, family, n, p):
+def memory(name, family, n, p, part="whole"):
     for shape in [(60, 100), (600, 50)]:
         whole(name, {"family": family}, *problem(*shape, family))
     formula, data = problem(int(n), int(p), family)
-    print(added_memory(partial(whole, name, {"family": family}, formula, data)) / data.size / 8)
+    call = partial(whole, name, {"family": family})
+    call = call if part == "whole" else partial(getattr(scvstats, name), family=family)
+    print(added_memory(partial(call, formula, data)) / data.size / 8)
 
 
 if __name__ == "__main__":

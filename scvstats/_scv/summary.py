@@ -1,5 +1,7 @@
 """Variable clustering: the summaries."""
 
+import itertools
+
 import pandas as pd
 
 from scvstats._inference.averaging import Averaged
@@ -80,20 +82,20 @@ def summarise_clusters(
         },
     )
     is_reversed = (variables["weight"] < 0) & variables.index.isin(clusters["members"].explode())
+    shown = dict(itertools.islice(groups, max_rows))
+    members = {
+        k: abbreviated(as_ranges(each.index, each["position"]), 36) for k, each in shown.items()
+    }
+    flipped = {k: list(each.index[is_reversed[each.index]]) for k, each in shown.items()}
     frame = pd.DataFrame(
         {
             "centre": groups["r2_own"].idxmax(),
             "size": groups.size(),
             "explained": groups["r2_own"].mean(),
-            "members": [
-                abbreviated(as_ranges(each.index, each["position"]), 36) for _, each in groups
-            ],
-            "reversed": [
-                abbreviated(list(each.index[is_reversed[each.index]]), 16)
-                if is_reversed[each.index].any()
-                else ""
-                for _, each in groups
-            ],
+            "members": pd.Series(members),
+            "reversed": pd.Series(
+                {k: abbreviated(names, 16) if names else "" for k, names in flipped.items()}
+            ),
         }
     )
     frame = (
