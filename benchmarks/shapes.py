@@ -141,8 +141,12 @@ def sweep(*names):
         print(f"{name} {family}".ljust(30), end="")
         for n, p in SHAPES:
             tables = (problem(n, p, family, r) for r in (0, 0.7) if p <= MOST_COLUMNS.get(name, p))
-            times = [seconds(partial(whole, name, options, *each), 1, False) for each in tables]
-            print(f"{max(times, default=np.nan):10.2f}", end="", flush=True)
+            calls = [partial(whole, name, options, *each) for each in tables]
+            try:
+                cell = f"{max((seconds(call, 1, False) for call in calls), default=np.nan):.2f}"
+            except scvstats.ConvergenceWarning:
+                cell = "unsolved"
+            print(cell.rjust(10), end="", flush=True)
         print()
 
 
