@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 
 
 def holm(pvalues: Floats, weights: Floats | None = None) -> Floats:
@@ -22,3 +22,10 @@ def simes(pvalues: Floats) -> Floats:
     return np.asarray(
         np.fmin.reduce(ordered / ranks, axis=0, initial=np.nan) * np.sum(~np.isnan(ordered), axis=0)
     )
+
+
+def least_by(labels: Ints, pvalues: Floats) -> Floats:
+    """The smallest p-value under each label."""
+    least = np.full(labels.max() + 1, np.nan)
+    np.fmin.at(least, labels, pvalues)
+    return least

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._inference.adjustment import holm, simes
+from scvstats._inference.adjustment import holm, least_by, simes
 from scvstats._inference.averaging import posterior_error
 from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, PredictionError, Tests
@@ -39,7 +39,7 @@ def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> In
     clusters = np.where(sizes > 0, holm(np.where(sizes > 0, joint[p:], np.nan), sizes), joint[p:])
     columns = np.maximum(holm(np.where(is_open, joint[:p], np.nan)), clusters[labels])
     columns = np.where(is_open, columns, joint[:p])
-    by_term = _least(terms, columns)
+    by_term = least_by(terms, columns)
     for unit in sample.units:
         by_term[terms[unit.columns[0]]] = clusters[labels[unit.columns[0]]]
     model = np.nan_to_num(simes(np.concatenate([part.everything for part in parts])), nan=1)
@@ -50,7 +50,7 @@ def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> In
         procedure,
         raw,
         np.append(np.nan, columns),
-        _least(grouping.labels, clusters[labels]),
+        least_by(grouping.labels, clusters[labels]),
         by_term,
         float(model),
     )
@@ -99,12 +99,6 @@ def _analyses(sample: Sample, labels: Ints, runner: Runner) -> tuple[list[Analys
         part = replace(part, root=roots[len(parts)])
         parts.append(part)
     return parts, roots.reshape(-1, sample.n_subjects)
-
-
-def _least(labels: Ints, pvalues: Floats) -> Floats:
-    least = np.full(labels.max() + 1, np.nan)
-    np.fmin.at(least, labels, pvalues)
-    return least
 
 
 def _compact(shares: Floats) -> Floats:

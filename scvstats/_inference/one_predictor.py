@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._inference.adjustment import least_by
 from scvstats._inference.anchor import Anchor, anchor, profile
 from scvstats._inference.double_selection import by_double_selection, marginal_pvalues
 from scvstats._inference.full_model import by_full_model
@@ -76,7 +77,7 @@ def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) 
 
     chosen: Ints = np.flatnonzero(usable)
     room = _TALL * (len(chosen) + 1)
-    is_tall = n * sample.family.informative_share(sample.y, sample.row_weights) >= room and bool(
+    is_tall = n * sample.informative_share >= room and bool(
         np.linalg.eigvalsh((data.columns @ data.columns.T)[np.ix_(usable, usable)]).min(initial=1)
         > 1e-11
     )
@@ -122,9 +123,7 @@ def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) 
     clusters[labels[lone]] = columns[lone]
     clusters[labels[lone], :2] *= np.column_stack([parts.covariances, spreads])[lone]
     clusters[labels[lone], 3] *= parts.covariances[lone]
-    least = np.full(len(sizes), np.nan)
-    np.fmin.at(least, labels, findings.pvalues[:p])
-    least *= np.bincount(labels, usable)
+    least = least_by(labels, findings.pvalues[:p]) * np.bincount(labels, usable)
     clusters[:, 4] = np.where(np.isnan(findings.joint_pvalues), least, findings.joint_pvalues)
     tests = (
         findings.component_pvalues / _COMPONENT,

@@ -39,11 +39,7 @@ class Footing:
     def price(self) -> float:
         """What the BIC charges for a parameter: the log of the rows that carry information."""
         sample = self.sample
-        return float(
-            np.log(
-                max(self.data.n * sample.family.informative_share(sample.y, sample.row_weights), 3)
-            )
-        )
+        return float(np.log(max(self.data.n * sample.informative_share, 3)))
 
     @cached_property
     def guided(self) -> Standardised:

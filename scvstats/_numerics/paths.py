@@ -124,7 +124,7 @@ def solve(
     else:
         null = fit_likelihood(sample, per_sd(columns[forced], sample), FLAT_PRIOR, tol=1e-14)
         start, pull = null.start, per_sd(sample.likelihood.at(null.eta)[1], sample) / data.n
-    n = data.n * sample.family.informative_share(sample.y, sample.row_weights)
+    n = data.n * sample.informative_share
     grid = _default_grid(rotation.entry(pull), penalty, n, len(weights))
     lead_in = 0
     if lambdas is not None:

@@ -65,6 +65,11 @@ class Sample:
         return effective_weights(self.weights, len(self.y))
 
     @property
+    def informative_share(self) -> float:
+        """Of the rows, as a criterion counts them: for Cox, the share that are events."""
+        return self.family.informative_share(self.y, self.row_weights)
+
+    @property
     def shift(self) -> Floats:
         """The offset, or zeros."""
         return np.zeros(len(self.y)) if self.offset is None else self.offset

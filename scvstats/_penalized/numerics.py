@@ -146,7 +146,7 @@ def _tune(
         paths, footing = _blends(sample, data, path, shares), Footing(sample, data)
         scores = np.array([extended_bic(footing, each, settings.ebic_gamma) for each in paths])
         # Near saturation the deviance, and so the criterion, collapses.
-        n = data.n * sample.family.informative_share(sample.y, sample.row_weights)
+        n = data.n * sample.informative_share
         largest = len(sample.kept) + (n / 2 if sample.x.shape[1] < n else n / np.log(max(n, 3)))
         scores[:, path.supports.sum(axis=1) > largest] = np.inf
         errors, failed = np.full(scores.shape, np.nan), np.zeros(len(path.lambdas), dtype=int)
@@ -203,7 +203,7 @@ def _first_reach(footing: Footing, path: Path) -> int:
     if sizes.max() <= small:
         return len(sizes)
     df, family = sizes * sample.family.freedom, sample.family
-    n = data.n * family.informative_share(sample.y, sample.row_weights) * family.freedom
+    n = data.n * sample.informative_share * family.freedom
     scores = _deviances(footing, path) + 3 * df * n / np.maximum(n - df, 1)
     guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
     cheap = np.sum(np.maximum.accumulate(sizes) <= small)

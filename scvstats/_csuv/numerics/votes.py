@@ -117,9 +117,8 @@ def _rank(
         return refits, held_out_loss(sample, refits, test)
 
     tables, errors, unconverged = [], [], 0
-    share = part.family.informative_share(part.y, part.row_weights)
     most = (
-        len(sample.kept) + int(data.n * share / _ROWS_PER_TERM) + 1
+        len(sample.kept) + int(data.n * part.informative_share / _ROWS_PER_TERM) + 1
         if part.family.separates
         else 2**31
     )
