@@ -90,7 +90,7 @@ class Blueprint:
 
     The ``plain`` columns are copied as they are, to ``plain_positions``; ``blocks`` make the rest.
     Then ``scores`` transforms some of them, and ``filling`` fills their gaps. ``offsets`` are the
-    variables that add to the linear predictor as they are.
+    variables that add to the linear predictor as they are, less ``offset_origin``.
     """
 
     names: list[str]
@@ -105,6 +105,17 @@ class Blueprint:
     offsets: Sequence[int] = ()
     scores: NormalScores | ScoreGrid | None = None
     filling: Filling | None = None
+    offset_origin: float = 0.0
+
+    def offset(self, values: Mapping[int, Floats | Ints]) -> Floats:
+        """The sum of the offsets, from the variables' values; 0 if there are none."""
+        for k in self.offsets:
+            name = label_of(self.variables[k].source)
+            if self.variables[k].width > 1 or self.variables[k].levels is not None:
+                raise ScvstatsError(f"{name!r} must be one column of numbers. Make it a term.")
+            refuse_infinite(np.isinf(values[k]).any(), [name], "drop the rows with no exposure")
+        total = np.sum([values[k][:, 0] for k in self.offsets], axis=0)
+        return np.asarray(total - self.offset_origin)
 
     def assemble(self, plain: Floats, values: Mapping[int, Floats | Ints]) -> Floats:
         """The design, column-major, from its plain columns (one per row) and its variables."""
@@ -181,10 +192,12 @@ class Blueprint:
         )
 
 
-def refuse_infinite(is_infinite: Mask | np.bool_, names: list[str]) -> None:
+def refuse_infinite(
+    is_infinite: Mask | np.bool_, names: list[str], for_zeros: str = "try log1p"
+) -> None:
     """An infinite value would spoil every coefficient, and is not the same as a missing one."""
     if infinite := [names[j] for j in np.flatnonzero(is_infinite)]:
         raise ScvstatsError(
             f"There are infinite values in {listing(infinite)}. Correct them or set them to NaN; "
-            "if they come from log(0), try log1p."
+            f"if they come from log(0), {for_zeros}."
         )

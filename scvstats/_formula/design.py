@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._formula.blueprint import Blueprint, refuse_infinite
+from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
 from scvstats._formula.needs import Needs
+from scvstats._formula.outcomes import outcome_kinds
 from scvstats._formula.parse import Formula, Term, parse
 from scvstats._formula.response import Response, check_presence, read_response
 from scvstats._formula.rows import Rows, read_labels, read_weights
@@ -24,13 +26,14 @@ from scvstats._formula.suspects import (
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
 from scvstats._formula.units import find_units
-from scvstats._formula.variables import check_columns, read_variables
+from scvstats._formula.variables import check_columns, read_constants, read_variables
 from scvstats._formula.wording import listing
 from scvstats._numerics.filling import learn_filling
 from scvstats._numerics.resample import Unit
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
 MAX_COLUMNS = 50_000  # 400 MB per thousand rows; more is seldom meant.
+_WIDEST_OFFSET = 50  # No two exposures differ by the factor of 5e21 that this stands for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,10 @@ def build_design(
     check_presence(parsed.response, needs)
     if parsed.offsets and needs.response != "family":
         raise ScvstatsError("Only a regression takes an offset. Take it out of the formula.")
-    rows = Rows(table.n_rows, missing)
+    constants = read_constants(parsed, table, caller)
+    rows = Rows(
+        table.n_rows, missing, partial(outcome_kinds, parsed.response, table, constants, needs)
+    )
     essential = ([] if parsed.response is None else [parsed.response]) + parsed.offsets
     table.require_unique(
         [name for term in (essential, *parsed.terms) for f in term for name in columns_of(f)]
@@ -114,7 +120,7 @@ def build_design(
         *({name: gap[rows.kept] for name, gap in each.items()} for each in (needed, gaps))
     )
     factors = list(dict.fromkeys(essential + others))
-    variables = read_variables(factors, len(essential), table, rows, caller, needs)
+    variables = read_variables(factors, len(essential), table, rows, constants, needs)
 
     response = Response(None, np.empty((len(rows.kept), 0)))
     if parsed.response is not None:
@@ -153,8 +159,12 @@ def build_design(
     if rows.missing == "impute":
         rows.note_filled(gaps, needs.one_by_one)
         blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
-    for k in blueprint.offsets:
-        refuse_infinite(np.isinf(values[k]).any(), [label_of(factors[k])])
+    used_weights = None if row_weights is None else row_weights[rows.kept]
+    if blueprint.offsets and response.family != "gaussian":
+        _check_is_log(blueprint.offset(values), parsed.offsets)
+    if blueprint.offsets and response.family == "cox":  # Its hazards are over the average row's.
+        origin = np.average(blueprint.offset(values), weights=used_weights)
+        blueprint = replace(blueprint, offset_origin=float(origin))
     return Design(
         formula=formula,
         needs=needs,
@@ -162,10 +172,8 @@ def build_design(
         response=response,
         groups=None if subjects is None else pd.factorize(subjects.iloc[rows.kept])[0],
         strata=None if layers is None else pd.factorize(layers.iloc[rows.kept])[0] + 1,
-        weights=None if row_weights is None else row_weights[rows.kept],
-        offset=np.sum([values[k][:, 0] for k in blueprint.offsets], axis=0)
-        if blueprint.offsets
-        else None,
+        weights=used_weights,
+        offset=blueprint.offset(values) if blueprint.offsets else None,
         scored=scored,
         units=units,
         positions=rows.kept,
@@ -204,6 +212,15 @@ def _read_terms(parsed: Formula, table: Table) -> tuple[list[Term], list[str], F
     kept = np.array([name not in debris for name in numbers], dtype=bool)
     terms = [term for term in parsed.terms if debris.isdisjoint(term)]
     return terms, [name for name in numbers if name not in debris], block[kept], notes
+
+
+def _check_is_log(offset: Floats, offsets: list[Factor]) -> None:
+    if np.ptp(offset) > _WIDEST_OFFSET:
+        raise ScvstatsError(
+            f"{' + '.join(map(label_of, offsets))} runs from {offset.min():.4g} to "
+            f"{offset.max():.4g}, which is too far for a log rate, log odds or log hazard. An "
+            "exposure enters by its logarithm, as in offset(log(days))."
+        )
 
 
 def _find_gaps(table: Table, factors: list[Factor]) -> dict[str, Mask]:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from scvstats._arrays import Floats, Ints
 from scvstats._formula.levels import Categorised, as_level, check_is_not_disguised
+from scvstats._formula.logic import COMPARISONS, NUMPY_LOGIC, compare
 from scvstats._formula.namespace import capture, namespace
 from scvstats._formula.table import Table, clean
 from scvstats._formula.tokens import Expression, placeholder
@@ -81,7 +82,11 @@ def _run(
     memory: Memory,
     tolerance: float,
 ) -> Any:
-    scope = namespace(constants, memory) | {"_operate_": partial(_operate, tolerance)}
+    scope = namespace(constants, memory) | {
+        "_operate_": partial(_operate, tolerance),
+        "_compare_": compare,
+        **{f"_{name}_": function for name, function in NUMPY_LOGIC.items()},
+    }
     for position, column in enumerate(columns):
         scope[placeholder(position)] = column.reset_index(drop=True).infer_objects()
     with np.errstate(all="ignore"):  # The caller reports NaN and inf, by term.
@@ -154,7 +159,21 @@ def _telling_rows(value: Value) -> Ints:
     return firsts[counts.argsort()[:3]]
 
 
-class _Arithmetic(ast.NodeTransformer):
+class _OwnOperators(ast.NodeTransformer):
+    """Sends arithmetic, comparisons and logic through the functions that give them R's meaning."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        if len(node.ops) > 1 or (name := type(node.ops[0]).__name__) not in COMPARISONS:
+            return node
+        arguments = [ast.Constant(name), node.left, *node.comparators]
+        return ast.Call(ast.Name("_compare_", ast.Load()), arguments, [])
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        self.generic_visit(node)
+        is_logic = getattr(node.value, "id", None) == "np" and node.attr in NUMPY_LOGIC
+        return ast.Name(f"_{node.attr}_", ast.Load()) if is_logic else node
+
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
         if (name := type(node.op).__name__) not in _OPERATIONS:
@@ -186,7 +205,7 @@ def _operate(tolerance: float, name: str, *operands: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _compile(code: str) -> CodeType:
-    tree = _Arithmetic().visit(ast.parse(code, mode="eval"))
+    tree = _OwnOperators().visit(ast.parse(code, mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<formula>", "eval")
 
 

@@ -24,6 +24,8 @@ MISSING = "(missing)"  # The level that a factor's gaps become when they are fil
 _TYPED_NUMBER = re.compile(
     r"[-+\u2212\u2013(<>=~'$€£¥\s]*[.,]?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?[-)%$€£¥\s]*"
 )
+_BAND = re.compile(r"[<>≤≥]=? ?[-$€£]?[\d.,]+%?|[\d.,]+(\+| ?(-|\u2013|to) ?[\d.,]+)%?")
+_MOST_COUNTS = 6  # Beside bands. More numbers are a measurement with a limit of detection.
 _TYPED_DATE = re.compile(
     r"(\d{4}-\d\d|\d{1,4}([-/.])\d{1,2}\2\d{1,4}"
     r"|(\d{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+"
@@ -66,11 +68,26 @@ def find_levels(factor: Categorised, name: str) -> list[Level]:
     if declared is None:
         declared = sorted(present, key=lambda level: (isinstance(level, str), level))
     levels = [level for level in dict.fromkeys(map(as_level, declared)) if level in present]
-    if factor.first is not None and as_level(factor.first) not in levels:
+    if factor.first is None:
+        return levels
+    first = _reference(as_level(factor.first), levels, name)
+    return sorted(levels, key=lambda level: level != first)
+
+
+def _reference(ref: Level, levels: list[Level], name: str) -> Level:
+    """The level that ``relevel`` puts first. As in R, a number or a flag may be given as text."""
+    is_position = type(ref) is int and 1 <= ref <= len(levels)
+    if is_position and levels[int(ref) - 1] != ref:
+        meant = str(levels[int(ref) - 1])
         raise ScvstatsError(
-            f"{name!r} puts {factor.first!r} first, but its levels are {listing(levels)}."
+            f"In {name!r}, R would read ref={ref} as a position, that of level {meant!r}. Give the "
+            f"level itself in quotes, as in ref={meant!r}."
         )
-    return sorted(levels, key=lambda level: factor.first is None or level != as_level(factor.first))
+    spellings = {str(level).upper(): level for level in levels if not isinstance(level, str)}
+    first = ref if ref in levels else spellings.get(str(ref).upper())
+    if first is None:
+        raise ScvstatsError(f"{name!r} puts {ref!r} first, but its levels are {listing(levels)}.")
+    return first
 
 
 def match_levels(
@@ -89,23 +106,29 @@ def match_levels(
     return matched
 
 
-def check_is_factor(values: pd.Series, name: str, spelling: str) -> None:
+def check_is_factor(values: pd.Series, name: str, spelling: str, is_response: bool = False) -> None:
     """Refuse a column that is not numeric, yet would be misread as a factor."""
     distinct = list(values.dropna().unique())
     keep = f"To use it as a factor anyway, write C({spelling})."
     if not isinstance(values.dtype, pd.CategoricalDtype):
-        check_is_not_disguised(values, name, spelling)
+        check_is_not_disguised(values, name, spelling, is_response)
     _check_one_spelling(distinct, name, keep)
     count = values.count()
     if len(distinct) > max(count / 2, 10) or len(distinct) == count > 2:
+        remedy = (
+            "Choose another response."
+            if is_response
+            else f"Leave it out with '- {spelling}'. {keep}"
+        )
         raise ScvstatsError(
             f"{name!r} has {len(distinct):,} different values in {count:,} rows, such as "
-            f"{distinct[0]!r}, so it looks like an identifier or free text. Leave it out with "
-            f"'- {spelling}'. {keep}"
+            f"{distinct[0]!r}, so it looks like an identifier or free text. {remedy}"
         )
 
 
-def check_is_not_disguised(values: pd.Series, name: str, spelling: str) -> None:
+def check_is_not_disguised(
+    values: pd.Series, name: str, spelling: str, is_response: bool = False
+) -> None:
     """Refuse dates, complex numbers, and numbers that were read as text."""
     distinct = list(values.dropna().unique())
     if any(isinstance(value, complex | np.complexfloating) for value in distinct):
@@ -115,18 +138,28 @@ def check_is_not_disguised(values: pd.Series, name: str, spelling: str) -> None:
     keep = f"To use it as a factor anyway, write C({spelling})."
     dates = [each for each in distinct if isinstance(each, _TIMES) or _typed(_TYPED_DATE, each)]
     if 2 * len(dates) > len(distinct):
+        otherwise = "" if is_response else f", or leave it out with '- {spelling}'. {keep[:-1]}"
         raise ScvstatsError(
             f"{name!r} holds dates or durations, such as {str(dates[0])!r}. Convert it to a "
-            f"number, like days since a start, or leave it out with '- {spelling}'. {keep}"
+            f"number, like days since a start{otherwise}."
         )
     numbers = {each for each in distinct if is_number(each) or _typed(_TYPED_NUMBER, each)}
-    if numbers and (2 * len(numbers) > len(distinct) or values.isin(numbers).mean() > 0.9):
+    is_mostly_numbers = 2 * len(numbers) > len(distinct) or values.isin(numbers).mean() > 0.9
+    if is_mostly_numbers and not _are_bands(distinct):
         unreadable = pd.to_numeric(pd.Series(distinct, dtype=object), errors="coerce").isna()
         raise ScvstatsError(
             f"{name!r} holds numbers as text, such as {distinct[unreadable.argmax()]!r}. Read the "
             'file again with decimal=",", thousands= or na_values= as it needs, or correct the '
             f"cells and convert the column with pd.to_numeric. {keep}"
         )
+
+
+def _are_bands(distinct: list[Any]) -> bool:
+    """Whether values are classes such as "<=20", "20-50", ">50", or "0", "1", "2", "3+"."""
+    others = [each for each in distinct if not _typed(_BAND, each)]
+    numbers = [each for each in others if is_number(each) or _typed(_TYPED_NUMBER, each)]
+    are_counts = len(numbers) <= _MOST_COUNTS and all(str(each).isdigit() for each in numbers)
+    return len(others) < len(distinct) and are_counts
 
 
 def _typed(pattern: re.Pattern[str], value: object) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._formula.levels import Categorised
+from scvstats._formula.logic import ifelse
 from scvstats._formula.patsy_bridge import CONTRASTS
 from scvstats._formula.transforms import STATEFUL, Memory
 from scvstats._formula.wording import not_a_column
@@ -23,6 +24,13 @@ def _log(values: Any, base: float | None = None) -> Any:
 
 
 def _surv(time: Any, event: Any = 1) -> Any:
+    if getattr(getattr(time, "dtype", None), "kind", "f") in "mM":
+        raise ValueError(
+            "its time is dates or durations, and must be numbers in a unit of your choice, as in "
+            "Surv(time.dt.days, event) or Surv((end - start).dt.days, event)"
+        )
+    if getattr(event, "dtype", None) == "boolean":  # A comparison that is undefined in some rows.
+        event = event.astype(float)
     if np.asarray(event).dtype.kind not in "biuf":
         raise ValueError(
             "its status is not numbers; name the event, as in Surv(time, status == 'dead')"
@@ -33,7 +41,7 @@ def _surv(time: Any, event: Any = 1) -> Any:
 _R_FUNCTIONS: dict[str, Any] = {
     "c": lambda *values: list(values),
     "factor": lambda values, levels=None: Categorised(values, levels=levels),
-    "ifelse": lambda test, yes, no: np.where(test, yes, no),
+    "ifelse": ifelse,
     "offset": lambda values: 1.0 * values,
     "relevel": lambda values, ref: Categorised(values, first=ref),
     "Surv": _surv,
@@ -66,6 +74,15 @@ _R_SPELLINGS = {
     "pmax": "np.maximum(a, b)",
     "interaction": "a:b",
     "Q": "Q('name') with the name itself in quotes",
+}
+_R_TERMS = {
+    "strata": "All rows share one baseline hazard, so make it a term and name it in keep=, or fit "
+    "each stratum by itself",
+    **dict.fromkeys(("cluster", "frailty", "Error"), "Take it out, and pass groups='id' instead"),
+    **dict.fromkeys(
+        ("lag", "lead", "diff"),
+        "Compute the column first, with data['x'].shift() or data['x'].diff()",
+    ),
 }
 
 
@@ -103,11 +120,12 @@ def capture(
             return {name: copy.copy(value) if is_container else value}
     if is_supplied:
         return {}
-    refuse_r_name(name)
     if is_called:
+        refuse_r_name(name)
+        is_numpys = isinstance(vars(np).get(name), np.ufunc)
+        otherwise = f"use NumPy's, as in np.{name}(x)" if is_numpys else "compute the column first"
         raise ScvstatsError(
-            f"There is no function {name!r}. Define or import it before the call, or use "
-            f"NumPy's, as in np.{name}(x)."
+            f"There is no function {name!r}. Define or import it before the call, or {otherwise}."
         )
     raise ScvstatsError(not_a_column(name, columns))
 
@@ -116,6 +134,8 @@ def refuse_r_name(name: str) -> None:
     """Give the spelling that works here for a name that R users will try."""
     if name in _R_SPELLINGS:
         raise ScvstatsError(f"{name!r} is not available in this form. Write {_R_SPELLINGS[name]}.")
+    if name in _R_TERMS:
+        raise ScvstatsError(f"A formula cannot have {name}(). {_R_TERMS[name]}.")
 
 
 def _overrides(name: str, value: Any, is_called: bool) -> bool:

@@ -8,10 +8,20 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from scvstats._formula import patsy_bridge
 from scvstats._formula.table import Table
-from scvstats._formula.tokens import Factor, Token, columns_of, is_call, label_of, tokenize
+from scvstats._formula.tokens import (
+    Expression,
+    Factor,
+    Token,
+    argument_of,
+    columns_of,
+    is_call,
+    label_of,
+    tokenize,
+)
 from scvstats._formula.wording import spelled
 from scvstats.exceptions import ScvstatsError
 
@@ -83,6 +93,14 @@ def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: i
         parser.notes.append(
             f"The response {label_of(response)!r} also stood on the right, and was left out there."
         )
+    for name in _outcome_columns(response):
+        others = [term for term in terms if name not in chain(*map(columns_of, term))]
+        if len(others) < len(terms):
+            parser.notes.append(
+                f"{name!r} is part of the response, so the terms on the right that use it were "
+                "left out."
+            )
+        terms = others
     named = {
         name for token in tokens if token.kind == "factor" for name in columns_of(token.factor)
     }
@@ -93,6 +111,14 @@ def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: i
     return Formula(
         response, terms, [term[0] for term in offsets], right.intercept, named, parser.notes
     )
+
+
+def _outcome_columns(response: Factor | None) -> list[str]:
+    """The time and the status of ``Surv``. In ``exit - entry`` neither column is the time."""
+    if not (isinstance(response, Expression) and is_call(response, "Surv")):
+        return []
+    parts = argument_of(response, 0, "time"), argument_of(response, 1, "event")
+    return [part.columns[0] for part in parts if part is not None and len(part.columns) == 1]
 
 
 def too_many_columns(count: int, limit: int) -> ScvstatsError:
@@ -215,7 +241,7 @@ class _Parser:
                 f"A formula's only numbers are 0 and 1, for the intercept. For a column called "
                 f"{number}, write `{number}` in backticks."
             )
-        if self._table.find(number) is not None:
+        if (self._table.find(number) or "").strip() == number:
             raise ScvstatsError(
                 f"{number} could mean the intercept or the column of that name. Write `{number}` "
                 f"in backticks for the column, or {number}.0 for the intercept."

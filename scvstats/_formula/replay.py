@@ -24,6 +24,13 @@ class NewRows(NamedTuple):
     offset: Floats | float
 
 
+class _Evaluated(NamedTuple):
+    """A variable's numbers or level positions, and the rows where its transform is undefined."""
+
+    values: Floats | Ints
+    undefined: Mask
+
+
 def replay(
     blueprint: Blueprint, data: Any, unseen: str = "raise", needed: Ints | None = None
 ) -> NewRows:
@@ -50,10 +57,11 @@ def replay(
     wanted = np.ones(table.n_rows, dtype=bool)
     if blueprint.filling is None and needed is not None and strict:
         wanted = np.asarray(~np.isnan(plain[is_needed[blueprint.plain_positions]]).any(axis=0))
-    values = {k: _value(blueprint, variables[k], table, wanted, unseen) for k in sorted(strict)}
+    evaluated = {k: _value(blueprint, variables[k], table, wanted, unseen) for k in sorted(strict)}
+    values = {k: each.values for k, each in evaluated.items()}
     for k in {k for block in blueprint.blocks for k in block.variables} - strict:
         try:
-            values[k] = _value(blueprint, variables[k], table, wanted, "nan")
+            values[k] = _value(blueprint, variables[k], table, wanted, "nan").values
         except (ScvstatsError, KeyError, StopIteration):
             values[k] = _unknown(variables[k], table.n_rows)
 
@@ -66,7 +74,11 @@ def replay(
     if blueprint.filling is not None:
         blueprint.filling.apply(x)
         blueprint.multiply_filled(x, values)
-    return NewRows(x, table.index, np.sum([values[k][:, 0] for k in blueprint.offsets], axis=0))
+    # A value that a transform cannot compute is no gap, and nothing may stand in for it.
+    for block in blueprint.blocks:
+        for k in strict.intersection(block.variables):
+            x[np.ix_(evaluated[k].undefined, block.positions[block.positions >= 0])] = np.nan
+    return NewRows(x, table.index, blueprint.offset(values))
 
 
 def _plain(blueprint: Blueprint, table: Table, needed: set[str]) -> Floats:
@@ -89,8 +101,8 @@ def _unknown(variable: Variable, n_rows: int) -> Any:
 
 def _value(
     blueprint: Blueprint, variable: Variable, table: Table, wanted: Mask, unseen: str
-) -> Floats | Ints:
-    source = variable.source
+) -> _Evaluated:
+    source, undefined = variable.source, np.zeros(table.n_rows, dtype=bool)
     columns = [table.column(table.find(name) or name).where(wanted) for name in columns_of(source)]
     values: Any = columns[0]
     if isinstance(source, Expression):
@@ -114,10 +126,11 @@ def _value(
             value = evaluate(source, part, blueprint.constants, Memory(variable.states))
             value = value.values if isinstance(value, Categorised) else value
             values[complete] = value if variable.levels is None else np.ravel(value)
+            undefined = complete & pd.isna(values).reshape(table.n_rows, -1).any(axis=1)
     elif variable.levels is None:
         values = as_numbers(values, source)[:, None]
-    if variable.levels is None:
-        return np.asarray(values)
-    return match_levels(
-        pd.Series(values), variable.levels, label_of(source), unseen, variable.unfitted
-    )
+    if variable.levels is not None:
+        values = match_levels(
+            pd.Series(values), variable.levels, label_of(source), unseen, variable.unfitted
+        )
+    return _Evaluated(np.asarray(values), undefined)

@@ -11,6 +11,7 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.suspects import find_varying
 from scvstats._formula.tokens import Factor, is_call, label_of
 from scvstats._formula.wording import listing
+from scvstats._numerics.rounding import tie_rounded
 from scvstats.exceptions import ScvstatsError
 
 _SUPPORTS = {
@@ -54,7 +55,7 @@ def read_response(
             raise ScvstatsError(
                 f"{name!r} needs family='cox', not {needs.family!r}. Leave family out."
             )
-        return Response(name, _read_survival(name, np.array(values, dtype=float)), family="cox")
+        return _read_survival(name, np.array(values, dtype=float))
     if variable.width != 1:
         raise ScvstatsError(
             f"The response {name!r} has {variable.width} columns. Fit one at a time."
@@ -69,7 +70,8 @@ def read_response(
         is_ordered = is_ordered and family == "auto"
         family = "binomial" if np.isin(y, (0, 1)).all() else "gaussian"
         family = "multinomial" if levels and len(levels) > 2 and not is_ordered else family
-    is_pair = family == "binomial" and np.isin(y, (y.min(), y.max())).all()
+    ends = y.min(), y.max()
+    is_pair = family == "binomial" and np.isin(y, ends).all()
     if levels is None and (needs.response == "classes" or family == "multinomial" or is_pair):
         numbers, positions = np.unique(y, return_inverse=True)
         y, levels = positions.astype(float), [as_level(each) for each in numbers]
@@ -92,17 +94,24 @@ def read_response(
             f"The response {name!r} has {holds}, but family={family!r} needs "
             f"{_SUPPORTS[family]}. {remedy}"
         )
+    if family == "gaussian" != needs.family and levels is None and np.isin(y, ends).all():
+        note = (
+            f"The response {name!r} is only {ends[0]:g} or {ends[1]:g}, and was fitted as a "
+            "number. For odds ratios, pass family='binomial'."
+        )
+        return Response(name, y, notes=[note])
     if family != "gaussian" or levels is None:
         return Response(name, y, levels, family=family)
     note = f"The response {name!r} is coded 1 for {levels[1]!r} and 0 for {levels[0]!r}."
     return Response(name, y, notes=[note])
 
 
-def _read_survival(name: str, y: Floats) -> Floats:
-    refuse_infinite(np.isinf(y).any(), [name])
-    codes = np.unique(y[:, 1])
+def _read_survival(name: str, y: Floats) -> Response:
+    refuse_infinite(np.isinf(y).any(), [name], "give the times as they are")
+    codes, notes = np.unique(y[:, 1]), []
     if codes[-1] == 2 and np.isin(codes, (1, 2)).all():  # As R's Surv reads them.
         y[:, 1] -= 1
+        notes.append("The status is 1 or 2, so 2 was read as the event and 1 as censored.")
     elif not np.isin(codes, (0, 1)).all():
         raise ScvstatsError(
             f"The status in {name!r} has the codes "
@@ -117,4 +126,11 @@ def _read_survival(name: str, y: Floats) -> Floats:
         raise ScvstatsError(
             f"{name!r} has no events in the rows used. Check which code is the event."
         )
-    return y
+    y[:, 0] = tie_rounded(y[:, 0])
+    first = y[y[:, 1] == 1, 0].min()
+    if np.all(y[y[:, 0] >= first, 1] == 1) and first == y[:, 0].max():
+        raise ScvstatsError(
+            f"Every event of {name!r} comes at the last time, when no other row is at risk to "
+            "compare it with. Check the times, and which code is the event."
+        )
+    return Response(name, y, notes=notes, family="cox")

@@ -1,6 +1,8 @@
 """Which rows a fit uses, and what to tell the user about the others."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,14 @@ MIN_ROWS = 5  # With fewer, the selection criteria have no room for a single ter
 
 
 class Rows:
-    """The positions of the rows still in use."""
+    """The positions of the rows still in use.
 
-    def __init__(self, n_rows: int, missing: str) -> None:
+    ``read_kinds`` gives the rows of each kind of outcome. It is called only if rows may be lost.
+    """
+
+    def __init__(
+        self, n_rows: int, missing: str, read_kinds: Callable[[], dict[str, Mask]]
+    ) -> None:
         check_choice("missing", missing, ("auto", "impute", "drop", "raise"))
         if n_rows < MIN_ROWS:
             raise ScvstatsError(
@@ -26,7 +33,7 @@ class Rows:
             )
         self.kept: Ints = np.arange(n_rows)
         self.notes: list[str] = []
-        self.missing = missing
+        self.missing, self._read_kinds = missing, cache(read_kinds)
 
     def drop_incomplete(self, essential: dict[str, Mask], others: dict[str, Mask]) -> None:
         """Drop the rows with gaps, or decide to fill those of the predictors, the ``others``."""
@@ -34,7 +41,10 @@ class Rows:
         blank = np.logical_and.reduce(list(others.values())) if others and not essential else lost
         if self.missing == "auto":
             complete = ~np.logical_or.reduce([lost, *others.values()])
-            is_enough = complete.sum() >= max(np.sum(~blank) / 2, MIN_ROWS)
+            kinds = {} if np.array_equal(complete, ~blank) else self._kinds()
+            is_enough = complete.sum() >= max(np.sum(~blank) / 2, MIN_ROWS) and all(
+                np.sum(kind & complete) >= np.sum(kind & ~blank) / 2 for kind in kinds.values()
+            )
             self.missing = "drop" if is_enough else "impute"
         if self.missing == "impute":  # A column with no value at all is still an error.
             others = {name: gap for name, gap in others.items() if gap.all()}
@@ -69,9 +79,22 @@ class Rows:
                 f"{loss}, and a fit needs at least {MIN_ROWS} complete rows. Fill them in, or "
                 "leave the worst columns out of the formula."
             )
-        self.notes.append(f"{loss}. Those rows were dropped.")
+        self.notes.append(f"{loss}. Those rows were dropped.{self._kinds_lost(~complete)}")
         self.kept = self.kept[complete]
         return complete
+
+    def _kinds(self) -> dict[str, Mask]:
+        return {name: kind[self.kept] for name, kind in self._read_kinds().items()}
+
+    def _kinds_lost(self, dropped: Mask) -> str:
+        """A sentence on the three kinds of outcome that lose the largest share of their rows."""
+        hit = {name: dropped[kind] for name, kind in self._kinds().items() if dropped[kind].any()}
+        names = sorted(hit, key=lambda name: -hit[name].mean())[:3]
+        parts = [f"{hit[name].sum():,} of the {len(hit[name]):,} {name}" for name in names]
+        text = f" They hold {' and '.join(parts)}." if parts else ""
+        if names and hit[names[0]].mean() > max(1 / 2, dropped.mean()):
+            text += " The gaps seem to follow the outcome, which can bias the fit."
+        return text
 
 
 def worst(counts: Counter[str]) -> str:

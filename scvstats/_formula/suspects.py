@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from scvstats._arrays import Floats, Mask
 from scvstats._formula.blueprint import refuse_infinite
@@ -16,6 +17,7 @@ _SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*)?")
 _TOTAL = re.compile(r"\b(total[se]?|sum(me|a)?|gesamt|insgesamt)\b|合计|总计|合計", re.IGNORECASE)
 _TOTALS_PROBES = 8  # Columns enough that chance cannot make most of a row look like sums.
 _TOTALS_ROUNDING = 2e-4  # Relative: a spreadsheet adds the digits that it does not show.
+_MOST_STRAY_ROWS = 3  # A second header, a row of units, and a footnote.
 
 
 def is_saved_index(name: str) -> bool:
@@ -69,6 +71,26 @@ def refuse_totals(table: Table, names: list[str]) -> None:
             raise ScvstatsError(
                 f"Row {table.index[row]!s} holds the sums of the other rows, so it seems to be a "
                 f"row of totals. Drop it, as with data.drop(data.index[{row}])."
+            )
+
+
+def refuse_rows_of_text(table: Table, names: list[str]) -> None:
+    """A row of units or notes turns every column into text. ``names`` are the columns of text."""
+    columns_by_rows: dict[tuple[int, ...], list[str]] = {}
+    for name in names:
+        if (column := table.column(name)).dtype == object:
+            is_number = pd.to_numeric(column, errors="coerce").notna()
+            rows = np.flatnonzero(column.notna() & ~is_number)
+            if 0 < len(rows) <= _MOST_STRAY_ROWS < is_number.sum():
+                columns_by_rows.setdefault(tuple(rows.tolist()), []).append(name)
+    for stray, spoilt in columns_by_rows.items():
+        if len(spoilt) > max(len(names) / 2, 2):
+            labels = listing([str(table.index[row]) for row in stray])
+            raise ScvstatsError(
+                f"{len(spoilt):,} columns hold numbers but for text in row {labels}, such as "
+                f"{table.column(spoilt[0])[stray[0]]!r} in {spoilt[0]!r}. Skip that when reading "
+                f"the file, or drop it with data.drop(data.index[{list(stray)}]) and convert the "
+                "columns with pd.to_numeric."
             )
 
 

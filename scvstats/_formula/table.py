@@ -1,6 +1,7 @@
 """The user's table, read by column name and row position and never changed."""
 
 import numbers
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ from scvstats._numerics.rounding import settle, tolerance_of
 from scvstats.exceptions import ScvstatsError
 
 _LARGEST_EXACT_INTEGER = 2**53
+_DECIMAL = re.compile(r"-?\d+\.\d*")
 
 
 class Table:
@@ -36,13 +38,14 @@ class Table:
         self._cleaned: dict[str, pd.Series] = {}
 
     def find(self, name: str) -> str | None:
-        """The column called ``name``, allowing for stray spaces around a header."""
-        return name if name in self.positions else self._by_trimmed_name.get(name.strip())
+        """The column called ``name``, allowing for stray spaces and for 868.0 in place of 868."""
+        return name if name in self.positions else self._by_plain_name.get(_plain_name(name))
 
     @cached_property
-    def _by_trimmed_name(self) -> dict[str, str]:
-        counts = Counter(name.strip() for name in self.positions)
-        return {name.strip(): name for name in self.positions if counts[name.strip()] == 1}
+    def _by_plain_name(self) -> dict[str, str]:
+        plain = {name: _plain_name(name) for name in self.positions}
+        counts = Counter(plain.values())
+        return {each: name for name, each in plain.items() if counts[each] == 1}
 
     def require_unique(self, names: Sequence[str]) -> None:
         """Refuse names that stand for more than one column."""
@@ -84,11 +87,19 @@ class Table:
         return block
 
 
+def _plain_name(header: str) -> str:
+    """A spreadsheet and its CSV file differ in the zeros that end a number."""
+    header = header.strip()
+    return header.rstrip("0").rstrip(".") if _DECIMAL.fullmatch(header) else header
+
+
 def clean(column: pd.Series, name: str) -> pd.Series:
     """Numbers of any type become float64, text loses stray spaces, and blanks go missing."""
     column = column.reset_index(drop=True)
     if hasattr(getattr(column.dtype, "pyarrow_dtype", None), "index_type"):  # A dictionary.
         column = column.array.__arrow_array__().to_pandas()
+        if not column.cat.ordered:  # Its values then come in the order of the rows.
+            column = column.astype(object)
     kind = column.dtype.kind
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _tidy_categories(column)
@@ -170,6 +181,10 @@ def _as_frame(data: Any) -> pd.DataFrame:
                 frame.isetitem(position, frame.iloc[:, position].cat.as_ordered())
             elif type(dtype).__name__ == "Categorical":
                 frame.isetitem(position, frame.iloc[:, position].astype(object))
+        # Nor has a dictionary of an Arrow table, unless it says so.
+        for field in data.schema if hasattr(data, "column_names") else ():
+            if getattr(field.type, "ordered", None) is False and field.name in frame:
+                frame[field.name] = frame[field.name].astype(object)
         return frame
     raise ScvstatsError(
         f"data must be a pandas or polars DataFrame, not {type(data).__name__}. Wrap an array as "

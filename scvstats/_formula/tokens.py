@@ -7,6 +7,7 @@ import ast
 import re
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 from scvstats._formula.namespace import refuse_r_name
@@ -34,6 +35,12 @@ _MODULES = {"np", "pd", "numpy", "pandas", "patsy", "scipy", "math"}
 _IN_PYTHON = {
     **{"&": "and", "&&": "and", "|": "or", "||": "or", "!": "not"},
     **{"^": "**", "%%": "%", "%/%": "//", "Boundary.knots": "boundary_knots"},
+}
+_REMEDIES = {
+    "%in%": "Write a/b for nesting",
+    **dict.fromkeys(
+        ("|", "||"), "For (1 | id), take it out and pass groups='id'. Write logic inside I()"
+    ),
 }
 
 
@@ -104,6 +111,22 @@ def is_call(factor: Factor | None, function: str) -> bool:
     return isinstance(node, ast.Call) and getattr(node.func, "id", None) == function
 
 
+def argument_of(call: Expression, position: int, keyword: str) -> Expression | None:
+    """One argument of a call, as an expression of its own. None if it reads no column."""
+    node = ast.parse(call.code, mode="eval").body
+    assert isinstance(node, ast.Call)
+    given = node.args[position:] or [each.value for each in node.keywords if each.arg == keyword]
+    code = ast.unparse(given[0]) if given else ""
+    columns = [name for k, name in enumerate(call.columns) if placeholder(k) in code]
+    if not columns:
+        return None
+    renumbered = [
+        placeholder(columns.index(name)) if name in columns else "" for name in call.columns
+    ]
+    label = _with_names(code, list(call.columns))
+    return Expression(_with_names(code, renumbered), tuple(columns), label)
+
+
 def without_columns(formula: str, names: list[str], in_dot: bool) -> str:
     """The formula less some columns. ``in_dot`` takes them out of every '.', and so of products."""
     less = "".join(f" - {spelled(name)}" for name in names)
@@ -127,9 +150,9 @@ def tokenize(formula: str, table: Table) -> list[Token]:
             factor = _factor(lexemes[start:end], table)
             tokens.append(Token("factor", label_of(factor), factor))
         else:
-            hint = "a/b for nesting" if lexeme.text == "%in%" else "arithmetic inside I()"
+            remedy = _REMEDIES.get(lexeme.text, "Write arithmetic inside I()")
             raise ScvstatsError(
-                f"The formula cannot have {lexeme.text!r} outside a function call. Write {hint}, "
+                f"The formula cannot have {lexeme.text!r} outside a function call. {remedy}, "
                 "and put a column name with spaces or punctuation in `backticks`."
             )
         start = end
@@ -178,6 +201,11 @@ def _factor(lexemes: list[_Lexeme], table: Table) -> Factor:
     if len(lexemes) == 1 and not columns:
         raise ScvstatsError(not_a_column(lexemes[0].text, table.positions))
 
+    if _has_unclear_remainder(lexemes):
+        raise ScvstatsError(
+            f"In {_with_names(''.join(pieces), columns)!r}, R would work out %% or %/% before the "
+            "* or / on its left, and Python after it. Add brackets, as in a * (b %% c)."
+        )
     try:
         code = " ".join(_IN_PYTHON.get(piece, piece) for piece in pieces)
         code = ast.unparse(_AsInR().visit(ast.parse(code, mode="eval")))
@@ -191,9 +219,28 @@ def _factor(lexemes: list[_Lexeme], table: Table) -> Factor:
         ) from None
 
 
+def _has_unclear_remainder(lexemes: list[_Lexeme]) -> bool:
+    """Whether ``%%`` or ``%/%`` follows ``*`` or ``/`` within one product."""
+    in_product = [False]  # For each bracket that is open.
+    for before, lexeme in pairwise(lexemes):
+        is_sign = before.kind == "symbol" and not before.is_symbol(")", "]", "}")
+        if lexeme.is_symbol("(", "[", "{"):
+            in_product.append(False)
+        elif lexeme.is_symbol(")", "]", "}"):
+            in_product.pop()
+        elif lexeme.is_symbol("%%", "%/%"):
+            if in_product[-1]:
+                return True
+        elif lexeme.kind == "symbol" and not (is_sign or lexeme.is_symbol("^", "**")):
+            in_product[-1] = lexeme.is_symbol("*", "/")
+    return False
+
+
 def _label(pieces: list[str]) -> str:
     """As written, in patsy's spacing, which is defined only for Python's own signs."""
-    return " ".join(pieces) if "!" in pieces else normalise_spacing(" ".join(pieces))
+    if "!" in pieces:
+        return " ".join(pieces)
+    return normalise_spacing(" ".join(pieces)).replace("% / %", "%/%").replace("% %", "%%")
 
 
 class _AsInR(ast.NodeTransformer):

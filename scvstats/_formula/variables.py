@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.parse import Formula
 from scvstats._formula.patsy_bridge import as_codes, without_reference
 from scvstats._formula.rows import Rows
-from scvstats._formula.suspects import is_saved_index
+from scvstats._formula.suspects import is_saved_index, refuse_rows_of_text
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Expression, Factor, label_of, without_columns
 from scvstats._formula.transforms import Memory, State
@@ -32,6 +33,7 @@ from scvstats._numerics.rounding import rounded_ends
 from scvstats.exceptions import ScvstatsError
 
 _MOST_COMPLAINTS = 20  # A screenful; the formula at the end covers the rest.
+_MOST_LEFT_OUT = 100  # So many bad columns have one cause, and leaving them out is no remedy.
 
 
 @dataclass
@@ -53,26 +55,35 @@ class _Draft:
     is_rowwise: bool = True
 
 
+def read_constants(parsed: Formula, table: Table, caller: Mapping[str, Any]) -> dict[str, Any]:
+    """The caller's variables that the formula uses. Any other unknown name is refused."""
+    constants: dict[str, Any] = {}
+    for factor in dict.fromkeys([parsed.response, *parsed.offsets, *chain(*parsed.terms)]):
+        if isinstance(factor, Expression):
+            constants |= constants_of(factor, caller, table)
+    return constants
+
+
+def read_alone(factor: Factor, table: Table, constants: dict[str, Any]) -> pd.Series:
+    """The first column of one variable on all the rows, missing where it has no value."""
+    variables = Variables(column_types=_column_types([factor], table), constants=constants)
+    value = _draft(factor, table, np.arange(table.n_rows), variables).value
+    return value.values if isinstance(value, Categorised) else pd.Series(value[:, 0])
+
+
 def read_variables(
     factors: list[Factor],
     n_essential: int,
     table: Table,
     rows: Rows,
-    caller: Mapping[str, Any],
+    constants: dict[str, Any],
     needs: Needs,
 ) -> Variables:
     """Evaluate on the rows in use, and drop those on which a transform is undefined.
 
     The first ``n_essential`` factors are the response and offsets.
     """
-    variables = Variables()
-    for factor in factors:
-        if isinstance(factor, Expression):
-            variables.constants |= constants_of(factor, caller, table)
-            variables.column_types |= {
-                name: _type_of(table.column(name)) for name in factor.columns
-            }
-
+    variables = Variables(column_types=_column_types(factors, table), constants=constants)
     drafts = [_draft(factor, table, rows.kept, variables) for factor in factors]
     undefined = {label_of(f): draft.undefined for f, draft in zip(factors, drafts, strict=True)}
     defined = rows.drop(undefined, "NaN made by a transform, such as the log of a negative number")
@@ -103,12 +114,14 @@ def read_variables(
 def check_columns(formula: str, parsed: Formula, table: Table, needs: Needs) -> None:
     """Name at once every column that cannot be used as it stands."""
     response, terms = parsed.response, parsed.terms
+    columns = {factor: None for factor in (response, *chain(*terms)) if isinstance(factor, str)}
+    refuse_rows_of_text(table, [name for name in columns if not table.is_numeric(name)])
     if (
         isinstance(response, str)
         and not table.is_numeric(response)
         and not _are_classes(response, table, needs)
     ):
-        check_is_factor(table.column(response), response, spelled(response))
+        check_is_factor(table.column(response), response, spelled(response), is_response=True)
     complaints = {}
     for name in {factor: None for term in terms for factor in term if isinstance(factor, str)}:
         try:
@@ -120,6 +133,9 @@ def check_columns(formula: str, parsed: Formula, table: Table, needs: Needs) -> 
             complaints[name] = str(error)
     if complaints:
         names, shown = list(complaints), list(complaints.values())[:_MOST_COMPLAINTS]
+        if len(names) > _MOST_LEFT_OUT:
+            more = f"So it is with {len(names) - 3:,} more. Check how the file was read."
+            raise ScvstatsError("\n".join([*shown[:3], more]))
         shown += [f"So it is with {len(names) - len(shown):,} more."] * (len(names) > len(shown))
         in_products = any(
             len(term) > 1 and not complaints.keys().isdisjoint(term) for term in terms
@@ -213,6 +229,11 @@ def _draft(
     numbers = np.full((len(rows), value.shape[1]), np.nan)
     numbers[complete] = value
     return _Draft(numbers, np.isnan(numbers).any(axis=1) & complete, memory.states, rowwise)
+
+
+def _column_types(factors: list[Factor], table: Table) -> dict[str, ColumnType]:
+    expressions = [factor for factor in factors if isinstance(factor, Expression)]
+    return {name: _type_of(table.column(name)) for each in expressions for name in each.columns}
 
 
 def _type_of(column: pd.Series) -> ColumnType:

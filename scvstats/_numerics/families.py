@@ -140,7 +140,8 @@ class Poisson(Family):
     is_linear, has_dispersion = False, True
 
     def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
-        return float(np.log(np.maximum(weights @ y, 1e-8) / (weights @ np.exp(offset))))
+        exposure = weights @ np.exp(offset - offset.max())
+        return float(np.log(np.maximum(weights @ y, 1e-8) / exposure) - offset.max())
 
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, 700.0))

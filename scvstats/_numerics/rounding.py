@@ -7,6 +7,7 @@ import numpy as np
 from scvstats._arrays import Floats
 
 ROUNDING = 1e-14  # Relative: what a sum of a few thousand doubles can gather.
+SAME_TIME = 1.5e-8  # Relative. A time is often a small difference of two large dates.
 _SHORT_FLOAT_STEPS = 8  # Such a float has too few digits to allow it as much.
 _PROBES = 15  # Rows enough to show whether most of a variable is one value.
 
@@ -33,6 +34,13 @@ def settle(variables: Floats, tolerances: Floats | float) -> None:
         near = np.sum(np.abs(probes - usual[:, None]) <= reach[:, None], axis=1)
         for j in np.flatnonzero((3 * near >= counts) & (reach > 0)):
             variables[j, np.abs(variables[j] - usual[j]) <= reach[j]] = usual[j]
+
+
+def tie_rounded(times: Floats) -> Floats:
+    """Times that differ only by rounding error all become the least of them, as in R's coxph."""
+    distinct, positions = np.unique(times, return_inverse=True)
+    is_new = np.diff(distinct, prepend=-np.inf) > SAME_TIME * np.minimum(distinct, distinct.mean())
+    return np.asarray(distinct[is_new][is_new.cumsum() - 1][positions])
 
 
 def rounded_ends(low: Any, high: Any, inward: float) -> Floats:

@@ -214,6 +214,15 @@ def _clusters(fit: Fields) -> Any:
     return _at(fit, "tally")["clusters"] if "tally" in fit else _at(fit, "clustering")["labels"]
 
 
+def _from_format_2(result: Any) -> None:
+    """New fields, at the values that mean what format 2 meant."""
+    added: dict[str, Fields] = {
+        "blueprint": {"offset_origin": 0.0},
+    }
+    for name, fields in list(_records(result)):
+        fields |= added.get(name, {})
+
+
 def _record(name: str, **fields: Any) -> Fields:
     return {"record": name, "fields": fields}
 
@@ -233,4 +242,4 @@ def _records(node: Any) -> Iterator[tuple[str, Fields]]:
             yield node["record"], node["fields"]
 
 
-STEPS: list[Callable[[Any], None]] = [_from_format_1]
+STEPS: list[Callable[[Any], None]] = [_from_format_1, _from_format_2]

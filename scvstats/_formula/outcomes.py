@@ -1,0 +1,37 @@
+"""The kinds of outcome that a fit cannot spare: events, censored rows, and each class."""
+
+from typing import Any
+
+import pandas as pd
+
+from scvstats._arrays import Mask
+from scvstats._formula.levels import as_level
+from scvstats._formula.needs import Needs
+from scvstats._formula.table import Table
+from scvstats._formula.tokens import Expression, Factor, argument_of, is_call
+from scvstats._formula.variables import read_alone
+
+
+def outcome_kinds(
+    response: Factor | None, table: Table, constants: dict[str, Any], needs: Needs
+) -> dict[str, Mask]:
+    """The table's rows of each kind, under a name for messages. A measurement has no kinds."""
+    if isinstance(response, Expression) and is_call(response, "Surv"):
+        # The status is read by itself, so that a row without a time still has its kind.
+        status = argument_of(response, 1, "event")
+        if status is None:
+            return {}
+        codes = pd.to_numeric(read_alone(status, table, constants), errors="coerce").astype(float)
+        event = max(codes.max(), 1)
+        return {"events": (codes == event).to_numpy(), "censored rows": (codes < event).to_numpy()}
+    if response is None:
+        return {}
+    values = read_alone(response, table, constants)
+    is_numeric = values.dtype.kind in "iuf"
+    if is_numeric and needs.family == "poisson":
+        return {"counts above 0": (values > 0).to_numpy()}
+    positions, classes = pd.factorize(values)
+    are_classes = needs.response == "classes" or needs.family == "multinomial" or len(classes) == 2
+    if is_numeric and not are_classes:
+        return {}
+    return {f"rows of class {as_level(each)!r}": positions == k for k, each in enumerate(classes)}
