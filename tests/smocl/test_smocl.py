@@ -207,3 +207,13 @@ def test_a_nominal_profile_has_counts_and_pearsons_test():
     statistic = stats.chi2_contingency(profile.table).statistic * 199 / 200
     assert profile.pvalue == pytest.approx(stats.chi2.sf(statistic, 6))
     assert "any association" in str(profile)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_skewed_gradient_has_no_gap_though_its_curve_bends(seed):
+    rng = np.random.default_rng(seed)
+    trait = 0.9 * rng.normal(size=(600, 1)) + 0.45 * rng.normal(size=(600, 4))
+    amounts = pd.DataFrame(np.c_[np.exp(0.6 * trait[:, 0]), rng.normal(size=(600, 3))])
+    assert "one gradient" in smocl("~ .", amounts).summary().extra_txt
+    tiers = amounts.assign(tier=amounts[0] * 30 ** (trait[:, 1] > 0) + 20 * (trait[:, 1] > 0))
+    assert "one gradient" not in smocl("~ tier", tiers).summary().extra_txt

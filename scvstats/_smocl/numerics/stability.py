@@ -12,6 +12,7 @@ from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample
 from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.monotone import Trial
+from scvstats._smocl.numerics.ordering import exact_cuts
 from scvstats._smocl.numerics.search import SearchSettings, pose, search
 
 _SHARE = 0.8  # Two subsamples then share most rows, yet can disagree.
@@ -100,20 +101,30 @@ def _label_subsample(
     for position, n_clusters in enumerate(candidates):
         if problem and (trials := search(problem, settings, n_clusters, 1).trials):
             labels[position, rows] = trials[0].labels
-            separations[position] = _separation(trials[0], n_clusters)
+            separations[position] = _separation(trials[0], problem.values, n_clusters)
     return labels, separations
 
 
-def _separation(trial: Trial, n_clusters: int) -> float:
-    """The least distance between the means of neighbouring clusters, in their own SDs."""
-    sizes = np.bincount(trial.labels, minlength=n_clusters)
-    if sizes.min() < 2:
+def _separation(trial: Trial, values: Floats, n_clusters: int) -> float:
+    """The least distance between the means of neighbouring clusters, in their own SDs.
+
+    Curves bend so as to bunch the scores, and so make a gap in any skewed gradient. Each pair of
+    clusters is therefore cut afresh, along the straight line in ``values`` that its scores follow.
+    """
+    if np.bincount(trial.labels, minlength=n_clusters).min() < 2:
         return 0.0
-    means = np.bincount(trial.labels, trial.scores) / sizes
-    variances = np.bincount(trial.labels, (trial.scores - means[trial.labels]) ** 2) / (sizes - 1)
-    return float(
-        np.min(np.diff(means) / np.sqrt((variances[1:] + variances[:-1]) / 2 + trial.hidden + 1e-6))
-    )
+    selected, distances = values[trial.directions != 0], []
+    for label in range(n_clusters - 1):
+        rows = np.isin(trial.labels, (label, label + 1))
+        x, scores = selected[:, rows].T, trial.scores[rows]
+        x = x - x.mean(axis=0)
+        straight = x @ np.linalg.lstsq(x, scores - scores.mean(), rcond=None)[0]
+        if (cut := exact_cuts(straight, 2)) is None:
+            return 0.0
+        lower, upper = straight[straight <= cut], straight[straight > cut]
+        variance = (lower.var() + upper.var()) / 2 + trial.hidden + 1e-6
+        distances.append((upper.mean() - lower.mean()) / np.sqrt(variance))
+    return float(min(distances))
 
 
 def _agreement(a: Ints, b: Ints) -> tuple[float, float]:
