@@ -101,9 +101,9 @@ def copula_graph(
             "lambdas includes 0, but these columns are linearly dependent. Use positive values."
         )
 
-    graph, path = fit_graph(prepared.sample, settings, prepared.runner)
+    graph, refit, path = fit_graph(prepared.sample, settings, prepared.runner)
     basics = prepared.basics(_cautions(path), keeps_rows=False)
-    return CopulaGraphResults(**basics, settings=settings, graph=graph, trace=path)
+    return CopulaGraphResults(**basics, settings=settings, graph=graph, refit=refit, trace=path)
 
 
 def _cautions(path: dict[str, Floats | Ints]) -> list[ScvstatsWarning]:

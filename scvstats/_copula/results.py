@@ -35,6 +35,7 @@ class CopulaGraphResults(Results):
 
     settings: GraphSettings
     graph: Graph
+    refit: Graph | None
     trace: dict[str, Floats | Ints]
 
     @property
@@ -44,14 +45,21 @@ class CopulaGraphResults(Results):
 
     @property
     def partial_corr(self) -> pd.DataFrame:
-        """Partial correlations, which the penalty shrinks toward zero."""
-        roots = np.sqrt(self.graph.diagonal)
-        return 2 * np.eye(len(roots)) - self.precision / np.outer(roots, roots)
+        """Partial correlations, from the fit without a penalty that has the same edges.
+
+        A graph too dense for that fit gives the penalised ones, and the summary says so.
+        """
+        graph, names = self.refit or self.graph, self.model.exog_names
+        roots = np.sqrt(graph.diagonal)
+        return pd.DataFrame(
+            2 * np.eye(len(roots)) - graph.dense() / np.outer(roots, roots), names, names
+        )
 
     @property
     def edges(self) -> pd.DataFrame:
         """A row per edge, the strongest first."""
-        graph, roots = self.graph, np.sqrt(self.graph.diagonal)
+        graph = self.refit or self.graph
+        roots = np.sqrt(graph.diagonal)
         frame = pd.DataFrame(
             {
                 "source": self._names(graph.sources),
@@ -100,7 +108,11 @@ class CopulaGraphResults(Results):
         table = frame_table(
             "Edges, the strongest first", edges, {"partial_corr": rounded}, max_rows
         )
-        note = "The penalty shrinks partial correlations toward zero. Edges have no p-values."
+        note = (
+            "Partial correlations are refitted on the chosen edges, without the penalty."
+            if self.refit
+            else "This graph has no refit, so its partial correlations are shrunk toward zero."
+        ) + " Edges have no p-values."
         if edges.empty:
             return with_notes(
                 [header], self.model.formula, [*self.model.notes, "No edge was found."]

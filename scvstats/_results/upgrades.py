@@ -218,6 +218,7 @@ def _from_format_2(result: Any) -> None:
     """New fields, at the values that mean what format 2 meant."""
     added: dict[str, Fields] = {
         "blueprint": {"offset_origin": 0.0},
+        "copula_graph": {"refit": None},
     }
     for name, fields in list(_records(result)):
         fields |= added.get(name, {})

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import scvstats
 from scvstats import ScvstatsError, copula_graph
@@ -122,3 +123,18 @@ def test_the_refit_of_a_band_of_a_spectrum_has_its_closed_form(width):
     expected = p + blocks(range(p - width), width + 1) - blocks(range(1, p - width), width)
     graph = Graph(np.ones(p), sources, targets, np.ones(len(sources)), True)
     assert refitted_loss(sample, graph) == pytest.approx(expected, abs=1e-3)
+
+
+def test_partial_correlations_are_the_refit_on_the_edges():
+    """For a chain that refit has a closed form in the correlations of neighbours."""
+    steps = np.random.default_rng(0).normal(size=(2000, 6))
+    chain = pd.DataFrame(lfilter([1], [1, -0.8], steps, axis=1)).add_prefix("x")
+    fit = copula_graph("~ .", chain, gaussianize=False, lambdas=0.6)
+    links, precision = np.diag(chain.corr(), 1), np.diag([0.0, -1, -1, -1, -1, 0])
+    for j, link in enumerate(links):
+        precision[j : j + 2, j : j + 2] += np.linalg.inv([[1, link], [link, 1]])
+    roots = np.sqrt(np.diag(precision))
+    assert len(fit.edges) == 5
+    assert_allclose(fit.partial_corr, 2 * np.eye(6) - precision / np.outer(roots, roots), atol=1e-6)
+    assert "refitted on the chosen edges" in fit.summary().extra_txt
+    assert "shrunk" in copula_graph("~ .", chain[:7], lambdas=0.01).summary().extra_txt

@@ -1,8 +1,11 @@
 """The maximum-likelihood fit of a graph whose edges are given."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
-from scvstats._arrays import Floats, Mask
+from scvstats._arrays import Floats, Ints, Mask
 from scvstats._copula.numerics.graph import MAX_SWEEPS, Graph
 
 _QUICK_SWEEPS = 30  # Enough unless columns are collinear, and then sweeps crawl.
@@ -12,18 +15,36 @@ _MOST_STEPS = 200  # Tens are usual; more mean that the likelihood has no maximu
 
 def refitted_loss(sample: Floats, graph: Graph) -> float:
     """The loss of the maximum-likelihood fit with the same edges; infinite if there is none."""
-    edges: Mask = graph.dense() != 0
-    np.fill_diagonal(edges, False)
     loss = float(len(sample))
-    for members in graph.components():
-        block = np.ix_(members, members)
-        # The ridge keeps columns with the same ranks from making every likelihood infinite.
-        loss += _log_determinant(sample[block] + 1e-9 * np.eye(len(members)), edges[block])
+    for _, covariance in _completions(sample, graph):
+        sign, log_determinant = np.linalg.slogdet(covariance)
+        loss += log_determinant if sign > 0 else np.inf
     return loss
 
 
-def _log_determinant(sample: Floats, edges: Mask) -> float:
-    """The largest of a covariance that equals ``sample`` on the edges and the diagonal."""
+def refitted(sample: Floats, graph: Graph) -> Graph | None:
+    """The maximum-likelihood fit with the same edges, if there is one."""
+    precision = np.eye(len(sample))
+    for members, covariance in _completions(sample, graph):
+        if np.linalg.eigvalsh(covariance)[0] <= 0:
+            return None
+        precision[np.ix_(members, members)] = np.linalg.inv(covariance)
+    values = precision[graph.sources, graph.targets]
+    return replace(graph, diagonal=precision.diagonal().copy(), values=values)
+
+
+def _completions(sample: Floats, graph: Graph) -> Iterator[tuple[Ints, Floats]]:
+    """The members of each connected component, and their fitted covariance."""
+    edges: Mask = graph.dense() != 0
+    np.fill_diagonal(edges, False)
+    for members in graph.components():
+        block = np.ix_(members, members)
+        # The ridge keeps columns with the same ranks from making every likelihood infinite.
+        yield members, _complete(sample[block] + 1e-9 * np.eye(len(members)), edges[block])
+
+
+def _complete(sample: Floats, edges: Mask) -> Floats:
+    """The covariance of largest determinant that equals ``sample`` on the edges and diagonal."""
     from scvstats._copula.numerics.kernels import completion_sweep
 
     p, gaps, entries = (
@@ -38,13 +59,12 @@ def _log_determinant(sample: Floats, edges: Mask) -> float:
         if completion_sweep(sample, edges, covariance) < 1e-7:
             break
         if sweep == _QUICK_SWEEPS and entries.sum() <= _MOST_UNKNOWNS:
-            return -p - _maximise(np.eye(p), entries, sample)
-    sign, value = np.linalg.slogdet(np.nan_to_num(covariance))
-    return float(value) if sign > 0 else np.inf
+            return np.asarray(np.linalg.inv(_maximise(np.eye(p), entries, sample)))
+    return np.nan_to_num(covariance)
 
 
-def _maximise(matrix: Floats, free: Mask, prices: Floats) -> float:
-    """ln det M - tr(prices M) over the ``free`` entries of M's upper triangle, by Newton steps."""
+def _maximise(matrix: Floats, free: Mask, prices: Floats) -> Floats:
+    """The M of largest ln det M - tr(prices M), by Newton steps in its ``free`` upper entries."""
     i, j = np.nonzero(free)
     for _ in range(_MOST_STEPS * bool(len(i))):
         whitener = np.linalg.inv(np.linalg.cholesky(matrix))
@@ -66,4 +86,4 @@ def _maximise(matrix: Floats, free: Mask, prices: Floats) -> float:
         if gains.max() < 1e-9:
             break
         matrix = matrix + lengths[gains.argmax()] * step
-    return float(np.linalg.slogdet(matrix)[1] - np.vdot(prices, matrix))
+    return matrix

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._copula.numerics.completion import refitted_loss
+from scvstats._copula.numerics.completion import refitted, refitted_loss
 from scvstats._copula.numerics.graph import (
     Graph,
     correlations,
@@ -35,8 +35,8 @@ class GraphSettings:
 
 def fit_graph(
     sample: Sample, settings: GraphSettings, runner: Runner
-) -> tuple[Graph, dict[str, Floats | Ints]]:
-    """The chosen graph, and a trace of the path."""
+) -> tuple[Graph, Graph | None, dict[str, Floats | Ints]]:
+    """The chosen graph, its refit without a penalty if there is one, and a trace of the path."""
     n: float = len(sample.x)
     p, matrix = sample.x.shape[1], correlations(sample.x)
     if sample.subjects.repeat:
@@ -60,9 +60,7 @@ def fit_graph(
         if settings.tune == "ebic":
             scores[k] = n * graph.loss(matrix) + cost
             continue
-        degrees = np.bincount(np.append(graph.sources, graph.targets), minlength=1)
-        is_crowded = degrees.max() >= n / 2  # The likelihood of such a graph is barely bounded.
-        scores[k] = np.inf if is_crowded else n * refitted_loss(matrix, graph) + cost
+        scores[k] = np.inf if _is_crowded(graph, n) else n * refitted_loss(matrix, graph) + cost
         if settings.lambdas is None and _is_exhausted(scores[: k + 1], graphs):
             break
 
@@ -71,13 +69,23 @@ def fit_graph(
         chosen = max(int(np.sum(np.maximum.accumulate(scores) <= _STARS_LIMIT)) - 1, 0)
     else:
         chosen = int(np.argmin(scores.round(6)))
-    return graphs[chosen], {
-        "lambda": lambdas[: len(graphs)],
-        "n_edges": np.array([len(graph.values) for graph in graphs]),
-        "score": scores,
-        "converged": np.array([graph.converged for graph in graphs]),
-        "chosen": np.arange(len(graphs)) == chosen,
-    }
+    refit = None if _is_crowded(graphs[chosen], n) else refitted(matrix, graphs[chosen])
+    return (
+        graphs[chosen],
+        refit,
+        {
+            "lambda": lambdas[: len(graphs)],
+            "n_edges": np.array([len(graph.values) for graph in graphs]),
+            "score": scores,
+            "converged": np.array([graph.converged for graph in graphs]),
+            "chosen": np.arange(len(graphs)) == chosen,
+        },
+    )
+
+
+def _is_crowded(graph: Graph, n: float) -> bool:
+    """Whether a variable has so many edges that the likelihood is barely bounded."""
+    return bool(np.bincount(np.append(graph.sources, graph.targets), minlength=1).max() >= n / 2)
 
 
 def _is_exhausted(scores: Floats, graphs: list[Graph]) -> bool:
