@@ -13,7 +13,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._centroids.numerics import fit_centroids, tune
 from scvstats._centroids.results import CentroidsResults
 from scvstats._formula.design import MAX_COLUMNS
-from scvstats._formula.held_out import read_held_out
+from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
@@ -28,7 +28,7 @@ def shrunken_centroids(
     *,
     threshold: float | None = None,
     priors: str | Mapping[Any, float] | Sequence[float] | None = None,
-    cv: int | Sequence[Sequence[int]] | None = None,
+    cv: Any = None,
     gaussianize: bool = True,
     groups: Any = None,
     missing: str = "auto",
@@ -52,8 +52,8 @@ def shrunken_centroids(
         The shrinkage, in standard errors. By default the best of 30 by cross-validation.
     priors : "equal", dict or sequence, optional
         The classes' prior probabilities, which are rescaled to sum to 1. By default their shares.
-    cv : int or list, optional
-        The number of stratified folds, or the held-out row positions of each. By default 10, or
+    cv : int, list or splitter, optional
+        The number of stratified folds, or the folds as in :func:`penalized`. By default 10, or
         the size of the smallest class if that is less.
     gaussianize, groups, missing, rng, n_jobs, progress, eval_env, max_columns
         As in :func:`scv_gs`.
@@ -88,9 +88,11 @@ def shrunken_centroids(
         )
     if cv is None or np.isscalar(cv):
         count = min(10, int(sizes.min())) if cv is None else check_count("cv", cv, 2)
-        folds = replace(prepared.sample, strata=classes).folds(runner.generator("folds"), count)
+        folds = replace(prepared.sample, strata=classes).cross_validation(
+            runner.generator("folds"), count
+        )
     else:
-        folds = read_held_out("cv", cv, design)
+        folds = read_folds("cv", cv, design)
 
     centroids = fit_centroids(design.x, classes, _read_priors(priors, levels, sizes))
     top = centroids.entry_thresholds.max()

@@ -7,7 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample, take_rows
+from scvstats._numerics.resample import Fold, Sample, take_rows
 from scvstats._numerics.rounding import ROUNDING
 
 _LEAST_SPREAD = 1e-3  # Of the largest class shift.
@@ -100,7 +100,7 @@ def fit_centroids(
 
 
 def tune(
-    sample: Sample, whole: Centroids, thresholds: Floats, folds: list[Ints], runner: Runner
+    sample: Sample, whole: Centroids, thresholds: Floats, folds: list[Fold], runner: Runner
 ) -> Tuning:
     """The fewest held-out errors win, and among ties the largest threshold."""
     confusion = np.sum(
@@ -110,8 +110,8 @@ def tune(
     return Tuning(thresholds, confusion, int(np.flatnonzero(right == right.max())[-1]))
 
 
-def _confusion(sample: Sample, whole: Centroids, thresholds: Floats, test: Ints) -> Ints:
-    train, classes, k = sample.others(test), sample.y.astype(int), len(whole.priors)
+def _confusion(sample: Sample, whole: Centroids, thresholds: Floats, fold: Fold) -> Ints:
+    (train, test), classes, k = fold, sample.y.astype(int), len(whole.priors)
     x = sample.learnt_on(train).x
     centroids = fit_centroids(
         take_rows(x, train), classes[train], whole.priors, whole.error_factors

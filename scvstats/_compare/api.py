@@ -2,7 +2,7 @@
 
 import itertools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import Seed, check_count
-from scvstats._arrays import Ints
 from scvstats._compare.contest import Contest, Outcome, as_chances
 from scvstats._compare.numerics import score
 from scvstats._compare.results import ComparisonResults
 from scvstats._formula.design import MAX_COLUMNS
-from scvstats._formula.held_out import read_held_out
+from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import as_level
 from scvstats._formula.namespace import resolved
 from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
+from scvstats._numerics.resample import Fold
 from scvstats._prepare import Prepared, prepare, require_splittable
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
@@ -32,7 +32,7 @@ def compare(
     formula: str,
     data: Any,
     *,
-    cv: int | Sequence[Sequence[int]] = 5,
+    cv: Any = 5,
     family: str = "auto",
     weights: Any = None,
     ties: str = "efron",
@@ -54,12 +54,13 @@ def compare(
         From a name to :func:`scv_gs`, :func:`scv_lv`, :func:`penalized`, :func:`best_penalized`,
         :func:`csuv` or :func:`shrunken_centroids`, a ``functools.partial`` of one, or your own
         function of ``(formula, data)`` that returns the result of one. Or to a scikit-learn
-        estimator, which is given each fold's standardised design.
+        estimator. A pipeline, also within a search, gets the design's columns as they are, and
+        any other estimator gets them standardised.
     formula, data
         As in :func:`scv_gs`. Numbers are scored by RMSE, classes by error rate, counts by mean
         deviance, and survival by one minus the concordance.
-    cv : int or list
-        The number of folds, or the held-out row positions of each. Folds are stratified if the
+    cv : int, list or splitter
+        The number of folds, or the folds as in :func:`penalized`. Folds are stratified if the
         response is classes or has at most ten values.
     family, weights, ties, groups, missing
         As in :func:`scv_gs`, and passed to each method. Gaps are filled within each fold.
@@ -134,22 +135,22 @@ def _check_methods(methods: Any, groups: Any) -> None:
             )
 
 
-def _read_folds(cv: Any, prepared: Prepared) -> list[Ints]:
+def _read_folds(cv: Any, prepared: Prepared) -> list[Fold]:
     design, sample, runner = prepared.design, prepared.sample, prepared.runner
     if not np.isscalar(cv):
-        folds = read_held_out("cv", cv, design)
-        if np.bincount(np.concatenate(folds)).max() > 1:
+        folds = read_folds("cv", cv, design)
+        if np.bincount(np.concatenate([fold.test for fold in folds])).max() > 1:
             raise ScvstatsError("cv holds out a row more than once. Use folds that do not overlap.")
         return folds
     if sample.family.strata(sample.y) is not None:
         require_splittable(prepared)
     elif len((found := np.unique(sample.y, return_inverse=True))[0]) <= _MAX_STRATIFIED_VALUES:
         sample = replace(sample, strata=found[1])
-    return sample.folds(runner.generator("folds"), check_count("cv", cv, 2))
+    return sample.cross_validation(runner.generator("folds"), check_count("cv", cv, 2))
 
 
 def _collect(
-    prepared: Prepared, folds: list[Ints], by_method: dict[str, list[Outcome | str]]
+    prepared: Prepared, folds: list[Fold], by_method: dict[str, list[Outcome | str]]
 ) -> ComparisonResults:
     design, sample = prepared.design, prepared.sample
     terms, classes = pd.Index(design.blueprint.terms).unique(), design.response.classes
@@ -167,6 +168,7 @@ def _collect(
             codes = np.array(classes, dtype=float)
         sample, measure = replace(sample, y=positions.astype(float)), "error rate"
     means = np.full((len(by_method), len(sample.y), len(classes or [0])), np.nan)
+    rankings = np.full(means.shape[:2], np.nan)
     sizes, seconds = np.full((2, len(by_method)), np.nan)
     failures, chosen = {}, {}
     for number, (name, attempts) in enumerate(by_method.items()):
@@ -175,10 +177,14 @@ def _collect(
             failures[name] = next(each for each in attempts if isinstance(each, str))
             continue
         for fold, each in zip(folds, outcomes, strict=True):
-            means[number, fold] = (
+            means[number, fold.test] = (
                 as_chances(each.means, classes, codes)
                 if classes
                 else each.means.to_numpy()[:, None]
+            )
+            is_ranked = each.ranking is not None
+            rankings[number, fold.test] = (
+                each.ranking if is_ranked else means[number, fold.test, -1]
             )
         sizes[number] = np.mean([each.size for each in outcomes])
         seconds[number] = np.median([each.seconds for each in outcomes])  # Not the compiling one.
@@ -189,8 +195,8 @@ def _collect(
     if not chosen:
         raise ScvstatsError(f"No method could be fitted. {' '.join(map(str, cautions))}")
 
-    errors = score(sample, means, folds, measure)
-    if unscored := sum(map(len, folds)) - errors.n_scored:
+    errors = score(sample, means, rankings, folds, measure)
+    if unscored := sum(len(fold.test) for fold in folds) - errors.n_scored:
         message = (
             f"{unscored:,} held-out rows have a factor level that their fold's fit did not see, "
             "and were scored for no method. Pool rare levels to include them."

@@ -1,4 +1,4 @@
-"""One method on one fold: ours by its formula, scikit-learn's on the standardised design."""
+"""One method on one fold: ours by its formula, scikit-learn's on the design's columns."""
 
 import inspect
 import time
@@ -11,24 +11,30 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import seeded_copy
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats
 from scvstats._centroids.results import CentroidsResults
-from scvstats._formula.design import build_design
+from scvstats._compare import foreign
+from scvstats._formula.design import Design, build_design
 from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.replay import replay
+from scvstats._numerics.resample import Fold
 from scvstats._results.regression import RegressionResults
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """``means`` is a Series, or a frame of the probabilities of the classes that the fit saw."""
+    """``means`` is a Series, or a frame of the probabilities of the classes that the fit saw.
+
+    ``ranking`` orders the rows for an AUC, where the method has no probabilities to do so.
+    """
 
     means: Any
     terms: set[str]
     size: int
     seconds: float
+    ranking: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +48,14 @@ class Contest:
     formula: str
     frame: pd.DataFrame
     family: str
-    folds: list[Ints]
+    folds: list[Fold]
     by_row: dict[str, Any]
     options: dict[str, Any]
     seed: int
 
     def attempt(self, pair: tuple[int, int]) -> Outcome | str:
         """The outcome of a method on a fold, or why there is none."""
-        method, test = self.methods[pair[0]], self.folds[pair[1]]
-        train = np.delete(np.arange(len(self.frame)), test)
+        method, (train, test) = self.methods[pair[0]], self.folds[pair[1]]
         by_row = {
             name: given[train] if np.ndim(given) else given for name, given in self.by_row.items()
         }
@@ -104,59 +109,64 @@ class Contest:
             **options,
             **by_row,
         )
-        new, y, weights = (
-            replay(design.blueprint, test, "nan"),
-            design.response.values,
-            design.weights,
-        )
-        means = np.average(design.x, axis=0, weights=weights)
-        spreads = np.sqrt(np.average((design.x - means) ** 2, axis=0, weights=weights))
-        if (
-            design.offset is not None and self.family == "poisson"
-        ):  # A rate, weighted by its exposure.
-            y, weights = (
-                y / np.exp(design.offset),
-                np.exp(design.offset) * (1 if weights is None else weights),
-            )
-        elif design.offset is not None and self.family == "gaussian":
-            y = y - design.offset
-        elif design.offset is not None:
-            raise ScvstatsError("scikit-learn's classifiers take no offset.")
-        fitted, start = seeded_copy(estimator, self.seed), time.perf_counter()
-        is_classifier = hasattr(fitted, "predict_proba") or hasattr(fitted, "decision_function")
-        labels = np.unique(y)
-        y = np.asarray(labels.searchsorted(y) if is_classifier else y)
-        fitted.fit(
-            (design.x - means) / spreads,
-            y,
-            **{} if weights is None else {"sample_weight": weights / weights.mean()},
-        )
+        new, (y, weights) = replay(design.blueprint, test, "nan"), self._targets(design)
+        x, unseen = _as_given(estimator, design, new.x)
+        fitted, classes = seeded_copy(estimator, self.seed), design.response.classes
+        if foreign.is_classifier(fitted):
+            classes = classes or list(map(as_level, np.unique(y)))
+            y = np.asarray(np.unique(y, return_inverse=True)[1])
+            foreign.number_class_weights(fitted, classes)
+        elif classes and design.blueprint.variables[0].levels is None:
+            y = np.array(classes, dtype=float)[y.astype(int)]  # A regression goes by their codes.
+        keywords = {}
+        if weights is not None:
+            keywords = dict.fromkeys(foreign.weight_keywords(fitted), weights / weights.mean())
+        start = time.perf_counter()
+        fitted.fit(x, y, **keywords)
         seconds = time.perf_counter() - start
 
-        known, z = ~np.isnan(new.x).any(axis=1), np.nan_to_num((new.x - means) / spreads)
         found: Any
-        if is_classifier:
-            chances = (
-                fitted.predict_proba(z)
-                if hasattr(fitted, "predict_proba")
-                else np.eye(len(labels))[fitted.predict(z)]
-            )
-            found = pd.DataFrame(
-                chances, columns=design.response.classes or list(map(as_level, labels))
-            )
+        ranking = None
+        if hasattr(fitted, "predict_proba"):
+            found = pd.DataFrame(fitted.predict_proba(unseen), columns=classes)
+        elif hasattr(fitted, "decision_function"):
+            found = pd.DataFrame(np.eye(int(y.max()) + 1)[fitted.predict(unseen)], columns=classes)
+            ranking = fitted.decision_function(unseen) if y.max() == 1 else None
         else:
-            values = np.ravel(fitted.predict(z))
+            values = np.ravel(fitted.predict(unseen))
             found = pd.Series(
                 values * np.exp(new.offset) if self.family == "poisson" else values + new.offset
             )
-        found.loc[~known] = np.nan
-        slopes = np.atleast_2d(getattr(fitted, "coef_", np.empty(0)))
-        used = (
-            np.flatnonzero(slopes.any(axis=0))
-            if slopes.shape[1] == len(means)
-            else range(len(means))
-        )
-        return Outcome(found, {design.blueprint.terms[j] for j in used}, len(used), seconds)
+            ranking = found.to_numpy(copy=True)
+        found.loc[np.isnan(new.x).any(axis=1)] = np.nan
+        used = foreign.columns_used(fitted, np.arange(design.x.shape[1]))
+        terms = {design.blueprint.terms[j] for j in used}
+        return Outcome(found, terms, len(used), seconds, ranking)
+
+    def _targets(self, design: Design) -> tuple[Floats, Floats | None]:
+        """The response and weights that make up for an offset, which estimators do not take."""
+        y, weights = design.response.values, design.weights
+        if design.offset is None:
+            return y, weights
+        if self.family == "gaussian":
+            return y - design.offset, weights
+        if self.family != "poisson":
+            raise ScvstatsError("scikit-learn's classifiers take no offset.")
+        exposure = np.exp(design.offset)
+        return y / exposure, exposure if weights is None else exposure * weights
+
+
+def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:
+    """The training and held-out columns: standardised, unless the estimator prepares its own."""
+    means = np.average(design.x, axis=0, weights=design.weights)
+    parts = design.x, np.where(np.isnan(new), means, new)
+    if foreign.picks_by_name(estimator):
+        names = design.blueprint.names
+        return pd.DataFrame(parts[0], columns=names), pd.DataFrame(parts[1], columns=names)
+    if foreign.preprocesses(estimator):
+        return parts
+    spreads = np.sqrt(np.average((design.x - means) ** 2, axis=0, weights=design.weights))
+    return (parts[0] - means) / spreads, (parts[1] - means) / spreads
 
 
 def as_chances(means: Any, classes: list[Level], codes: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.held_out import deviances
 from scvstats._numerics.likelihood_fit import fit_likelihood
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Fold, Sample
 
 _SUREST = 1e-15  # A probability is kept this far from 0, so that one certain mistake stays finite.
 
@@ -31,11 +31,14 @@ class Errors:
     aucs: Floats
 
 
-def score(sample: Sample, means: Floats, folds: list[Ints], measure: str) -> Errors:
+def score(
+    sample: Sample, means: Floats, rankings: Floats, folds: list[Fold], measure: str
+) -> Errors:
     """``means`` is (method, row, class), with one class for a response that is not classes.
 
     It is all NaN for a method that failed. Only the rows that every other predicted are scored.
-    Standard errors are over rows or subjects, and take the fitted models as given.
+    ``rankings`` is (method, row), and gives the AUC of two classes. Standard errors are over rows
+    or subjects, and take the fitted models as given.
     """
     worked = ~np.isnan(means).all(axis=(1, 2))
     rows = np.flatnonzero(~np.isnan(means[worked]).any(axis=(0, 2)))
@@ -44,7 +47,7 @@ def score(sample: Sample, means: Floats, folds: list[Ints], measure: str) -> Err
         nan=1,
     )
     y, weights = sample.y[rows], sample.row_weights[rows] / sample.row_weights[rows].sum()
-    parts = [part for fold in folds if len(part := np.flatnonzero(np.isin(rows, fold)))]
+    parts = [part for fold in folds if len(part := np.flatnonzero(np.isin(rows, fold.test)))]
     aucs: Floats = np.empty(0)
     if measure == "1 - concordance":
         errors, influence = _discordance(y[:, 0], y[:, 1], guesses[:, :, 0], weights, parts)
@@ -64,7 +67,8 @@ def score(sample: Sample, means: Floats, folds: list[Ints], measure: str) -> Err
             errors = np.sqrt(errors)
             influence /= np.maximum(2 * errors, 1e-300)[:, None]
         if means.shape[2] == 2:
-            aucs = 1 - _discordance(1 - y, y, guesses[:, :, 1], weights, parts)[0]
+            risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
+            aucs = 1 - _discordance(1 - y, y, risks, weights, parts)[0]
     if sample.groups is not None:
         subjects = np.unique(sample.groups[rows], return_inverse=True)[1]
         influence = np.array([np.bincount(subjects, each) for each in influence])
@@ -118,10 +122,10 @@ def _discordance(
     return 1 - concordance[:, 0], 2 * (concordance * pairs - right) / totals
 
 
-def _without_predictors(sample: Sample, folds: list[Ints], width: int) -> Floats:
+def _without_predictors(sample: Sample, folds: list[Fold], width: int) -> Floats:
     guesses = np.ones((len(sample.y), width))
-    for test in folds:
-        train = sample.take(sample.others(test), columns=False)
+    for rows, test in folds:
+        train = sample.take(rows, columns=False)
         if width > 1:
             guesses[test] = (
                 np.bincount(train.y.astype(int), train.row_weights, width) / train.row_weights.sum()

@@ -12,7 +12,7 @@ from scvstats._csuv.numerics.fit import CSUVSettings, fit_csuv
 from scvstats._csuv.results import CSUVResults
 from scvstats._csuv.selectors import read_selectors
 from scvstats._formula.design import MAX_COLUMNS
-from scvstats._formula.held_out import MIN_TRAINING_ROWS, read_held_out
+from scvstats._formula.held_out import MIN_TRAINING_ROWS, read_folds
 from scvstats._formula.needs import Needs
 from scvstats._formula.wording import listing
 from scvstats._numerics.parallel import Progress
@@ -33,7 +33,7 @@ def csuv(
     threshold: float = 0.5,
     select: str | int = "m",
     rule: str = "adaptive",
-    splits: Sequence[Sequence[int]] | None = None,
+    splits: Any = None,
     keep: str | Sequence[str] | None = None,
     tol: float = 1e-4,
     max_sweeps: int = 10_000,
@@ -82,8 +82,8 @@ def csuv(
         members split the vote, and less frequent variables that all the rows show to be needed. It
         gives factors no reference level and breaks ties without
         regard to units. ``"paper"`` does none of that.
-    splits : list, optional
-        The held-out row positions of each resample, in place of random ones.
+    splits : list or splitter, optional
+        The resamples in place of random ones, given as ``cv`` is in :func:`penalized`.
     keep, tol, max_sweeps, strata
         As in :func:`penalized`.
     family, weights, ties, gaussianize, groups
@@ -116,7 +116,7 @@ def csuv(
     prepared = prepare(Needs(factors="contrasts" if rule == "paper" else "indicators"), locals())
     design = prepared.design
     refuse_several_classes(prepared, "csuv")
-    held_out = None if splits is None else read_held_out("splits", splits, design)
+    held_out = None if splits is None else read_folds("splits", splits, design)
     settings = CSUVSettings(
         solver=read_solver(prepared, None, tol, max_sweeps),
         terms=pd.factorize(pd.Index(design.blueprint.terms))[0],

@@ -4,7 +4,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.paths import Path
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Fold, Sample
 
 
 def deviances(sample: Sample, eta: Floats, rows: Ints | None = None) -> Floats:
@@ -18,13 +18,16 @@ def deviances(sample: Sample, eta: Floats, rows: Ints | None = None) -> Floats:
     return np.nan_to_num([likelihood.at(each)[0] for each in eta], nan=np.inf, posinf=np.inf)
 
 
-def held_out_loss(sample: Sample, path: Path, test: Ints) -> Floats:
-    """Each fit's mean deviance on the ``test`` rows.
+def held_out_loss(sample: Sample, path: Path, fold: Fold) -> Floats:
+    """Each fit's mean deviance on a fold's held-out rows.
 
     A partial likelihood is not a sum over rows, so theirs is what they add to that of the others.
     """
-    total = len(test) if sample.weights is None else sample.weights[test].sum()
+    total = len(fold.test) if sample.weights is None else sample.weights[fold.test].sum()
     if sample.family.has_intercept:
-        return np.asarray(deviances(sample, path.predict(sample, test), test) / total)
-    eta, train = path.predict(sample), sample.others(test)
-    return np.asarray((deviances(sample, eta) - deviances(sample, eta[:, :, train], train)) / total)
+        return np.asarray(deviances(sample, path.predict(sample, fold.test), fold.test) / total)
+    eta = path.predict(sample)
+    both, alone = (
+        deviances(sample, eta[:, :, rows], rows) for rows in (np.union1d(*fold), fold.train)
+    )
+    return np.asarray((both - alone) / total)

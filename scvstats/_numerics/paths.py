@@ -12,7 +12,8 @@ from scvstats._numerics.rotations import Rotation
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import TermModel, centred
 
-_GRID_SIZE = 100  # As in glmnet and ncvreg, whose ratios of last to first we also take.
+GRID_SIZE = 100  # As in glmnet and ncvreg, whose ratios of last to first we also take.
+UNLIMITED = 2**31  # As a model's size.
 _LEAST_L1_RATIO = 1e-3  # Ridge empties no model, so as in glmnet its grid starts where this would.
 _SEPARATED = 0.01  # Of the null deviance. Beyond it coefficients only grow; ncvreg also stops here.
 _SINGLE_PRECISION = 1e-5, 200_000  # The least tolerance that it can meet, and cells where it pays.
@@ -96,7 +97,7 @@ def solve(
     penalty: Penalty,
     solver: Solver,
     lambdas: Floats | None = None,
-    max_size: int = 2**31,
+    max_size: int = UNLIMITED,
 ) -> Path:
     """The path at decreasing ``lambdas``, or on the default grid until it passes ``max_size``.
 
@@ -178,7 +179,7 @@ def _default_grid(entry: float, penalty: Penalty, n: float, p: int) -> Floats:
         entry, ratio = entry / max(penalty.shape, _LEAST_L1_RATIO), 0.01 if n < p else 1e-4
     else:
         ratio = 1e-3 if n > p else 0.05
-    return np.asarray(entry * ratio ** np.linspace(0, 1, _GRID_SIZE))
+    return np.asarray(entry * ratio ** np.linspace(0, 1, GRID_SIZE))
 
 
 def _solve_likelihood(
@@ -196,7 +197,7 @@ def _solve_likelihood(
     m, family, lead = rotation.columns.shape[1], sample.family, 0
     scale: Floats = np.ones(m)
     offset: Floats = np.zeros(m)
-    grid, kind, shape = course
+    (grid, kind, shape), (stop_early, max_size) = course, stops
     if family.is_linear:  # Its coordinates need not be rows.
         likelihood = family.likelihood(data.response, np.ones(m))
     else:
@@ -224,7 +225,8 @@ def _solve_likelihood(
             solver.max_sweeps,
             likelihood.saturated + likelihood.least,
             _SEPARATED * family.separates,
-            *stops,
+            stop_early,
+            max_size + lead,  # The intercept is no part of a model's size.
         )
         if converged.all() or kind:  # Only nearly collinear columns need more digits.
             break

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ from scvstats._numerics.subjects import Subjects
 def take_rows(x: Floats, rows: Ints) -> Floats:
     """``x[rows]``, kept column-major."""
     return x.T.take(rows, axis=1).T
+
+
+class Fold(NamedTuple):
+    """The rows that a fit sees, and those that score it. Some rows may be in neither."""
+
+    train: Ints
+    test: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +138,14 @@ class Sample:
         """The held-out rows of each fold; there are no more folds than subjects."""
         queue, count = self._queue(rng), min(count, self.n_subjects)
         return [self._rows_of(queue[fold::count]) for fold in range(count)]
+
+    def leaving_out(self, test: Ints) -> Fold:
+        """The fold that trains on all the other rows."""
+        return Fold(self.others(test), test)
+
+    def cross_validation(self, rng: np.random.Generator, count: int) -> list[Fold]:
+        """``folds``, each with its training rows."""
+        return list(map(self.leaving_out, self.folds(rng, count)))
 
     def others(self, rows: Ints) -> Ints:
         """The rows that are not among those given."""

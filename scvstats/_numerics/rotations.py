@@ -1,11 +1,12 @@
 """The coordinates in which a penalty is solved, and the way back to the columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.resample import Unit
 from scvstats._numerics.standardise import Standardised
 
@@ -16,14 +17,15 @@ _RANK_TOLERANCE = 1e-12  # Of the top eigenvalue.
 class Rotation:
     """Unit vectors in groups: g is ``starts[g] : starts[g + 1]``, penalised by ``weights[g]``.
 
-    ``columns`` is ``mixing @ original``; there is no mixing where they are the same.
+    ``columns`` is ``mixing @ original``; there is no mixing where they are the same. Ridge's grid
+    starts from the coordinates ``before`` its rotation.
     """
 
     columns: Floats
     starts: Ints
     weights: Floats
     mixing: Any = None
-    original: Floats | None = None
+    before: "Rotation | None" = None
 
     @classmethod
     def of(
@@ -33,41 +35,55 @@ class Rotation:
 
         Ridge is the same on principal components, of which there are never more than rows.
         """
+        rotation, is_free = (
+            cls(data.columns, np.arange(len(weights) + 1), weights),
+            _is_free(weights),
+        )
+        sets = [np.flatnonzero(np.isin(data.positions, unit.columns) & is_free) for unit in units]
+        if terms := [members for members in sets if len(members) > 1]:
+            rotation = rotation._by_term(terms)
+        return rotation._on_components() if is_ridge and is_free.any() else rotation
+
+    def _by_term(self, terms: Sequence[Ints]) -> "Rotation":
         from scipy import sparse
 
-        p, is_free = len(weights), (weights > 0) & (weights < np.inf)
-        sets = [np.flatnonzero(np.isin(data.positions, unit.columns) & is_free) for unit in units]
-        sets = [np.flatnonzero(is_free)] if is_ridge else [each for each in sets if len(each) > 1]
-        if not any(map(len, sets)):
-            return cls(data.columns, np.arange(p + 1), weights)
-        alone = np.setdiff1d(np.arange(p), np.concatenate(sets))
-        pick = sparse.eye(p, format="csr")
-        mixings, sizes, penalties = [pick[alone]], [np.ones(len(alone), int)], [weights[alone]]
-        for members in sets:
-            scales = weights[members] ** (-0.5 * is_ridge)
-            spreads, mixing = _components(data.columns[members] * scales[:, None])
-            mixings.append(
-                mixing * scales
-                if len(members) == p
-                else sparse.csr_matrix(mixing * scales) @ pick[members]
-            )
-            rank = len(spreads)
-            sizes.append(np.ones(rank, int) if is_ridge else np.array([rank]))
-            penalties.append(1 / spreads if is_ridge else np.sqrt([rank]) * weights[members].mean())
-        whole = mixings[1] if len(sets[0]) == p else sparse.vstack(mixings, format="csr")
-        starts = np.append(0, np.concatenate(sizes).cumsum())
-        return cls(
-            whole @ data.columns,
-            starts,
-            np.concatenate(penalties),
-            whole,
-            data.columns if is_ridge else None,
+        pick = sparse.eye(len(self.weights), format="csr")
+        alone = np.setdiff1d(np.arange(len(self.weights)), np.concatenate(terms))
+        mixings = [
+            sparse.csr_matrix(_components(self.columns[members])[1]) @ pick[members]
+            for members in terms
+        ]
+        ranks = np.array([mixing.shape[0] for mixing in mixings])
+        penalties = np.sqrt(ranks) * [self.weights[members].mean() for members in terms]
+        mixing = sparse.vstack([pick[alone], *mixings], format="csr")
+        starts = np.append(np.arange(len(alone) + 1), len(alone) + ranks.cumsum())
+        return Rotation(
+            mixing @ self.columns, starts, np.append(self.weights[alone], penalties), mixing
+        )
+
+    def _on_components(self) -> "Rotation":
+        from scipy import sparse
+
+        weights = self.weights.repeat(np.diff(self.starts))
+        free, scales = _is_free(weights), weights[_is_free(weights)] ** -0.5
+        spreads, mixing = _components(self.columns[free] * scales[:, None])
+        mixing *= scales
+        if not free.all():
+            pick = sparse.eye(len(weights), format="csr")
+            mixing = sparse.vstack([pick[~free], sparse.csr_matrix(mixing) @ pick[free]], "csr")
+        penalties = np.append(weights[~free], 1 / spreads)
+        return Rotation(
+            mixing @ self.columns,
+            np.arange(len(penalties) + 1),
+            penalties,
+            mixing if self.mixing is None else mixing @ self.mixing,
+            self,
         )
 
     def entry(self, pull: Floats) -> float:
         """The least λ at which a lasso admits nothing, given the score with a row per class."""
-        if self.original is not None:
-            return max(float(np.linalg.norm(self.original @ pull.T, axis=1).max()), 1e-10)
+        if self.before is not None:
+            return self.before.entry(pull)
         lengths = (
             np.sqrt(np.add.reduceat(np.sum((self.columns @ pull.T) ** 2, axis=1), self.starts[:-1]))
             if len(self.columns)
@@ -85,6 +101,11 @@ class Rotation:
         mixed = self.mixing[active].T @ beta.swapaxes(0, 1).reshape(len(active), count * width)
         used = np.flatnonzero(mixed.any(axis=1))
         return used, mixed[used].reshape(len(used), count, width).swapaxes(0, 1)
+
+
+def _is_free(weights: Floats) -> Mask:
+    """Neither forced in nor kept out."""
+    return (weights > 0) & (weights < np.inf)
 
 
 def _components(vectors: Floats) -> tuple[Floats, Floats]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from scvstats._arguments import Seed, check_choice, check_count, check_fraction, check_lambdas
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats
 from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
-from scvstats._formula.held_out import read_held_out
+from scvstats._formula.held_out import read_folds
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
+from scvstats._numerics.resample import Fold
 from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
@@ -28,7 +29,7 @@ def penalized(
     by: str = "column",
     lambdas: float | Sequence[float] | Floats | None = None,
     tune: str = "cv",
-    cv: int | Sequence[Sequence[int]] = 10,
+    cv: Any = 10,
     keep: str | Sequence[str] | None = None,
     penalty_weights: Any = None,
     concavity: float | None = None,
@@ -68,8 +69,9 @@ def penalized(
     tune : {"cv", "cv_1se", "ebic"}
         The least cross-validated error, the largest λ within a standard error of that, or the
         least extended BIC.
-    cv : int or list
-        The number of folds, or the held-out row positions of each.
+    cv : int, list or splitter
+        The number of folds; the held-out row positions of each, or (train, test) pairs of
+        positions; or a scikit-learn splitter, such as ``TimeSeriesSplit()``.
     keep : str or list of str, optional
         Terms that are in every model, unpenalised.
     penalty_weights : dict or sequence, optional
@@ -120,7 +122,7 @@ def penalized(
     design = prepared.design
     if ebic_gamma is None:
         ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) and design.groups is None else 1.0
-    folds = None if np.isscalar(cv) else read_held_out("cv", cv, design)
+    folds = None if np.isscalar(cv) else read_folds("cv", cv, design)
     settings = PathSettings(
         penalties=[chosen],
         solver=read_solver(prepared, penalty_weights, tol, max_sweeps, by == "term"),
@@ -169,7 +171,9 @@ def best_penalized(
         on the rest, and fit the one with the least mean error to all rows.
     n_resamples : int
         The number of half splits for ``"half_cv"``.
-    cv, keep, strata
+    cv : int
+        The number of folds.
+    keep, strata
         As in :func:`penalized`.
     family, weights, ties, gaussianize, groups
         As in :func:`penalized`.
@@ -195,7 +199,7 @@ def best_penalized(
     return _fit(prepared, settings, None)
 
 
-def _fit(prepared: Prepared, settings: PathSettings, folds: list[Ints] | None) -> PenalizedResults:
+def _fit(prepared: Prepared, settings: PathSettings, folds: list[Fold] | None) -> PenalizedResults:
     sample = replace(prepared.sample, kept=np.flatnonzero(settings.solver.weights == 0))
     if settings.tune != "ebic" and folds is None:
         require_splittable(prepared)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from scvstats._numerics.footing import Footing, joint_price
 from scvstats._numerics.growth import Candidates, grow
 from scvstats._numerics.held_out import deviances, held_out_loss
 from scvstats._numerics.parallel import NestedRunner, Runner
-from scvstats._numerics.paths import Path, Penalty, Solver, solve
+from scvstats._numerics.paths import GRID_SIZE, UNLIMITED, Path, Penalty, Solver, solve
 from scvstats._numerics.refit import refit_supports
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Fold, Sample
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import TermModel
 
@@ -20,7 +21,7 @@ _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
 _BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
 _EXTENSION, _MOST_LAMBDAS = 25, 300  # By then λ is 1e-6 of the first or less, and rounding rules.
 _MOST_JUDGED = 100  # Columns, with subjects. The BIC of a few subjects never keeps so many.
-_FIRST_SIZE = 600  # Columns. A likelihood's Hessian then costs seconds, so folds must ask.
+_FIRST_SIZE = 600  # Columns. A likelihood's Hessian then costs seconds, so the path awaits folds.
 _ALWAYS_SCORED = 40  # Models up to this size cost little.
 
 
@@ -61,7 +62,7 @@ class Tuned:
 
 
 def fit_penalized(
-    sample: Sample, settings: PathSettings, runner: Runner, folds: list[Ints] | None = None
+    sample: Sample, settings: PathSettings, runner: Runner, folds: list[Fold] | None = None
 ) -> tuple[Tuned, Floats]:
     """The winning fit, and the referee's score of each penalty (none without a referee)."""
     if settings.referee == "half_cv":
@@ -129,60 +130,17 @@ def _tune(
     settings: PathSettings,
     penalty: Penalty,
     runner: Runner,
-    folds: list[Ints] | None,
+    folds: list[Fold] | None,
 ) -> Tuned:
     shares: tuple[float, ...] = (1.0,)
     if penalty.name == "relaxed":
         shares = _RELAXATIONS if settings.relax is None else (settings.relax,)
-    data = sample.standardised(reduce=settings.tune != "ebic" or not sample.subjects.repeat)
-    is_open_ended = settings.lambdas is None and settings.tune != "ebic" and penalty.shape > 0
-    size = (
-        _FIRST_SIZE // sample.family.freedom**2
-        if is_open_ended and not sample.family.is_linear
-        else 2**31
-    )
-    path = solve(sample, data, penalty, settings.solver, settings.lambdas, size)
     if settings.tune == "ebic" or sample.n_subjects < 2:
-        paths, footing = _blends(sample, data, path, shares), Footing(sample, data)
-        scores = np.array([extended_bic(footing, each, settings.ebic_gamma) for each in paths])
-        # Near saturation the deviance, and so the criterion, collapses.
-        n = data.n * sample.informative_share
-        largest = len(sample.kept) + (n / 2 if sample.x.shape[1] < n else n / np.log(max(n, 3)))
-        scores[:, path.supports.sum(axis=1) > largest] = np.inf
-        errors, failed = np.full(scores.shape, np.nan), np.zeros(len(path.lambdas), dtype=int)
+        scored = _score_by_ebic(sample, settings, penalty, shares)
     else:
-        folds = folds or sample.folds(runner.generator("folds"), settings.n_folds)
-        is_default, reach = settings.lambdas is None and len(path.lambdas) > 1, len(path.lambdas)
-        if is_default and penalty.shape:
-            reach = _first_reach(Footing(sample, data), path)
-        del data  # Each fold makes its own copy.
-        task = partial(_fold_errors, sample, penalty, settings.solver, shares)
-        sizes, lambdas = [sample.row_weights[fold].sum() for fold in folds], path.lambdas
-        stride = _BEYOND if path.supports[-1].sum() > size else _EXTENSION
-        while True:
-            found = runner.map(partial(task, lambdas[:reach]), folds, "folds")
-            by_fold, converged = map(np.array, zip(*found, strict=True))
-            scores = np.average(by_fold, axis=0, weights=sizes)
-            further = _further(scores.min(axis=0), len(lambdas), stride) if is_default else 0
-            if further <= reach:
-                break
-            steps, reach = np.arange(1, further - len(lambdas) + 1), further
-            lambdas = np.append(lambdas, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
-        with np.errstate(invalid="ignore", over="ignore"):
-            variances = np.average((by_fold - scores) ** 2, axis=0, weights=sizes)
-        errors = np.sqrt(variances / (len(folds) - 1))
-        paths = [path]
-        if len(lambdas) > len(path.lambdas) or shares != (1.0,):
-            data = sample.standardised()
-            paths = _blends(
-                sample, data, solve(sample, data, penalty, settings.solver, lambdas), shares
-            )
-        unscored = (0, len(lambdas) - reach)
-        scores, errors = (
-            np.pad(each, [(0, 0), unscored], constant_values=np.nan) for each in (scores, errors)
-        )
-        failed = np.pad(np.sum(~converged, axis=0), unscored)
-
+        folds = folds or sample.cross_validation(runner.generator("folds"), settings.n_folds)
+        scored = _score_by_folds(sample, settings, penalty, shares, runner, folds)
+    paths, scores, errors, failed = scored
     blend, chosen = map(
         int,
         np.unravel_index(np.nan_to_num(scores, nan=np.inf, posinf=np.inf).argmin(), scores.shape),
@@ -191,6 +149,83 @@ def _tune(
         within = scores <= scores[blend, chosen] + errors[blend, chosen]
         chosen, blend = map(int, np.unravel_index(within.T.argmax(), within.T.shape))
     return Tuned(penalty, paths[blend], shares[blend], scores[blend], errors[blend], failed, chosen)
+
+
+class _Scored(NamedTuple):
+    """A path for each relaxation, with a row of scores and of their standard errors."""
+
+    paths: list[Path]
+    scores: Floats
+    errors: Floats
+    failed_folds: Ints
+
+
+def _score_by_ebic(
+    sample: Sample, settings: PathSettings, penalty: Penalty, shares: tuple[float, ...]
+) -> _Scored:
+    data = sample.standardised(reduce=not sample.subjects.repeat)
+    path = solve(sample, data, penalty, settings.solver, settings.lambdas)
+    paths, footing = _blends(sample, data, path, shares), Footing(sample, data)
+    scores = np.array([extended_bic(footing, each, settings.ebic_gamma) for each in paths])
+    # Near saturation the deviance, and so the criterion, collapses.
+    n = data.n * sample.informative_share
+    largest = len(sample.kept) + (n / 2 if sample.x.shape[1] < n else n / np.log(max(n, 3)))
+    scores[:, path.supports.sum(axis=1) > largest] = np.inf
+    return _Scored(paths, scores, np.full(scores.shape, np.nan), np.zeros(len(path.lambdas), int))
+
+
+def _score_by_folds(
+    sample: Sample,
+    settings: PathSettings,
+    penalty: Penalty,
+    shares: tuple[float, ...],
+    runner: Runner,
+    folds: list[Fold],
+) -> _Scored:
+    """The user's grid is scored whole, and the default one until the folds' error has turned."""
+    data, pause = sample.standardised(), UNLIMITED
+    if settings.lambdas is None and penalty.shape > 0 and not sample.family.is_linear:
+        pause = len(sample.kept) + max(_FIRST_SIZE // sample.family.freedom**2, 1)
+    path = solve(sample, data, penalty, settings.solver, settings.lambdas, pause)
+    lambdas, reach, stride = path.lambdas, len(path.lambdas), _EXTENSION
+    is_default = settings.lambdas is None and len(lambdas) > 1
+    if is_default and penalty.shape:
+        reach = _first_reach(Footing(sample, data), path)
+    if is_default and path.supports[-1].sum() > pause:  # Only the error may end the grid.
+        lambdas, stride = _continued(lambdas, GRID_SIZE), _BEYOND
+    del data  # Each fold makes its own copy.
+
+    task = partial(_fold_errors, sample, penalty, settings.solver, shares)
+    sizes = [sample.row_weights[fold.test].sum() for fold in folds]
+    while True:
+        found = runner.map(partial(task, lambdas[:reach]), folds, "folds")
+        by_fold, converged = map(np.array, zip(*found, strict=True))
+        scores = np.average(by_fold, axis=0, weights=sizes)
+        further = _further(scores.min(axis=0), len(lambdas), stride) if is_default else 0
+        if further <= reach:
+            break
+        lambdas, reach = _continued(lambdas, further), further
+    with np.errstate(invalid="ignore", over="ignore"):
+        variances = np.average((by_fold - scores) ** 2, axis=0, weights=sizes)
+    errors = np.sqrt(variances / max(len(folds) - 1, 1))
+
+    paths, lambdas = [path], lambdas[: max(reach, len(path.lambdas))]
+    if len(lambdas) > len(path.lambdas) or shares != (1.0,):
+        data = sample.standardised()
+        paths = _blends(
+            sample, data, solve(sample, data, penalty, settings.solver, lambdas), shares
+        )
+    unscored = (0, len(lambdas) - reach)
+    scores, errors = (
+        np.pad(each, [(0, 0), unscored], constant_values=np.nan) for each in (scores, errors)
+    )
+    return _Scored(paths, scores, errors, np.pad(np.sum(~converged, axis=0), unscored))
+
+
+def _continued(lambdas: Floats, count: int) -> Floats:
+    """A grid that falls by one ratio, taken on to at least ``count`` values."""
+    steps = np.arange(1, count - len(lambdas) + 1)
+    return np.append(lambdas, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
 
 
 def _first_reach(footing: Footing, path: Path) -> int:
@@ -214,7 +249,7 @@ def _further(scores: Floats, available: int, stride: int) -> int:
     """How many λ to score: on the default grid until the error turns, and on while it falls."""
     count, best = len(scores), int(scores.argmin())
     if count < available:
-        more = _EXTENSION if best >= count - 3 else _BEYOND
+        more = stride if best >= count - 3 else _BEYOND
         return min(count + more, available) if best >= count - _BEYOND else count
     gain = 1 - scores[-1] / max(scores[max(count - _BEYOND, 0)], 1e-300)
     is_falling = best >= count - 2 and gain > 0.002 and scores[-1] > 1e-12 * scores[0]
@@ -250,24 +285,23 @@ def _fold_errors(
     solver: Solver,
     shares: tuple[float, ...],
     lambdas: Floats,
-    test: Ints,
+    fold: Fold,
 ) -> tuple[Floats, Mask]:
-    train = sample.others(test)
+    train = fold.train
     sample = sample.learnt_on(train)
     # A fold's path seldom reaches most columns, so the products of all pay only if those are few.
     reduce = sample.x.shape[1] < max(len(train) / 6, 150)
     data, part = sample.standardised(train, reduce), sample.take(train, columns=False)
     path = solve(part, data, penalty, solver, lambdas)
     return np.array(
-        [held_out_loss(sample, each, test) for each in _blends(part, data, path, shares)]
+        [held_out_loss(sample, each, fold) for each in _blends(part, data, path, shares)]
     ), path.converged
 
 
 def _half_errors(sample: Sample, settings: PathSettings, rng: np.random.Generator) -> list[float]:
     """Tune each penalty within one half, and score it on the other."""
-    test = sample.hold_out(rng)
-    rows = sample.others(test)
-    sample = sample.learnt_on(rows)
-    train, runner = sample.take(rows), NestedRunner.seeded_by(rng)
+    fold = sample.leaving_out(sample.hold_out(rng))
+    sample = sample.learnt_on(fold.train)
+    train, runner = sample.take(fold.train), NestedRunner.seeded_by(rng)
     fits = (_tune(train, settings, penalty, runner, None) for penalty in settings.penalties)
-    return [held_out_loss(sample, fit.path.picked([fit.chosen]), test)[0] for fit in fits]
+    return [held_out_loss(sample, fit.path.picked([fit.chosen]), fold)[0] for fit in fits]

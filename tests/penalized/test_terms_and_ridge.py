@@ -56,3 +56,30 @@ def test_ridge_is_scikit_learns_on_glmnets_scale(p):
     peer = Ridge(60 * 0.7 / data.y.std(ddof=0)).fit(x / x.std(ddof=0), data.y)
     assert_allclose(fit.params[1:], pd.Series(peer.coef_, x.columns) / x.std(ddof=0), atol=1e-7)
     assert len(scvstats.penalized("y ~ .", data, penalty="ridge").selected) == p
+
+
+def test_ridge_by_term_penalises_the_variance_of_a_terms_contribution(table):
+    fit, other = (
+        scvstats.penalized(
+            f"y ~ a + {term}", table, penalty="ridge", by="term", lambdas=0.5, tol=1e-12
+        )
+        for term in ("g", "relevel(g, 'w')")
+    )
+    assert_allclose(fit.predict(), other.predict())
+    x = np.c_[table.g == "v", table.g == "w", table.a].astype(float)
+    covariance = np.cov(x.T, ddof=0)
+    penalty = covariance * [[2**0.5, 2**0.5, 0], [2**0.5, 2**0.5, 0], [0, 0, 1]]
+    pull = (x - x.mean(axis=0)).T @ table.y / 60
+    slopes = np.linalg.solve(covariance + 0.5 / table.y.std(ddof=0) * penalty, pull)
+    assert_allclose(fit.params[1:], slopes, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("n_classes", "keep"), [(26, None), (11, [*"012345"])])
+def test_a_path_of_many_classes_goes_on_until_its_error_turns(n_classes, keep):
+    rng, y = np.random.default_rng(0), np.arange(12 * n_classes) % n_classes
+    x = rng.normal(size=(len(y), 10 if keep else 4))
+    x[:, -4:] += 3 * rng.normal(size=(n_classes, 4))[y]
+    fit = scvstats.penalized(
+        "y ~ .", pd.DataFrame(x).assign(y=y), family="multinomial", keep=keep, cv=3
+    )
+    assert (fit.predict().idxmax(axis=1) == y).mean() > 0.8

@@ -15,7 +15,7 @@ from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.paths import Penalty, Solver
 from scvstats._numerics.refit import refit
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Fold, Sample
 from scvstats._numerics.terms import TermModel
 
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
@@ -68,9 +68,9 @@ def fit_csuv(
     selectors: Sequence[Penalty | External],
     settings: CSUVSettings,
     runner: Runner,
-    held_out: list[Ints] | None = None,
+    held_out: list[Fold] | None = None,
 ) -> CSUVFit:
-    """Run CSUV on random splits, or on those whose held-out rows are given."""
+    """Run CSUV on random splits, or on those that are given."""
     footing = Footing.of(sample)
     data = footing.data
     originals = np.arange(sample.x.shape[1])

@@ -10,17 +10,17 @@ import numpy as np
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.held_out import held_out_loss
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.paths import Path, Penalty, Solver, solve
+from scvstats._numerics.paths import UNLIMITED, Path, Penalty, Solver, solve
 from scvstats._numerics.refit import refit_supports
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Fold, Sample
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.terms import centred
 
 External = Callable[[Floats, Floats, int], Mask]
 """Someone else's selector: from standardised x, y and a seed to supports, one per row."""
 
-Split = Ints | np.random.Generator
-"""The held-out rows, or the generator that draws them."""
+Split = Fold | np.random.Generator
+"""A fold, or the generator that draws one."""
 _ROWS_PER_TERM = 4  # Or events. With fewer, a refit separates the outcomes and cannot predict.
 _FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample:
 _AMPLE = 2.0, 15  # so many times the best support, and so many columns more.
@@ -105,8 +105,12 @@ def _rank(
     job: tuple[Split, int],
 ) -> _Ranking:
     split, seed = job
-    test = split if isinstance(split, np.ndarray) else sample.hold_out(split, 1 - train_size)
-    train = sample.others(test)
+    fold = (
+        split
+        if isinstance(split, Fold)
+        else sample.leaving_out(sample.hold_out(split, 1 - train_size))
+    )
+    train = fold.train
     sample = sample.learnt_on(train)
     data, part = sample.standardised(train), sample.take(train, columns=False)
 
@@ -114,13 +118,13 @@ def _rank(
         refits = refit_supports(
             part, data, columns, _distinct(supports, len(train) - sample.intercept)
         )
-        return refits, held_out_loss(sample, refits, test)
+        return refits, held_out_loss(sample, refits, fold)
 
     tables, errors, unconverged = [], [], 0
     most = (
         len(sample.kept) + int(data.n * part.informative_share / _ROWS_PER_TERM) + 1
         if part.family.separates
-        else 2**31
+        else UNLIMITED
     )
     for selector in selectors:
         size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
