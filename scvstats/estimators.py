@@ -158,7 +158,7 @@ class SCVRegressor(_Regressor):
         self.n_clusters, self.average = n_clusters, average
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """``groups`` has each row's subject."""
         check_choice("method", self.method, ("gs", "lv"))
         function: Callable[..., Any] = scv_lv
@@ -201,7 +201,7 @@ class SCVClassifier(base.ClassifierMixin, _Supervised):
         )
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """``groups`` has each row's subject."""
         x, y = validate_data(self, X, y, **_TRAINING)
         self.classes_, codes = _read_classes(y)
@@ -284,7 +284,7 @@ class CSUVRegressor(_Regressor):
         self.q, self.threshold, self.select, self.rule = q, threshold, select, rule
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """``groups`` has each row's subject, which no split separates."""
         return self._regress_numbers(
             csuv, X, y, groups, sample_weight, **self.get_params(deep=False)
@@ -313,7 +313,7 @@ class MonotoneClustering(base.ClusterMixin, _Wrapper):
         self.n_basis, self.degree = n_basis, degree
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None) -> Self:
         """``y`` is ignored. ``groups`` has each row's subject, which no subsample separates."""
         x = validate_data(self, X, **_TRAINING)
         if np.array_equal(self.n_clusters, 1):
@@ -377,7 +377,7 @@ class ShrunkenCentroids(base.ClassifierMixin, _Wrapper):
         self.threshold, self.priors, self.cv, self.gaussianize = threshold, priors, cv, gaussianize
         self.random_state, self.n_jobs = random_state, n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, *, groups: Any = None) -> Self:
         """``groups`` has each row's subject, which no fold separates."""
         x, y = validate_data(self, X, y, **_TRAINING)
         self.classes_ = _read_classes(y)[0]

@@ -73,7 +73,7 @@ def test_classes_and_groups_go_by_position():
     data = scvstats.datasets.make_two_classes(60, 20)[0].set_axis(range(100, 160))
     x, groups = data.drop(columns="y"), pd.Series(np.arange(60) // 2, data.index)
     expected = scvstats.shrunken_centroids("y ~ .", data, groups=groups)
-    fitted = ShrunkenCentroids().fit(x, data.y, groups)
+    fitted = ShrunkenCentroids().fit(x, data.y, groups=groups)
     assert_allclose(fitted.predict_proba(x), expected.predict_proba())
     numbered = np.arange(60) % 3
     assert_allclose(
@@ -90,3 +90,8 @@ def test_labels_that_look_like_numbers_are_classes_and_a_generator_is_a_seed():
     fitted = SCVClassifier(average=True, random_state=np.random.default_rng(4)).fit(x, data.y)
     chances = scvstats.scv_gs("y ~ .", data, average=True, rng=np.random.default_rng(4)).predict()
     assert_allclose(fitted.predict_proba(x)[:, 1], chances)
+
+
+def test_weights_and_groups_must_be_named(table):
+    with pytest.raises(TypeError, match="positional"):
+        SCVRegressor().fit(table[["a", "b"]], table.y, table.a)

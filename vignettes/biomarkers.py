@@ -24,8 +24,8 @@ print(fit.summary(max_rows=8))
 # %%
 # The table: odds ratios of the kept and the confirmed columns, each with all the others fixed.
 table = fit.tidy(exponentiate=True)
-table = table[(table["pvalue"] < 0.05) | table.index.isin(["age", "male"])]
-print(table[["estimate", "lower", "upper", "pvalue"]].round(3))
+table = table[(table["adjusted_pvalue"] < 0.05) | table.index.isin(["age", "male"])]
+print(table[["estimate", "lower", "upper", "adjusted_pvalue"]].round(3))
 Path("biomarkers.tex").write_text(fit.summary().tables[2].as_latex_tabular(), encoding="utf-8")
 
 # %%

@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections.abc import Sequence
 
 _LATEX = str.maketrans(
     {
@@ -54,3 +55,10 @@ def for_plot(text: str, width: int = 28) -> str:
     if len(text) > width:
         text = f"{text[: width // 2]}…{text[1 - width // 2 :]}"
     return text.replace("$", r"\$")
+
+
+def distinct_for_plot(texts: Sequence[str], width: int = 28) -> list[str]:
+    """``for_plot`` for names shown together, which must not be cut until they look alike."""
+    while len({for_plot(text, width) for text in texts}) < len(set(map(visible, texts))):
+        width += 8
+    return [for_plot(text, width) for text in texts]

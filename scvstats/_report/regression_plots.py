@@ -1,7 +1,7 @@
 """The plots that every regression has."""
 
+import itertools
 import re
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator
 from scvstats._arguments import as_floats, check_count
 from scvstats._arrays import Floats
 from scvstats._inference.records import limits
-from scvstats._report.escape import for_plot
+from scvstats._report.escape import distinct_for_plot, for_plot
 from scvstats._report.style import (
     BLUE,
     GREY,
@@ -148,23 +148,24 @@ def effect(
     """The model's curves, and a band from the variable's ``own`` values, errors and df."""
     ax, is_factor = axes(ax), curves.index.dtype == object
     places = np.arange(len(curves)) if is_factor else curves.index.to_numpy()
-    handles: dict[str, Any] = {
-        for_plot(str(label)): ax.plot(
-            places, curves[label].to_numpy(), "o" if is_factor else "-", color=colour, zorder=3
-        )[0]
-        for label, colour in zip(curves, PALETTE, strict=False)
-    }
+    # Beyond the palette, a colour comes again with another line or marker.
+    marks = ["o", "s", "D", "^"] if is_factor else ["-", "--", ":", "-."]
+    styles = itertools.cycle(itertools.product(marks, PALETTE))
+    labels = distinct_for_plot(list(map(str, curves)))
+    handles: list[Any] = [
+        ax.plot(places, curves[each].to_numpy(), mark, color=colour, zorder=3)[0]
+        for each, (mark, colour) in zip(curves, styles, strict=False)
+    ]
     if own is not None and not np.isnan(own[1]).all():
         lower, upper = limits(*own, 0 * own[0], 0.05)
         draw: Any = ax.vlines if is_factor else ax.fill_between
-        handles["own effect,\n95% interval"] = draw(
-            places, lower, upper, color=GREY, alpha=0.45, linewidth=5 * is_factor
-        )
+        handles.append(draw(places, lower, upper, color=GREY, alpha=0.45, linewidth=5 * is_factor))
+        labels.append("own effect,\n95% interval")
     if is_factor:
         name_ticks(ax, map(str, curves.index))
         ax.set_xlim(-0.5, len(places) - 0.5)
     ax.axhline(0, color="black", linewidth=0.6)
-    side_legend(ax, list(handles.values()), list(handles))
+    side_legend(ax, handles, labels)
     ax.set(
         title=f"Effect of {for_plot(name)}",
         xlabel=for_plot(name),
@@ -188,7 +189,7 @@ def spectrum(ax: Axes | None, facts: pd.DataFrame, x: Any, scale: str) -> Axes:
     )
     bands = np.where(facts["selected"], facts["cluster"], 0)
     starts = np.flatnonzero(np.diff(bands, prepend=-1, append=-1))
-    for first, end in pairwise(starts):
+    for first, end in itertools.pairwise(starts):
         if bands[first]:
             ax.axvspan(edges[first], edges[end], facecolor=BLUE, edgecolor="white", alpha=0.13)
     ax.axhline(0, color="black", linewidth=0.6)

@@ -1,6 +1,7 @@
 """What all plots share."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from scvstats._report.escape import for_plot
+from scvstats._report.escape import distinct_for_plot
 
 # Okabe & Ito's colours, then some of Paul Tol's: they stay apart for colour-blind readers.
 PALETTE = (
@@ -36,7 +37,7 @@ def name_ticks(
     ax: Axes, names: Iterable[str], positions: Iterable[float] | None = None, most: int = 60
 ) -> None:
     """Users' names along the x axis, unless there are too many to read."""
-    labels = [for_plot(name) for name in names]
+    labels = distinct_for_plot(list(names))
     if len(labels) > most:
         ax.set_xticks([])
         return
@@ -53,7 +54,8 @@ def side_legend(
     ax: Axes, handles: Sequence[Artist], labels: Sequence[str], title: str | None = None
 ) -> None:
     """A legend to the right of the Axes, where it hides nothing."""
-    ax.legend(handles, labels, title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    ax.legend(handles, labels, title=title, frameon=False, ncols=len(labels) // 16 + 1, **place)
 
 
 def count_along_top(ax: Axes, counts: pd.Series, label: str) -> None:

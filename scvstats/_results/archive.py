@@ -30,6 +30,8 @@ def write(result: Any, path: str | os.PathLike[str]) -> None:
 
     document = {"format": "scvstats", "version": VERSION, "result": encode(result)}
     target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{str(path)!r} cannot be saved, since its folder does not exist.")
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("xb") as file:

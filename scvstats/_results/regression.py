@@ -157,8 +157,8 @@ class RegressionResults(Effects):
     def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
         """A row per variable: the model's ``coef``, its own effect, then the method's own columns.
 
-        ``pvalue`` is adjusted. ``exponentiate`` gives odds, rate or hazard ratios. With several
-        classes, the coefficients and effects have a column for each.
+        ``raw_pvalue`` goes with the limits. ``exponentiate`` gives odds, rate or hazard ratios.
+        With several classes, the coefficients and effects have a column for each.
         """
         blueprint, effects = (
             self.model.blueprint,
@@ -181,7 +181,9 @@ class RegressionResults(Effects):
                 if values.ndim == 1
                 else values.rename(columns=f"{name}[{{}}]".format)
             )
-        return frame.assign(pvalue=self.pvalues, cluster=self.clusters, **self._own_columns())
+        return frame.assign(
+            adjusted_pvalue=self.pvalues, cluster=self.clusters, **self._own_columns()
+        )
 
     def summary(
         self,

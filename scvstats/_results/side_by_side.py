@@ -1,7 +1,9 @@
 """Several models in one table."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -40,35 +42,20 @@ def summary_col(
             "summary_col takes fitted regressions and, in model_names, one name for each."
         )
     names = [f"{name} ({k})" if names.count(name) > 1 else name for k, name in enumerate(names, 1)]
-    models = [_cells(fit, float_format, stars) for fit in fits]
-    labels: dict[str, str] = {}
-    for name in (name for cells in models for name in cells):
-        if "[T." in name or _row_of(name) not in labels:
-            labels[_row_of(name)] = name
-    first = [key for key in map(_row_of, regressor_order) if key in labels]
-    terms = list(dict.fromkeys(key.partition("[")[0] for key in labels))
-    rest = sorted(
-        set(labels) - set(first),
-        key=lambda key: (terms.index(key.partition("[")[0]), list(labels).index(key)),
-    )
-    keyed = [{_row_of(name): cell for name, cell in cells.items()} for cells in models]
-    rows = [
-        [labels[key] if line == 0 else "", *(cells.get(key, ("", ""))[line] for cells in keyed)]
-        for key in first + rest * (not (drop_omitted and regressor_order))
-        for line in (0, 1)
-    ]
+    rows = _coefficient_rows(fits, float_format, stars, regressor_order, drop_omitted)
     figures: dict[str, Any] = {"N": lambda fit: f"{int(fit.nobs):,}"}
     if include_r2:
         figures |= {
             "R-squared": lambda fit: _if_linear(fit).rsquared,
             "R-squared Adj.": lambda fit: _if_linear(fit).rsquared_adj,
         }
-    # An entry of info_dict is for every model, or is itself such a dict under one model's name.
+    # An entry of info_dict is for every model, or is such a dict under a model's class or name.
     given = info_dict or {}
     figures |= {label: read for label, read in given.items() if callable(read)}
+    own = {key: entry for key, entry in given.items() if isinstance(entry, Mapping)}
     readers = [
-        {**figures, **(own if isinstance(own := given.get(name), Mapping) else {})}
-        for name in names
+        {**figures, **own.get(type(fit.model).__name__, {}), **own.get(name, {})}
+        for fit, name in zip(fits, names, strict=True)
     ]
     for label in dict.fromkeys(label for each in readers for label in each):
         found = [
@@ -79,17 +66,68 @@ def summary_col(
     return Summary([SummaryTable(rows, ["", *names], legend=_legend(fits, stars))])
 
 
+def _coefficient_rows(
+    fits: list[Any], float_format: str, stars: bool, order: Sequence[str], drop_omitted: bool
+) -> list[list[str]]:
+    """Two lines for each coefficient. A level shares them only under the same reference."""
+    labels: dict[tuple[str, str], str] = {}
+    columns = []
+    for fit, references in zip(fits, _references(fits), strict=True):
+        cells = {}
+        for name, cell in _cells(fit, float_format, stars).items():
+            key = _row_of(name), references.get(_term_of(name), "")
+            if "[T." in name or key not in labels:
+                labels[key] = name
+            cells[key] = cell
+        columns.append(cells)
+    first = [key for name in order for key in labels if key[0] == _row_of(name)]
+    terms = list(dict.fromkeys(_term_of(row) for row, _ in labels))
+    rest = sorted(
+        (key for key in labels if key not in first), key=lambda key: terms.index(_term_of(key[0]))
+    )
+    repeats, rows = Counter(labels.values()), []
+    for key in first if drop_omitted and order else first + rest:
+        label = labels[key] + (f" vs {key[1]}" if key[1] and repeats[labels[key]] > 1 else "")
+        upper, lower = zip(*(cells.get(key, ("", "")) for cells in columns), strict=True)
+        rows += [[label, *upper], ["", *lower]]
+    return rows
+
+
+def _references(fits: list[Any]) -> list[dict[str, str]]:
+    """By model and term, the levels that some model estimates and this one does not."""
+    estimated: list[dict[str, set[str]]] = []
+    known: dict[str, set[str]] = {}
+    for fit in fits:
+        estimated.append({})
+        for name in _estimated(fit):
+            levels = re.findall(r"\[(.*?)\]", _row_of(name))
+            estimated[-1].setdefault(_term_of(name), set()).update(levels)
+            known.setdefault(_term_of(name), set()).update(levels)
+    return [
+        {term: ", ".join(sorted(known[term] - levels)) for term, levels in each.items()}
+        for each in estimated
+    ]
+
+
+def _estimated(fit: Any) -> list[str]:
+    """The parameters that have an estimate. Those of statsmodels may include variances."""
+    if isinstance(fit, RegressionResults):
+        return list(compress(fit._effect_names(), fit.effects["bse"].notna()))
+    if np.ndim(fit.params) == 2:  # A column for each class.
+        return [f"{k}:{name}" for name in fit.model.exog_names for k in pd.DataFrame(fit.params)]
+    names = getattr(fit.params, "index", getattr(fit.model.data, "param_names", None))
+    return list(map(str, fit.model.exog_names if names is None else names))
+
+
 def _cells(fit: Any, float_format: str, stars: bool) -> dict[str, tuple[str, str]]:
     def marks(pvalue: float) -> str:
         return "*" * sum(pvalue < level for level in _STARS) * stars
 
     if not isinstance(fit, RegressionResults):
-        columns = (
-            np.ravel(each) for each in (fit.model.exog_names, fit.params, fit.bse, fit.pvalues)
-        )
+        numbers = (np.ravel(each) for each in (fit.params, fit.bse, fit.pvalues))
         return {
-            str(name): (float_format % value + marks(p), f"({float_format % error})")
-            for name, value, error, p in zip(*columns, strict=True)
+            name: (float_format % value + marks(p), f"({float_format % error})")
+            for name, value, error, p in zip(_estimated(fit), *numbers, strict=True)
         }
     table = fit.effects.assign(coef=fit._compared_params()).set_axis(fit._effect_names())
     return {
@@ -110,6 +148,10 @@ def _row_of(name: str) -> str:
         "[T.", "["
     )
     return "Intercept" if name == "const" else plain
+
+
+def _term_of(name: str) -> str:
+    return re.sub(r"\[.*?\]", "", _row_of(name))
 
 
 def _if_linear(fit: Any) -> Any:

@@ -15,7 +15,7 @@ _HANGING: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "top", "fontsi
 def ranking(ax: Axes | None, table: pd.DataFrame, n_keep: int) -> Axes:
     """Every variable's distance correlation against its rank, which is on a log scale."""
     ax = axes(ax, 8)
-    is_clear = table["pvalue"] < 0.05
+    is_clear = table["adjusted_pvalue"] < 0.05
     for part, colour, label in [(~is_clear, GREY, "others"), (is_clear, RED, "adjusted p < 0.05")]:
         ax.plot("rank", "dcor", "o", data=table[part], color=colour, markersize=4, label=label)
     # Ranks crowd together on a log scale, so the longer it is, the fewer names fit.

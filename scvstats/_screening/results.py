@@ -58,7 +58,7 @@ class ScreenResults(Results):
         return self.dcor.to_frame().assign(
             dcor2_unbiased=self.dependence.unbiased,
             raw_pvalue=self.dependence.pvalues,
-            pvalue=self.dependence.adjusted,
+            adjusted_pvalue=self.dependence.adjusted,
             rank=rank,
             selected=rank <= self.n_keep,
         )
@@ -80,7 +80,7 @@ class ScreenResults(Results):
                 "With adj. p < 0.05": int((self.pvalues < 0.05).sum()),
             },
         )
-        frame = self.tidy().loc[self.selected, ["rank", "dcor", "raw_pvalue", "pvalue"]]
+        frame = self.tidy().loc[self.selected, ["rank", "dcor", "raw_pvalue", "adjusted_pvalue"]]
         frame.columns = ["rank", "dcor", "raw p", "adj. p"]
         formats = {"rank": "{:,}".format, "dcor": rounded, "raw p": pvalue, "adj. p": pvalue}
         note = (

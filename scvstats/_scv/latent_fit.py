@@ -36,9 +36,8 @@ def fit_in_statsmodels(sample: Sample, exog: pd.DataFrame, response: str | None)
         return sm.MNLogit(y, exog).fit(disp=False, **errors)
     if name != "gaussian":
         family = sm.families.Binomial() if name == "binomial" else sm.families.Poisson()
-        return sm.GLM(y, exog, family, offset=sample.offset, var_weights=sample.row_weights).fit(
-            **errors
-        )
+        weights = None if sample.weights is None else sample.row_weights
+        return sm.GLM(y, exog, family, offset=sample.offset, var_weights=weights).fit(**errors)
     y -= sample.shift
     model = (
         sm.OLS(y, exog)

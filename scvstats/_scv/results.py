@@ -86,7 +86,7 @@ class SCVResults(RegressionResults, Clustered):
         is_column = (variables >= 0) & (variables < len(self.clustering.labels))
         own = self._tests.adjusted[variables * is_column + 1]
         return frame.assign(
-            pvalue=np.where(is_column, own, self._tests.clusters[clusters]),
+            adjusted_pvalue=np.where(is_column, own, self._tests.clusters[clusters]),
             cluster_pvalue=self._tests.clusters[clusters],
         )
 

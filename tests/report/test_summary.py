@@ -3,8 +3,10 @@ import io
 import re
 import xml.etree.ElementTree as ET
 
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from statsmodels.iolib.summary import Summary
 from statsmodels.iolib.summary2 import summary_col
 from wcwidth import wcswidth
@@ -113,3 +115,28 @@ def test_side_by_side_levels_share_rows_and_unused_cells_are_blank(table):
     assert list(map(bool, rows["b"])) == [False, True, False]
     assert rows["N"] == ["60"] * 3
     assert "adjusted over all columns" in " ".join(summary.as_text().split())
+
+
+def test_side_by_side_keeps_other_references_apart(table):
+    turned = table.assign(g=pd.Categorical(table.g, [*"vuw"]))
+    fits = [smf.ols("y ~ g", table).fit(), scvstats.penalized("y ~ g", turned, lambdas=0)]
+    rows = {row[0]: row[1:] for row in scvstats.summary_col(fits).tables[0].data}
+    assert rows["g[T.w] vs u"] == [f"{fits[0].params['g[T.w]']:.4f}", ""]
+    assert rows["g[T.w] vs v"] == ["", f"{fits[1].params['g[T.w]']:.4f}"]
+
+
+@pytest.mark.filterwarnings("ignore:The MLE may be on the boundary")
+def test_side_by_side_takes_statsmodels_own_models_and_options(table):
+    fits = [smf.mixedlm("y ~ a", table, groups="g").fit(), smf.ols("y ~ a", table).fit()]
+    summary = scvstats.summary_col(fits, info_dict={"OLS": {"AIC": lambda fit: fit.aic}})
+    rows = {row[0]: row[1:] for row in summary.tables[0].data}
+    assert rows["g Var"] == [f"{fits[0].params['g Var']:.4f}", ""]
+    assert rows["AIC"] == ["", f"{fits[1].aic:.4f}"]
+
+
+def test_a_column_called_pvalue_is_never_adjusted(fit, simulation):
+    screen = scvstats.dcor_screen("y ~ .", simulation[0])
+    for frame in (fit.tidy(), fit.term_table, screen.tidy()):
+        assert "adjusted_pvalue" in frame
+        assert "pvalue" not in frame
+    assert fit.tidy().adjusted_pvalue.equals(fit.pvalues[1:])

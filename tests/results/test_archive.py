@@ -136,3 +136,8 @@ def test_a_newer_format(path):
         archive.writestr("result.json", json.dumps({"format": "scvstats", "version": 99}))
     with pytest.raises(ScvstatsError, match=r"newer scvstats.*99.*Upgrade"):
         scvstats.load(path)
+
+
+def test_an_absent_folder_is_named(fit, tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"my_fit\.zip.*folder does not exist"):
+        fit.save(tmp_path / "absent" / "my_fit.zip")

@@ -31,8 +31,8 @@ def test_matches_energy(reference, key):
         ).tidy()
     theirs = np.array([expected[name][:9] for name in ("dcor", "bcdcor", "chi2_p")], dtype=float).T
     assert_allclose(tidy[["dcor", "dcor2_unbiased", "raw_pvalue"]][:9], theirs, atol=1e-10, rtol=0)
-    assert tidy.loc["x10", ["dcor", "pvalue"]].tolist() == [0, 1]
-    assert_allclose(tidy["pvalue"], multipletests(tidy["raw_pvalue"], method="holm")[1])
+    assert tidy.loc["x10", ["dcor", "adjusted_pvalue"]].tolist() == [0, 1]
+    assert_allclose(tidy["adjusted_pvalue"], multipletests(tidy["raw_pvalue"], method="holm")[1])
 
 
 @settings(max_examples=150)

@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -49,3 +50,12 @@ def test_an_unknown_kind_lists_the_known_ones(fit):
 def test_a_name_that_starts_with_an_underscore_stays_in_the_legend(table):
     ax = scvstats.gaussianize("~ _a + b", table.rename(columns={"a": "_a"})).plot()
     assert {text.get_text() for text in ax.get_legend().get_texts()} == {"_a", "b"}
+
+
+def test_an_effect_has_a_line_and_a_name_for_every_class():
+    rng, y = np.random.default_rng(0), np.arange(260) % 13
+    names = [f"Carcinoma of the lung, type {k}, not otherwise specified" for k in y]
+    data = pd.DataFrame({"x": y + rng.normal(0, 3, 260), "y": names})
+    ax = scvstats.scv_gs("y ~ x", data).plot("effect")
+    assert len({(line.get_color(), line.get_linestyle()) for line in ax.lines[:-1]}) == 12
+    assert len({text.get_text() for text in ax.get_legend().get_texts()}) == 12
