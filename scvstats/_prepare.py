@@ -11,8 +11,10 @@ from scvstats._caller import callers_variables, give_warnings
 from scvstats._formula.design import Design, build_design
 from scvstats._formula.naming import read_keep
 from scvstats._formula.needs import Needs
+from scvstats._formula.times import read_times
 from scvstats._formula.wording import listing
-from scvstats._numerics.families import FAMILIES
+from scvstats._numerics.dependence import in_blocks, with_random_intercept, with_time_blocks
+from scvstats._numerics.families import COUNTED, FAMILIES
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample
 from scvstats._numerics.scores import Scoring
@@ -76,7 +78,9 @@ def prepare(needs: Needs, arguments: Mapping[str, Any]) -> Prepared:
         },
     )
     give_warnings(design.warnings)
-    return Prepared(design, _sample_of(design, given), runner)
+    sample = _with_dependence(_sample_of(design, given), design)
+    notes = [*design.notes, *_how_rows_count(sample, given)]
+    return Prepared(replace(design, notes=notes), sample, runner)
 
 
 def refuse_past(limit: int, design: Design, remedy: str) -> None:
@@ -111,9 +115,10 @@ def require_splittable(prepared: Prepared) -> None:
     )
     if holders[response.classes is None :].min() < _MIN_HOLDERS:
         counts = ", ".join(f"{name!r}: {count}" for name, count in zip(names, holders, strict=True))
+        units = "subjects" if sample.subjects.repeat else "rows"
         raise ScvstatsError(
             f"{response.name!r} has too few "
-            f"{'subjects' if sample.subjects.repeat else 'rows'} of one kind to "
+            f"{'blocks of time' if sample.is_series else units} of one kind to "
             f"split ({counts}), and needs {_MIN_HOLDERS}. Merge rare classes, or use "
             "scv_gs, which splits nothing."
         )
@@ -125,6 +130,7 @@ def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
         "cox": [given.get("ties")],
         "multinomial": [len(response.classes or ())],
     }
+    families = COUNTED if response.is_counted else FAMILIES
     sample = Sample(
         x=design.x,
         y=response.values,
@@ -134,7 +140,7 @@ def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
         scored=design.scored,
         kept=read_keep(given.get("keep"), design),
         units=design.units,
-        family=FAMILIES[response.family](*shapes.get(response.family, ())),
+        family=families[response.family](*shapes.get(response.family, ())),
         weights=design.weights,
         offset=design.offset,
     )
@@ -160,6 +166,53 @@ def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
                 "split. Use strata that describe whole subjects."
             )
     return sample
+
+
+def _with_dependence(sample: Sample, design: Design) -> Sample:
+    """The sample with what its subjects, or else the dates in its index, imply."""
+    is_regression = design.needs.response == "family"
+    if sample.groups is not None:
+        is_mixed = is_regression and sample.family.is_linear and sample.subjects.repeat
+        return with_random_intercept(sample) if is_mixed else sample
+    if (times := read_times(design.index)) is None:
+        return sample
+    if is_regression:
+        return with_time_blocks(sample, times)
+    if design.response.classes is not None:
+        return in_blocks(sample, times, 1.0 * (sample.y == np.unique(sample.y)[:, None]))
+    return in_blocks(sample, times, sample.x.T if sample.y.ndim == 2 else sample.y[None])
+
+
+def _how_rows_count(sample: Sample, given: Mapping[str, Any]) -> list[str]:
+    """Notes on the weights, subjects, blocks and strata of a fit."""
+    notes, name = [], given.get("weights")
+    weights = f"The weights in {name!r}" if isinstance(name, str) else "The weights"
+    if sample.family.is_counted:
+        kind = "trials" if sample.family.name == "binomial" else "exposures"
+        notes.append(
+            f"{weights} make whole counts of the response, so they were read as {kind}: "
+            f"{sample.likelihood_weights.sum():,.6g} in all."
+        )
+    elif sample.weights is not None:
+        worth = sample.row_weights.sum()
+        notes.append(f"{weights} count by their ratios, and leave the rows worth {worth:,.0f}.")
+    if sample.is_series:
+        notes.append(
+            "The index has dates, and rows follow their predecessors (autocorrelation). So "
+            f"{sample.n_subjects} blocks of adjacent times count as the independent units."
+        )
+    elif sample.subjects.repeat:
+        notes.append(
+            f"The {sample.n_subjects:,} subjects in groups count as the independent units."
+        )
+    if sample.correlation > 0:
+        notes[-1] += (
+            " Their rows are weighed as by a random intercept, with a correlation of "
+            f"{min(sample.correlation, 0.99):.2f}."
+        )
+    if sample.strata is not None:
+        notes.append("strata only balances the folds or splits. The model is not stratified.")
+    return notes
 
 
 def _make_runner(rng: Any, n_jobs: int | None, progress: Any) -> Runner:

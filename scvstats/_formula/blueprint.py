@@ -22,7 +22,8 @@ from scvstats.exceptions import ScvstatsError
 class Variable:
     """A column or expression: a factor with ``levels``, or else ``width`` columns of numbers.
 
-    ``unfitted`` are levels that occurred only in rows that were dropped.
+    ``unfitted`` are levels that occurred only in rows that were dropped. A factor
+    ``is_ordered`` if it is an ordered categorical.
     """
 
     source: Factor
@@ -31,6 +32,7 @@ class Variable:
     states: list[State]
     is_rowwise: bool = True
     unfitted: Sequence[Level] = ()
+    is_ordered: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ from scvstats._formula.suspects import (
 )
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
-from scvstats._formula.units import find_units
+from scvstats._formula.units import find_units, rare_reference_notes
 from scvstats._formula.variables import check_columns, read_constants, read_variables
 from scvstats._formula.wording import listing
 from scvstats._numerics.filling import learn_filling
@@ -122,12 +122,15 @@ def build_design(
     factors = list(dict.fromkeys(essential + others))
     variables = read_variables(factors, len(essential), table, rows, constants, needs)
 
+    used_weights = None if row_weights is None else row_weights[rows.kept]
     response = Response(None, np.empty((len(rows.kept), 0)))
     if parsed.response is not None:
         is_ordered = isinstance(parsed.response, str) and getattr(
             table.column(parsed.response).dtype, "ordered", False
         )
-        response = read_response(variables.fitted[0], variables.values[0], needs, is_ordered)
+        response = read_response(
+            variables.fitted[0], variables.values[0], needs, is_ordered, used_weights
+        )
     # Only a regression can do without an intercept, and Cox's baseline always stands for one.
     intercept = parsed.intercept or needs.response != "family" or response.family == "cox"
     written = replace(
@@ -159,12 +162,13 @@ def build_design(
     if rows.missing == "impute":
         rows.note_filled(gaps, needs.one_by_one)
         blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
-    used_weights = None if row_weights is None else row_weights[rows.kept]
     if blueprint.offsets and response.family != "gaussian":
         _check_is_log(blueprint.offset(values), parsed.offsets)
     if blueprint.offsets and response.family == "cox":  # Its hazards are over the average row's.
         origin = np.average(blueprint.offset(values), weights=used_weights)
         blueprint = replace(blueprint, offset_origin=float(origin))
+    is_regression = needs.response == "family"
+    remarks = rare_reference_notes(blueprint, variables.values) if is_regression else []
     return Design(
         formula=formula,
         needs=needs,
@@ -183,7 +187,7 @@ def build_design(
         written=written,
         missing=rows.missing,
         warnings=[*map(MissingDataWarning, rows.notes), *map(DesignWarning, cautions)],
-        notes=[*response.notes, *rows.notes, *cautions],
+        notes=[*response.notes, *rows.notes, *cautions, *remarks],
     )
 
 

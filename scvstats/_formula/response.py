@@ -21,17 +21,23 @@ _SUPPORTS = {
     "gaussian": "numbers, or just two levels",
     "cox": "Surv(time, event) on the left of '~'",
 }
+_COUNTS = "binomial", "poisson"
+_WHOLE = 1e-3  # As in R's glm, which leaves room for a share that was saved with a few digits.
 
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """``values`` are positions among ``classes``, if any. Survival has two columns."""
+    """``values`` are positions among ``classes``, if any. Survival has two columns.
+
+    Where it ``is_counted``, the weights are the trials of a share or the exposure of a rate.
+    """
 
     name: str | None
     values: Floats
     classes: list[Level] | None = None
     notes: list[str] = field(default_factory=list)
     family: str = "gaussian"
+    is_counted: bool = False
 
 
 def check_presence(response: Factor | None, needs: Needs) -> None:
@@ -46,7 +52,11 @@ def check_presence(response: Factor | None, needs: Needs) -> None:
 
 
 def read_response(
-    variable: Variable, values: Floats | Ints, needs: Needs, is_ordered: bool
+    variable: Variable,
+    values: Floats | Ints,
+    needs: Needs,
+    is_ordered: bool,
+    weights: Floats | None,
 ) -> Response:
     """The response in the form that the method needs."""
     name, levels = label_of(variable.source), variable.levels
@@ -70,6 +80,8 @@ def read_response(
         is_ordered = is_ordered and family == "auto"
         family = "binomial" if np.isin(y, (0, 1)).all() else "gaussian"
         family = "multinomial" if levels and len(levels) > 2 and not is_ordered else family
+    if family in _COUNTS and needs.response == "family" and _is_counted(y, weights, family):
+        return Response(name, y, family=family, is_counted=True)
     ends = y.min(), y.max()
     is_pair = family == "binomial" and np.isin(y, ends).all()
     if levels is None and (needs.response == "classes" or family == "multinomial" or is_pair):
@@ -100,10 +112,28 @@ def read_response(
             "number. For odds ratios, pass family='binomial'."
         )
         return Response(name, y, notes=[note])
+    if family == "binomial" and levels is None:
+        note = (
+            f"Each share in {name!r} counts as one trial. If it comes from more, pass their "
+            "number as weights=, with the shares unrounded."
+        )
+        return Response(name, y, notes=[note], family=family)
     if family != "gaussian" or levels is None:
         return Response(name, y, levels, family=family)
     note = f"The response {name!r} is coded 1 for {levels[1]!r} and 0 for {levels[0]!r}."
     return Response(name, y, notes=[note])
+
+
+def _is_counted(y: Floats, weights: Floats | None, family: str) -> bool:
+    """Whether y has fractions, and the weights make a whole count of it in every row."""
+
+    def are_whole(values: Floats) -> bool:
+        return bool((np.abs(values - values.round()) <= _WHOLE * values.clip(0, 1)).all())
+
+    if weights is None or y.min() < 0 or are_whole(y):
+        return False
+    has_trials = y.max() <= 1 and are_whole(weights)
+    return are_whole(y * weights) and (has_trials or family == "poisson")
 
 
 def _read_survival(name: str, y: Floats) -> Response:

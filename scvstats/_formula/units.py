@@ -6,8 +6,12 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Block, Blueprint
-from scvstats._formula.tokens import label_of
+from scvstats._formula.levels import MISSING
+from scvstats._formula.tokens import label_of, spelling_of
 from scvstats._numerics.resample import Unit
+
+_FEW_ROWS = 10  # From here on a level's error is no longer several times the others'.
+_RARE = 0.25  # Of the rows of the average level.
 
 
 def find_units(blueprint: Blueprint, values: Sequence[Floats | Ints]) -> list[Unit]:
@@ -68,3 +72,45 @@ def _cell_name(blueprint: Blueprint, term: list[int], cell: dict[int, int]) -> s
         label_of(each.source) + (f"[{each.levels[cell[k]]}]" if each.levels else "")
         for k, each in variables
     )
+
+
+def rare_reference_notes(blueprint: Blueprint, values: Sequence[Floats | Ints]) -> list[str]:
+    """Point out each factor, the response included, whose first level has only a few rows."""
+    references = {0: 0} if blueprint.variables[0].levels else {}
+    for block in blueprint.blocks:
+        for k, contrast in zip(block.variables, block.contrasts, strict=True):
+            if contrast is not None and not contrast.any(axis=1).all():
+                references[k] = int(contrast.any(axis=1).argmin())
+    notes = []
+    for k, reference in references.items():
+        variable, sizes = blueprint.variables[k], np.bincount(values[k].astype(int))
+        levels, name = variable.levels or [], spelling_of(variable.source)
+        if len(levels) > 2 and sizes[reference] < min(_FEW_ROWS, sizes.max() / 4):
+            notes.append(
+                f"The reference level of {label_of(variable.source)!r}, {levels[reference]!r}, has "
+                f"only {sizes[reference]} of the rows, so every comparison with it is imprecise. "
+                f"For the commonest, write relevel({name}, {str(levels[sizes.argmax()])!r})."
+            )
+    return notes
+
+
+def scorings(blueprint: Blueprint, x: Floats, unit: Unit) -> Floats:
+    """The ways in which a unit may be scored as one number, as combinations of its columns.
+
+    An ordered factor has one, its order. Gaps and rare levels score as the average row does:
+    a few people who answer nothing would otherwise be all that any two items have in common.
+    """
+    block = next(each for each in blueprint.blocks if unit.columns[0] in each.positions)
+    variable = blueprint.variables[block.term[0]]
+    if len(block.term) > 1 or variable.levels is None:
+        return np.eye(len(unit.columns))
+    sizes = np.bincount(unit.level_of_rows(x), minlength=len(unit.names))
+    is_gap = np.array([level == MISSING for level in variable.levels])
+    if variable.is_ordered:
+        counted, scores = ~is_gap, np.arange(len(sizes), dtype=float)[:, None]
+    else:
+        counted, scores = ~is_gap & (sizes >= _RARE * sizes.mean()), np.eye(len(sizes))
+    if counted.sum() < 2:
+        return np.eye(len(unit.columns))
+    scores = (scores - np.average(scores, axis=0, weights=sizes * counted)) * counted[:, None]
+    return np.asarray(unit.levels @ scores)

@@ -105,8 +105,9 @@ def read_variables(
         if number >= n_essential:
             variables.contrasts[factor] = _contrast(factor, value, levels, needs)
             unfitted = _unfitted_levels(factor, levels, table, rows.kept, variables, draft.states)
+        is_ordered = bool(getattr(labels.dtype, "ordered", False))
         variables.fitted.append(
-            Variable(factor, levels, 1, draft.states, draft.is_rowwise, unfitted)
+            Variable(factor, levels, 1, draft.states, draft.is_rowwise, unfitted, is_ordered)
         )
     return variables
 

@@ -8,7 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.records import PredictionError
 from scvstats._inference.sampler import Chain, Draw, Spectral, posterior_means
-from scvstats._numerics.clustering.latent import pca_latents
+from scvstats._numerics.clustering.latent import loadings_of, pca_latents
 from scvstats._numerics.clustering.scan import Scan, free_columns, variable_mixing
 from scvstats._numerics.footing import Footing
 from scvstats._numerics.gram_schmidt import independent, orthonormal
@@ -68,12 +68,11 @@ class _Averager:
         raw /= scales[:, None]
         self.values, self.mixing = raw, sparse.diags(1 / scales) @ mixing[chosen]
 
-        principal = pca_latents(data.columns, footing.guided.response, labels)
+        principal = pca_latents(footing.guided.columns, footing.guided.response, labels)
         shared = np.flatnonzero(np.bincount(labels[free]) > 1)
         members = np.flatnonzero(np.isin(labels[free], shared))
-        loadings = (principal.weights / principal.lengths[labels])[free[members]] * (
-            scales / np.maximum(spreads, 1e-300)
-        )[members]
+        per_sd = loadings_of(footing, labels, principal) * np.sqrt(data.n / (data.n - 1))
+        loadings = per_sd[free[members]] * scales[members]
         latents = sparse.csr_matrix(
             (loadings, (shared.searchsorted(owners[members]), members)), (len(shared), len(chosen))
         )
@@ -110,6 +109,7 @@ class _Averager:
         level, effects, _ = small.fit(small.data.columns[: len(z)])
         effects, slopes = effects / small.data.lengths[: len(z)], slopes.copy()
         slopes[kept] += effects[: len(kept)]
+        level = level - effects @ small.data.means[: len(z)]
         return TermModel(
             np.arange(len(slopes)), data.means, None, slopes, level
         ), rest.shift + level + effects @ z
@@ -197,7 +197,7 @@ class _Averager:
     def linear_at(self, eta: Floats) -> tuple[Linearised, float | None]:
         """The problem there, and its σ² unless that is to be sampled."""
         sample, n = self.footing.sample, self.footing.data.n
-        linear = sample.family.linearised(sample.y, sample.row_weights, eta[None])
+        linear = sample.linearised(eta)
         if sample.family.is_linear and not sample.subjects.repeat:
             return linear, None
         spare = max(1 - (len(self.start) + len(sample.kept) + 1) / len(eta), 0.1)
@@ -272,8 +272,7 @@ def average_models(
     has_settled = averager.settle(first, _MOST_EXTENSIONS)
     slopes, draws = averager.slopes(first), first.draws
     if footing.sample.family.is_linear:
-        roots = np.sqrt(first.outlier_weights(linear.constant))
-        linear = Linearised(linear.roots * roots, linear.resid * roots, None)
+        linear = linear.reweighted(first.outlier_weights(linear.constant))
     else:
         eta = averager.complete(slopes)[1]
         linear, variance = averager.linear_at(eta)

@@ -20,9 +20,11 @@ _MOST_TERMS = 200  # Beyond this, influence is measured on the fitted values alo
 class Diagnostics:
     """Deviances are on the scale of the weights, whose mean is ``mean_weight``.
 
+    They would be ``saturated`` at a perfect fit, which is 0 but for Cox's tied or weighted events.
     ``counts`` are by class, or of censored rows and events. ``spread`` is the SD of the linear
     predictor. ``far_cells`` has the row and column of cells that dominate their columns.
     ``separating`` are columns that alone tell the outcomes apart, and -1 the model as a whole.
+    ``separating_levels`` names the levels that do so without a column of their own.
     """
 
     deviance: float
@@ -36,6 +38,14 @@ class Diagnostics:
     influential: Ints
     far_cells: Ints
     separating: Ints
+    saturated: float
+    separating_levels: list[str]
+
+    def without_rows(self) -> "Diagnostics":
+        """Rows are numbered afresh, so that they can still be counted but not found."""
+        cells = self.far_cells.copy()
+        cells[:, 0] = np.unique(cells[:, 0], return_inverse=True)[1]
+        return replace(self, influential=np.arange(len(self.influential)), far_cells=cells)
 
 
 def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
@@ -63,12 +73,17 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
         np.sum(resid**2) / weights.sum() / max(1 - (df_model + 1) / len(y), 1 / len(y))
     )
     deviance, null_deviance = deviances(sample, np.array([eta, null])).tolist()
+    saturated = 0.0
+    if not family.has_intercept:  # A partial likelihood is reported whole, as R's coxph does.
+        saturated = family.likelihood(
+            y, weights if sample.weights is None else sample.weights
+        ).saturated
     is_whole = family.is_linear and y.min() >= 0 and y.max() > 1 and not (y % 1).any()
     terms = model.scores(sample.x) if len(model.effects) < min(_MOST_TERMS, len(y) / 2) else own.T
     variance = dispersion if family.is_linear or family.has_dispersion else 1
     return Diagnostics(
-        deviance=deviance,
-        null_deviance=null_deviance,
+        deviance=deviance + saturated,
+        null_deviance=null_deviance + saturated,
         mean_weight=1.0 if sample.weights is None else float(sample.weights.mean()),
         dispersion=dispersion,
         concordance=float(concordance),
@@ -81,9 +96,9 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
         if len(y) >= _LEAST_ROWS and deviance > 1e-12 * null_deviance
         else none,
         far_cells=_far_cells(sample.x) if len(y) >= _LEAST_ROWS else none.reshape(0, 2),
-        separating=none
-        if strata is None or not family.has_intercept
-        else _separating(sample.x, strata, model, eta),
+        separating=none if family.is_linear else _separating(sample, model, eta),
+        saturated=saturated,
+        separating_levels=[] if family.is_linear else _separating_levels(sample, model),
     )
 
 
@@ -111,21 +126,25 @@ def _far_cells(x: Floats) -> Ints:
     return np.array(cells, dtype=int).reshape(-1, 2)
 
 
-def _separating(x: Floats, classes: Ints, model: TermModel, eta: Floats) -> Ints:
-    """A value that occurs in one class alone counts too, if the column is an indicator."""
-    values = x.T[model.columns]
-    lows, highs = (
-        np.array([end(values[:, classes == c], axis=1) for c in np.unique(classes)])
-        for end in (np.min, np.max)
-    )
-    apart = (
-        (highs[:, None] <= lows).any(axis=1)
-        if len(lows) == 2
-        else (highs[:, None] < lows).any(axis=1)
-    )
-    found = model.columns[apart.any(axis=0) & (len(model.columns) < len(x))]
+def _separating(sample: Sample, model: TermModel, eta: Floats) -> Ints:
+    """A value that occurs with one outcome alone counts too, if the column is an indicator."""
+    family, y = sample.family, sample.y
+    columns = model.columns if len(model.columns) < len(y) else model.columns[:0]
+    found = columns[family.separated_by(y, sample.x.T[columns])]
     if len(eta) == 1:
-        is_perfect = eta[0, classes == 0].max() < eta[0, classes == 1].min()
+        is_perfect = family.separates and family.separated_by(y, eta - sample.shift)[0]
     else:
-        is_perfect = (eta.argmax(axis=0) == classes).all()
+        is_perfect = (eta.argmax(axis=0) == y).all()
     return np.asarray(found if len(found) or not is_perfect else [-1], dtype=int)
+
+
+def _separating_levels(sample: Sample, model: TermModel) -> list[str]:
+    names = []
+    for unit in sample.units:
+        if unit.is_factor and np.isin(unit.columns, model.columns).any():
+            unnamed = np.flatnonzero(np.count_nonzero(unit.levels, axis=0) > 1)
+            indicators = 1.0 * (unit.level_of_rows(sample.x) == unnamed[:, None])
+            names += [
+                unit.names[k] for k in unnamed[sample.family.separated_by(sample.y, indicators)]
+            ]
+    return names

@@ -3,6 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats
+from scvstats._inference.factors import UnitModel
 from scvstats._inference.targets import Findings, Targets, chunks
 
 
@@ -24,13 +25,18 @@ def by_full_model(targets: Targets) -> tuple[Findings, Floats]:
         leverages = np.einsum("ji,ji->i", basis, basis) + np.sum(targets.constant**2, axis=0)
         sandwich.residuals(basis, k, k, left, leverages, resid)
 
-    duals = np.zeros((len(targets.atoms), len(usable)))  # In the coordinates of the basis.
+    duals = np.zeros((targets.n_effects, len(usable)))  # In the coordinates of the basis.
     duals[usable] = solve_triangular(r, np.eye(len(r))) / targets.lengths[usable, None]
     projections = np.zeros((len(targets.shared), len(usable)))
     for cluster, members in enumerate(targets.members):
         if len(members) < 2:
             continue
         own = np.linalg.qr(duals[members].T)[0].T
+        if cluster in targets.units:
+            model = UnitModel(targets, cluster, resid, k)
+            findings.joint_pvalues[cluster] = model.pvalue(own @ basis)
+            findings.record(members, model.slopes(duals[members] @ basis))
+            continue
         findings.test_jointly(sandwich, cluster, own @ basis, resid, k)
         if (atom := targets.components[cluster]) >= 0:
             duals[atom] = targets.covariances[members] @ duals[members]
@@ -38,7 +44,8 @@ def by_full_model(targets: Targets) -> tuple[Findings, Floats]:
                 own @ (r[:, usable.searchsorted(members)] @ targets.weights[members]) @ own
             )
     findings.finish(sandwich)
-    for atoms in chunks(np.append(usable, np.arange(p, len(duals))), n // 3):
+    unrecorded = usable[np.isnan(findings.values[usable])]
+    for atoms in chunks(np.append(unrecorded, np.arange(p, len(duals))), n // 3):
         findings.record(atoms, sandwich.slopes(duals[atoms] @ basis, resid, k))
     for part in chunks(np.arange(len(projections)), n // 3):
         findings.component_pvalues[targets.shared[part]] = sandwich.slopes(

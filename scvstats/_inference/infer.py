@@ -1,6 +1,7 @@
 """A test and an interval for each column and cluster of a regression, whatever selected them."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from scvstats._inference.records import Estimates, PredictionError, Tests
 from scvstats._numerics.clustering.grouping import Grouping
 from scvstats._numerics.clustering.latent import pca_latents
 from scvstats._numerics.clustering.scan import free_columns, scan_adaptively, with_units
+from scvstats._numerics.families import Binomial, Multinomial
 from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample
@@ -31,18 +33,18 @@ class Inference:
 def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> Inference:
     """``terms`` numbers each column's term. Nothing here is random."""
     labels, p = _tested_labels(sample, grouping), len(terms)
-    parts, root = _analyses(sample, labels, runner)
+    parts, tested, root = _analyses(sample, labels, runner)
     tables = np.array([part.table for part in parts])
-    joint = simes(tables[:, 1:, 4])
+    joint = simes(np.array([part.table[1:, 4] for part in tested]))
     is_open = ~np.isin(np.arange(p), sample.kept)  # Kept terms were chosen in advance.
     sizes = np.bincount(labels, is_open).astype(float)
     clusters = np.where(sizes > 0, holm(np.where(sizes > 0, joint[p:], np.nan), sizes), joint[p:])
-    columns = np.maximum(holm(np.where(is_open, joint[:p], np.nan)), clusters[labels])
-    columns = np.where(is_open, columns, joint[:p])
+    columns = _adjusted_columns(sample, np.where(is_open, joint[:p], np.nan))
+    columns = np.where(is_open, np.maximum(columns, clusters[labels]), joint[:p])
     by_term = least_by(terms, columns)
     for unit in sample.units:
         by_term[terms[unit.columns[0]]] = clusters[labels[unit.columns[0]]]
-    model = np.nan_to_num(simes(np.concatenate([part.everything for part in parts])), nan=1)
+    model = np.nan_to_num(simes(np.concatenate([part.everything for part in tested])), nan=1)
 
     procedure = FULL_MODEL if all(part.is_tall for part in parts) else DOUBLE_SELECTION
     values, errors, df, stretch, raw = tables[:, : p + 1].reshape(-1, 5).T
@@ -58,8 +60,9 @@ def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> In
     by_cluster[:, :, 4] = np.where(
         np.isnan(by_cluster[:, :, 0]), np.nan, [part.signs[grouping.centres] for part in parts]
     )
+    dilutions = np.repeat([part.dilution for part in parts], p + 1)
     estimates = Estimates(
-        procedure, values, errors, df, stretch, _compact(root), by_cluster.reshape(-1, 5)
+        procedure, values, errors, df, stretch, _compact(root), by_cluster.reshape(-1, 5), dilutions
     )
     return Inference(tests, estimates, parts[0].noise)
 
@@ -71,7 +74,7 @@ def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -
         df = min(len(sample.y) - len(each.values), sample.n_subjects - 1)
         return PredictionError(np.nan_to_num(each.values), each.root, inference.noise, float(df))
     footing, labels = Footing.of(sample), _tested_labels(sample, grouping)
-    principal = pca_latents(footing.data.columns, footing.guided.response, labels)
+    principal = pca_latents(footing.guided.columns, footing.guided.response, labels)
     return posterior_error(footing, labels, scan_adaptively(footing, labels, principal))
 
 
@@ -81,24 +84,52 @@ def _tested_labels(sample: Sample, grouping: Grouping) -> Ints:
     )
 
 
-def _analyses(sample: Sample, labels: Ints, runner: Runner) -> tuple[list[Analysis], Floats]:
-    """One for each linear predictor, and their roots together."""
-    comparisons = sample.family.comparisons(sample.y)
-    if comparisons[0][0] is None:
+def _adjusted_columns(sample: Sample, pvalues: Floats) -> Floats:
+    """Holm's rule. A unit's columns depend on its coding, so they make room for no other."""
+    in_unit = np.ones(len(pvalues), dtype=bool)
+    in_unit[np.append(free_columns(sample), sample.kept)] = False
+    others = holm(np.where(in_unit & ~np.isnan(pvalues), 1, pvalues))
+    return np.where(in_unit, holm(pvalues), others)
+
+
+def _analyses(
+    sample: Sample, labels: Ints, runner: Runner
+) -> tuple[list[Analysis], list[Analysis], Floats]:
+    """Those whose effects are reported, those whose tests are joined, and the first ones' root.
+
+    Several classes are compared two at a time, on their own rows (Begg & Gray 1984).
+    """
+    if not isinstance(sample.family, Multinomial):
         part = analyse(sample, labels, None, runner)
-        return [part], part.root
+        return [part], [part], part.root
     whole = Footing.of(sample)
-    guide = pca_latents(whole.data.columns, whole.guided.response, labels).weights
+    guide = pca_latents(whole.guided.columns, whole.guided.response, labels).weights
+    reported = [(0, other) for other in range(1, sample.family.n_classes)]
+    tested = _tested_pairs(whole)
     del whole
-    parts: list[Analysis] = []
-    roots = np.zeros((len(comparisons), len(labels) + 1, sample.n_subjects))
-    for rows, y, family in comparisons:
-        part = analyse(replace(sample.take(rows), y=y, family=family), labels, guide, runner)
-        subjects = rows if sample.groups is None else np.unique(sample.groups[rows])
-        roots[len(parts)][:, subjects] = part.root
-        part = replace(part, root=roots[len(parts)])
-        parts.append(part)
-    return parts, roots.reshape(-1, sample.n_subjects)
+    parts: dict[tuple[int, int], Analysis] = {}
+    roots = np.zeros((len(reported), len(labels) + 1, sample.n_subjects))
+    for pair in dict.fromkeys(reported + tested):
+        rows = np.flatnonzero(np.isin(sample.y, pair))
+        two = replace(sample.take(rows), y=1.0 * (sample.y[rows] == pair[1]), family=Binomial())
+        part = analyse(two, labels, guide, runner)
+        if pair in reported:
+            subjects = rows if sample.groups is None else np.unique(sample.groups[rows])
+            roots[reported.index(pair)][:, subjects] = part.root
+        parts[pair] = replace(part, root=np.empty(0))
+    root = roots.reshape(-1, sample.n_subjects)
+    return [parts[pair] for pair in reported], [parts[pair] for pair in tested], root
+
+
+def _tested_pairs(footing: Footing) -> list[tuple[int, int]]:
+    """Each class with each of the two largest, so that no test rests on which class sorts first.
+
+    Among classes of one size, that whose rows lie farthest from the centre comes first.
+    """
+    classes = footing.sample.family.targets(footing.sample.y)
+    distances = np.linalg.norm(footing.data.columns @ classes.T, axis=0)
+    largest = set(np.lexsort((-distances, -classes.sum(axis=1)))[:2].tolist())
+    return [pair for pair in combinations(range(len(classes)), 2) if not largest.isdisjoint(pair)]
 
 
 def _compact(shares: Floats) -> Floats:

@@ -133,12 +133,9 @@ def residuals(
 
 @kernel
 def subject_residuals(
-    basis: Floats, k: int, response: Floats, order: Ints, bounds: Ints, out: Floats
+    basis: Floats, k: int, resid: Floats, order: Ints, bounds: Ints, out: Floats
 ) -> None:
     """What the other subjects fail to predict of each: (I - H)⁻¹e, by conjugate gradients."""
-    resid = response.copy()
-    for b in range(k):
-        _subtract(resid, _dot(basis[b], resid), basis[b])
     for g in range(len(bounds) - 1):
         rows = order[bounds[g] : bounds[g + 1]]
         own, misfit = np.empty((k, len(rows))), np.empty(len(rows))

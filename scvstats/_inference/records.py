@@ -30,6 +30,7 @@ class Estimates:
     An interval reaches t standard errors to either side, and ``stretch`` further on one.
     ``clusters`` has a row per cluster: the effect of its component, and that effect's error, df and
     stretch, then the sign with which the cluster's centre follows the component.
+    An effect may have been diluted by a factor, in ``dilutions``, which its limits allow for.
     """
 
     procedure: str
@@ -39,6 +40,7 @@ class Estimates:
     stretch: Floats
     root: Floats
     clusters: Floats
+    dilutions: Floats
 
     def without_rows(self) -> "Estimates":
         """``root`` may have a row per subject. Rotated, it holds only the covariance."""
@@ -57,6 +59,10 @@ class PredictionError:
     noise: float
     df: float
 
+    def without_rows(self) -> "PredictionError":
+        """``root`` may have a row per subject. Rotated, it holds only the covariance."""
+        return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
+
     def at(self, x: Floats, means: Floats) -> tuple[Floats, Floats]:
         """Centres and standard errors. A column's mean stands in where it is missing."""
         centres, errors = np.empty((2, len(x)))
@@ -68,10 +74,19 @@ class PredictionError:
 
 
 def limits(
-    values: Floats, errors: Floats, df: Floats | float, stretch: Floats, alpha: float
+    values: Floats,
+    errors: Floats,
+    df: Floats | float,
+    alpha: float,
+    stretch: Floats | float = 0.0,
+    dilution: Floats | float = 1.0,
 ) -> tuple[Floats, Floats]:
-    """Two-sided t intervals, each stretched on one side."""
+    """Two-sided t intervals, each stretched on one side, and then away from 0 by its dilution."""
     from scipy.special import stdtrit
 
     margin = -stdtrit(df, alpha / 2) * errors
-    return values - margin + stretch.clip(None, 0), values + margin + stretch.clip(0)
+    lower, upper = (
+        values - margin + np.minimum(stretch, 0),
+        values + margin + np.maximum(stretch, 0),
+    )
+    return np.minimum(lower, lower * dilution), np.maximum(upper, upper * dilution)

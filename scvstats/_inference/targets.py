@@ -8,14 +8,15 @@ import numpy as np
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._inference.sandwich import Sandwich, Slopes
 from scvstats._numerics.partition import members_of
-from scvstats._numerics.resample import Sample
+from scvstats._numerics.resample import Sample, Unit
 
 CHUNK_CELLS = 100_000  # Targets are handled about a megabyte at a time.
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """``atoms`` are unit vectors: each column, then the component of each ``shared`` cluster.
+    """``atoms`` are unit vectors: each column, the component of each ``shared`` cluster, and
+    then the indicator of each level of a unit, which is the same however the unit is coded.
 
     ``lengths`` turn them back to a column's units or a component's SD. A component is the sum of
     ``weights`` times its members' atoms, and has the ``covariances`` with them, in their units.
@@ -45,6 +46,33 @@ class Targets:
         atoms[self.shared] = len(self.labels) + np.arange(len(self.shared))
         return atoms
 
+    @cached_property
+    def units(self) -> dict[int, Unit]:
+        """By their clusters."""
+        return {int(self.labels[unit.columns[0]]): unit for unit in self.sample.units}
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The cluster of each atom."""
+        counts = [len(unit.names) for unit in self.units.values()]
+        of_levels = np.repeat(list(self.units), counts)
+        return np.concatenate([self.labels, self.shared, of_levels]).astype(int)
+
+    @property
+    def n_effects(self) -> int:
+        """The atoms that have an effect of their own come first: columns and components."""
+        return len(self.labels) + len(self.shared)
+
+    def levels(self, cluster: int) -> Ints:
+        """The atoms of a unit's levels."""
+        return self.n_effects + np.flatnonzero(self.owners[self.n_effects :] == cluster)
+
+    def lower_terms(self, cluster: int) -> Ints:
+        """The usable columns that a unit's coding leans on, such as a product's main effects."""
+        unit = self.units[cluster]
+        lower = np.setdiff1d(unit.span, unit.columns)
+        return np.asarray(lower[self.usable[lower]])
+
     @property
     def constant(self) -> Floats:
         """The intercept's direction, as a basis of one row or of none."""
@@ -56,6 +84,7 @@ class Findings:
     """By atom, in its own units: its effect given the others. ``root`` covers the columns.
 
     By cluster: the p-values of its component and of all its members, given the other clusters.
+    ``separation_pvalues`` are of a member that separates the outcomes, adjusted for its fellows.
     """
 
     values: Floats
@@ -66,12 +95,13 @@ class Findings:
     root: Floats
     component_pvalues: Floats
     joint_pvalues: Floats
+    separation_pvalues: Floats
     pending: dict[int, list[tuple[int, Floats, Floats, int]]] = field(default_factory=dict)
 
     @classmethod
     def blank(cls, targets: Targets) -> "Findings":
         """Nothing known yet."""
-        values, errors, df, pvalues = np.full((4, len(targets.atoms)), np.nan)
+        values, errors, df, pvalues = np.full((4, targets.n_effects), np.nan)
         root = np.zeros((len(targets.labels) + 1, targets.sample.n_subjects))
         return cls(
             values,
@@ -80,7 +110,7 @@ class Findings:
             np.zeros(len(df)),
             pvalues,
             root,
-            *np.full((2, len(targets.members)), np.nan),
+            *np.full((3, len(targets.members)), np.nan),
         )
 
     def record(self, atoms: Ints, slopes: Slopes) -> None:

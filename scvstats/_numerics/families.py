@@ -1,24 +1,26 @@
 """Response families. A linear predictor is an array with a row per class, or else one row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.linearised import Linearised, RiskSets
+
+_NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """A family on some rows. ``rows`` is the form that the kernels take.
 
-    The deviance is the kernels' loss less ``saturated``, and no fit takes it below ``least``.
+    The deviance is the kernels' loss less ``saturated``, the least that any fit could reach.
     """
 
     rows: Any
     saturated: float
-    least: float = 0.0
 
     def at(self, eta: Floats) -> tuple[float, Floats, Floats]:
         """The deviance, the score, and the state whose first rows are the working weights."""
@@ -38,7 +40,9 @@ class Family:
 
     ``is_linear`` allows least squares on dot products alone. ``separates`` is for those whose fit
     can become perfect as its coefficients grow. ``ratio`` names an exponentiated effect, and
-    ``predictor`` the linear predictor of a response.
+    ``predictor`` the linear predictor of a response. Where ``is_counted``, the weights are trials
+    or exposures, so that their scale matters too. An effect ``is_collapsible`` if leaving out an
+    unrelated column does not change it.
     """
 
     name: ClassVar[str] = "gaussian"
@@ -50,6 +54,8 @@ class Family:
     has_intercept: ClassVar[bool] = True
     has_dispersion: ClassVar[bool] = False
     separates: ClassVar[bool] = False
+    is_counted: ClassVar[bool] = False
+    is_collapsible: ClassVar[bool] = True
 
     @property
     def code(self) -> int:
@@ -101,11 +107,11 @@ class Family:
         if self.is_linear:
             return Linearised(np.sqrt(weights), np.sqrt(weights) * (y - eta[0]), None)
         score, roots = self.working(self.likelihood(y, weights), eta)
-        return Linearised(roots, score[0] / roots, weights)
+        return Linearised(roots, score[0] / roots, np.ones(len(y)) if self.is_counted else weights)
 
-    def comparisons(self, y: Floats) -> list[tuple[Any, Floats, "Family"]]:
-        """The rows, response and family of each implied model with one linear predictor."""
-        return [(None, y, self)]
+    def separated_by(self, y: Floats, values: Floats) -> Mask:
+        """For each variable, whether the likelihood keeps rising as its effect grows for ever."""
+        return np.zeros(len(values), dtype=bool)
 
     def _saturated(self, y: Floats, weights: Floats) -> float:
         return 0.0
@@ -117,7 +123,7 @@ class Binomial(Family):
 
     name, model, ratio, predictor = "binomial", "Logistic", "odds ratio", "log odds"
     ranking = "AUC"
-    is_linear, separates = False, True
+    is_linear, separates, is_collapsible = False, True, False
 
     def mean(self, eta: Floats) -> Floats:
         return np.asarray(0.5 + 0.5 * np.tanh(eta / 2))
@@ -128,8 +134,19 @@ class Binomial(Family):
     def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
         return None if self.strata(y) is None else (1 - y, y)
 
+    def separated_by(self, y: Floats, values: Floats) -> Mask:
+        """No failure lies beyond any success."""
+        return _either_way(values, lambda x: x[:, y < 1].max(axis=1) - x[:, y > 0].min(axis=1))
+
     def _saturated(self, y: Floats, weights: Floats) -> float:
         return float(-2 * weights @ (_x_log_x(y) + _x_log_x(1 - y)))
+
+
+@dataclass(frozen=True)
+class Shares(Binomial):
+    """Shares of successes, whose weights are their trials. They may vary more than the binomial."""
+
+    is_counted, has_dispersion, separates = True, True, False
 
 
 @dataclass(frozen=True)
@@ -146,8 +163,19 @@ class Poisson(Family):
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, 700.0))
 
+    def separated_by(self, y: Floats, values: Floats) -> Mask:
+        """Every count above 0 has the variable's most extreme value."""
+        return _either_way(values, lambda x: x.max(axis=1) - x[:, y > 0].min(axis=1))
+
     def _saturated(self, y: Floats, weights: Floats) -> float:
         return float(2 * weights @ (y - _x_log_x(y)))
+
+
+@dataclass(frozen=True)
+class Rates(Poisson):
+    """Counts per unit of exposure, whose weights are their exposures."""
+
+    is_counted = True
 
 
 @dataclass(frozen=True)
@@ -178,19 +206,20 @@ class Multinomial(Family):
         spread = np.sum(state[: len(eta)] * (1 - state[: len(eta)]), axis=0) / (len(eta) - 1)
         return score, np.sqrt(likelihood.rows[2] * np.maximum(spread, 1e-12))
 
-    def comparisons(self, y: Floats) -> list[tuple[Any, Floats, Family]]:
-        """Each class against the first, on their own rows (Begg & Gray 1984)."""
-        pairs = [np.flatnonzero((y == 0) | (y == c)) for c in range(1, self.n_classes)]
-        return [(rows, np.sign(y[rows]), Binomial()) for rows in pairs]
+    def separated_by(self, y: Floats, values: Floats) -> Mask:
+        """Some class lies wholly below another."""
+        by_class = [values[:, y == each] for each in np.unique(y)]
+        lowest_top = np.min([part.max(axis=1) for part in by_class], axis=0)
+        return np.asarray(lowest_top < np.max([part.min(axis=1) for part in by_class], axis=0))
 
 
 @dataclass(frozen=True)
 class Cox(Family):
-    """Proportional hazards. y has times and events; the deviance is -2 ln(partial likelihood)."""
+    """Proportional hazards. y has times and events."""
 
     name, model, ratio, predictor = "cox", "Cox", "hazard ratio", "log hazard"
     ranking = "Concordance"
-    is_linear, has_intercept, separates = False, False, True
+    is_linear, has_intercept, separates, is_collapsible = False, False, True, False
     ties: str = "efron"
 
     def targets(self, y: Floats) -> Floats:
@@ -203,8 +232,15 @@ class Cox(Family):
         events, counts = np.add.reduceat(
             (y[:, 1] * np.array([weights, np.ones(len(y))]))[:, order], bounds[:-1], axis=1
         )
-        least = 2 * np.sum(_x_log_x(events) - events * (counts > 1) * (self.ties == "efron"))
-        return Likelihood((code, self.targets(y), weights, order, bounds), 0.0, float(least))
+        # At best, only those who fail at a time are at risk then. Taking this off, as glmnet does,
+        # makes the deviance grow in proportion with the weights.
+        saturated = _x_log_x(events)
+        if self.ties == "efron":
+            log_factorials = np.log(np.arange(counts.max() + 1).clip(1)).cumsum()[
+                counts.astype(int)
+            ]
+            saturated += events * (log_factorials - _x_log_x(counts)) / counts.clip(1)
+        return Likelihood((code, self.targets(y), weights, order, bounds), 2 * saturated.sum())
 
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, 700.0))
@@ -218,10 +254,21 @@ class Cox(Family):
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
         likelihood = self.likelihood(y, weights)
         _, score, state = likelihood.at(eta)
-        return RiskSets.of(y, weights, state[1], score[0], likelihood.rows[4])
+        return RiskSets.of(y, weights, state[1], score[0], likelihood.rows[4], self.ties == "efron")
 
     def as_survival(self, y: Floats) -> tuple[Floats, Floats]:
         return y[:, 0], y[:, 1]
+
+    def separated_by(self, y: Floats, values: Floats) -> Mask:
+        """Whoever fails has the most extreme value of those at risk."""
+        order = np.argsort(-y[:, 0], kind="stable")
+        last_at_risk = (-y[order, 0]).searchsorted(-y[y[:, 1] == 1, 0], "right") - 1
+
+        def overlap(x: Floats) -> Floats:
+            highest = np.maximum.accumulate(x[:, order], axis=1)[:, last_at_risk]
+            return np.asarray((highest - x[:, y[:, 1] == 1]).max(axis=1))
+
+        return _either_way(values, overlap)
 
     def baseline(self, y: Floats, weights: Floats, eta: Floats) -> tuple[Floats, Floats]:
         """The times of events, and the cumulative hazard there at a linear predictor of 0."""
@@ -233,6 +280,13 @@ class Cox(Family):
 FAMILIES: dict[str, Any] = {
     each.name: each for each in (Family, Binomial, Poisson, Multinomial, Cox)
 }
+COUNTED: dict[str, Any] = {each.name: each for each in (Shares, Rates)}
+
+
+def _either_way(values: Floats, overlap: Callable[[Floats], Any]) -> Mask:
+    """Whether each variable, or its negative, has no overlap of outcomes beyond rounding."""
+    least = np.minimum(overlap(values), overlap(-values))
+    return np.asarray(least < _NO_OVERLAP * np.ptp(values, axis=1))
 
 
 def _x_log_x(values: Floats) -> Floats:

@@ -6,10 +6,12 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.neighbours import chance_correlation, nearest
+from scvstats._numerics.rounding import ROUNDING
 
 _NEIGHBOURS = 10  # They average out most of one another's noise.
 _RIDGE = 20.0  # Over the rows, times the variance that the best neighbour leaves unexplained.
 _MOST_ROUNDS = 12
+_FEW_GAPS = 5  # A sum over so many rows gives none of them away.
 _SETTLED = (
     0.2  # A round that moves the fillings by less than this share of their error is the last.
 )
@@ -18,7 +20,7 @@ _SETTLED = (
 @dataclass(frozen=True, eq=False)
 class Filling:
     """Row j of ``members`` is column j, its neighbours, then -1. They have these ``means``, and
-    these ``covariances`` (ridge included), on the rows where j was observed."""
+    these ``covariances`` (ridge included), on all the rows as they were filled."""
 
     members: Ints
     means: Floats
@@ -52,15 +54,24 @@ def learn_filling(x: Floats, pool: Ints) -> Filling:
         names = np.take_along_axis(names, np.argsort(-strengths, axis=1), axis=1)
         members[pool, 1:] = np.where(names < 0, -1, pool[names])
     means, covariances = np.zeros(members.shape), np.zeros((*members.shape, _NEIGHBOURS + 1))
-    targets: Ints = np.arange(p)
+    moments, everything = (members, means, covariances), np.arange(p)
+    targets: Ints = everything
     for done in range(_MOST_ROUNDS):
-        learn(columns, gaps, targets, members, means, covariances, _RIDGE)
-        moves = fill(columns, gaps, targets, members, means, covariances)
-        if (
-            len(
-                targets := targets[(moves > _SETTLED**2) | (done == 0) & (members[targets, 1] >= 0)]
-            )
-            == 0
-        ):
+        learn(columns, gaps, targets, *moments, _RIDGE, False)
+        moves = fill(columns, gaps, targets, *moments)
+        targets = targets[(moves > _SETTLED**2) | (done == 0) & (members[targets, 1] >= 0)]
+        if len(targets) == 0:
             break
+
+    # A mean without one row would give that row back beside the mean of all, so what is kept is
+    # learnt from every row. Columns with few gaps then settle, lest their last move do the same.
+    learn(columns, gaps, everything, *moments, _RIDGE, True)
+    few = np.flatnonzero(np.isin(gaps.sum(axis=1), range(1, _FEW_GAPS)))
+    for _ in range(_MOST_ROUNDS):
+        moved = few[fill(columns, gaps, few, *moments) > ROUNDING**2]
+        if len(moved) == 0:
+            break
+        touched = np.flatnonzero(np.isin(members, moved).any(axis=1))
+        learn(columns, gaps, touched, *moments, _RIDGE, True)
+    fill(columns, gaps, everything, *moments)
     return Filling(members, means, covariances)

@@ -38,14 +38,15 @@ def learn(
     means: Floats,
     covariances: Floats,
     ridge: float,
+    with_filled: bool,
 ) -> None:
-    """The moments of each target and its neighbours, on the rows where the target is observed."""
+    """The moments of each target and its neighbours, on all rows or on those where it was seen."""
     n = columns.shape[1]
     centred, seen = np.empty((members.shape[1], n)), np.empty(n)
     for j in targets:
         count, size, moments = 0.0, 0, covariances[j]
         for i in range(n):
-            seen[i] = not gaps[j, i]
+            seen[i] = with_filled or not gaps[j, i]
             count += seen[i]
         while size < members.shape[1] and members[j, size] >= 0:
             values, total = columns[members[j, size]], 0.0

@@ -6,15 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.gram_schmidt import EXHAUSTED, orthonormal
 from scvstats._numerics.likelihood_fit import fit_likelihood, per_sd
 from scvstats._numerics.resample import Sample
 from scvstats._numerics.standardise import Standardised
 
 EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
-_WITHIN = (
-    0.3  # Below this correlation of a subject's rows, most of a variable lies within subjects.
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +40,30 @@ class Footing:
 
     @cached_property
     def guided(self) -> Standardised:
-        """The data, with what the kept terms leave of y as their response, and n for clustering."""
-        sample, data, kept = self.sample, self.data, self.kept
+        """The data as clustering sees them: what the kept terms leave of each column and of y.
+
+        Rows are not whitened, and n is what they are worth to a correlation.
+        """
+        sample, plain = self.sample, self.plain
+        kept = orthonormal(plain.columns[sample.kept])
         if sample.family.is_linear:
-            resid = data.response - np.linalg.lstsq(kept.T, data.response, rcond=None)[0] @ kept
+            resid = plain.response - kept @ plain.response @ kept
         else:
-            null = fit_likelihood(sample, per_sd(kept, sample))
+            null = fit_likelihood(sample, per_sd(self.kept, sample))
             resids = sample.likelihood.at(null.eta)[1] / np.sqrt(sample.row_weights)
             # Of several classes, take the contrast that the columns follow best.
-            contrast = np.linalg.svd(data.columns @ resids.T, full_matrices=False)[2][0]
+            contrast = np.linalg.svd(plain.columns @ resids.T, full_matrices=False)[2][0]
             resid = contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resids
-        n = sample.subjects.effective_rows(data.columns, data.n)
+        data = _adjusted(plain, kept) if len(kept) else plain
+        n = sample.subjects.effective_rows(data.columns, max(data.n - len(kept), min(data.n, 4)))
         return replace(data, response=resid / (np.linalg.norm(resid) + 1e-300), n=n)
+
+    @cached_property
+    def plain(self) -> Standardised:
+        """The data in rows that are not whitened."""
+        if self.sample.correlation == 0:
+            return self.data
+        return Footing.of(replace(self.sample, correlation=0.0)).data
 
     def fit(self, terms: Floats) -> tuple[Floats | float, Floats, float]:
         """The level, a slope for each of these independent terms, and the deviance."""
@@ -80,9 +89,10 @@ class Footing:
         sample, subjects = self.sample, self.sample.subjects
         if len(directions) == 0 or not (subjects.repeat or sample.family.has_dispersion):
             return drop
-        weights, spare = sample.row_weights, max(1 - k / len(sample.y), 0.05)
+        spare = max(1 - k / len(sample.y), 0.05)
+        weights = np.ones(len(sample.y)) if sample.family.is_counted else sample.row_weights
         variance = float(np.sum(resid**2)) / weights.sum() + 1e-300
-        alike = subjects.correlations(directions).mean(), subjects.correlations(resid).mean()
+        alike = subjects.correlations(directions).mean(), self.alike(resid)
         # Rows may be alike in other ways than by a shared mean. The sandwich sees those, but is
         # itself noisy, so it counts less its standard error.
         sandwich = sum(np.sum(subjects.sums(directions * each) ** 2) for each in resid)
@@ -92,24 +102,23 @@ class Footing:
             drop /= max(variance / spare, 1 / inflation)
         return float(self.discounted(drop, inflation, k))
 
-    def linear_evidence(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
-        """``evidence`` for least squares, where the directions have these ``effects``.
+    def alike(self, resid: Floats) -> float:
+        """The correlation of two residuals of one subject.
 
-        A term that varies mostly within subjects is judged there, free of the noise between them.
+        A few subjects or blocks are soon fitted by chance, and each such term hides more of the
+        likeness that it should be discounted for. So that of the kept terms' model is a floor,
+        except in least squares on subjects, whose rows have been whitened.
         """
-        sample, subjects, n = self.sample, self.sample.subjects, self.data.n
-        if (
-            len(directions)
-            and subjects.repeat
-            and subjects.correlations(directions).mean() < _WITHIN
-        ):
-            roots = np.sqrt(sample.row_weights)
-            before = subjects.within(resid + effects @ directions, roots)
-            directions = orthonormal(subjects.within(directions, roots))
-            effects, n = directions @ before, n * max(1 - (subjects.count + k) / len(resid), 0)
-            resid = before - effects @ directions
+        sample = self.sample
+        found = float(sample.subjects.correlations(resid).mean())
+        if not sample.subjects.repeat or (sample.family.is_linear and not sample.is_series):
+            return found
+        return max(found, float(sample.subjects.correlations(self.guided.response)))
+
+    def linear_evidence(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
+        """``evidence`` for least squares, where the directions have these ``effects``."""
         rss = max(float(resid @ resid), EXACT_FIT)
-        drop = n * np.log(max(float(resid @ resid + effects @ effects), EXACT_FIT) / rss)
+        drop = self.data.n * np.log(max(float(resid @ resid + effects @ effects), EXACT_FIT) / rss)
         return self.evidence(float(drop), directions, resid[None], k)
 
     def discounted(self, drops: Floats | float, inflation: Floats | float, k: int) -> Floats:
@@ -117,6 +126,17 @@ class Footing:
         n = self.data.n
         spare = np.maximum(n - inflation * (k + 2), 0) / max(n - k - 2, 1e-9)
         return np.asarray(drops / inflation * (spare if self.sample.subjects.repeat else 1))
+
+
+def _adjusted(data: Standardised, kept: Floats) -> Standardised:
+    """What an orthonormal basis leaves of each column. One that it spans stays as it is."""
+    overlaps = data.columns @ kept.T
+    overlaps[1 - np.sum(overlaps**2, axis=1) < EXHAUSTED] = 0
+    columns = -overlaps @ kept
+    columns += data.columns
+    shares = np.sqrt(1 - np.sum(overlaps**2, axis=1))
+    columns /= shares[:, None]
+    return replace(data, columns=columns, lengths=data.lengths * shares)
 
 
 def joint_price(price: float, df: Ints | int) -> Floats:

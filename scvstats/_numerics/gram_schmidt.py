@@ -70,6 +70,8 @@ def independent(vectors: Floats) -> list[int]:
 
 def orthonormal(vectors: Floats) -> Floats:
     """A basis of what some vectors, none longer than 1, span beyond rounding."""
+    if len(vectors) == 0:
+        return vectors
     if len(vectors) == 1:
         square = vectors[0] @ vectors[0]
         return vectors / np.sqrt(square) if square > EXHAUSTED else vectors[:0]

@@ -40,8 +40,8 @@ class Candidates:
         left = squares - np.einsum("kj,kj->j", overlaps, overlaps)
         usable = left > EXHAUSTED * squares
         gains = (np.sum(inner**2, axis=0) / np.where(usable, left, np.nan))[: self.n_single]
-        joint = np.empty(len(self.blocks))
-        for size in np.unique(self.sizes[self.n_single :]):
+        joint = np.full(len(self.blocks), np.nan)  # A factor that is constant here has no vectors.
+        for size in np.setdiff1d(self.sizes[self.n_single :], 0):
             numbers = np.flatnonzero(self.sizes[self.n_single :] == size)
             rows = np.array([self.blocks[number] for number in numbers])
             shared, pulls = np.moveaxis(overlaps[:, rows], 0, 2), np.moveaxis(inner[:, rows], 0, 2)
@@ -66,7 +66,7 @@ class Growth(ABC):
         subjects = self.footing.sample.subjects
         if not subjects.repeat:
             return drops
-        inflation = subjects.inflation(self._alike, subjects.correlations(resid).mean())
+        inflation = subjects.inflation(self._alike, self.footing.alike(resid))
         return self.footing.discounted(drops, inflation, self.size + 1)
 
     @cached_property

@@ -21,9 +21,13 @@ def deviances(sample: Sample, eta: Floats, rows: Ints | None = None) -> Floats:
 def held_out_loss(sample: Sample, path: Path, fold: Fold) -> Floats:
     """Each fit's mean deviance on a fold's held-out rows.
 
-    A partial likelihood is not a sum over rows, so theirs is what they add to that of the others.
+    Subjects are weighed as in the fit. A partial likelihood is not a sum over rows, so the
+    held-out rows' is what they add to that of the training rows.
     """
     total = len(fold.test) if sample.weights is None else sample.weights[fold.test].sum()
+    if sample.correlation > 0 and (whitening := sample.take(fold.test, columns=False).whitening):
+        errors = (path.predict(sample, fold.test)[:, 0] - sample.y[fold.test]) * whitening.roots
+        return np.asarray(np.sum(whitening(errors) ** 2, axis=1) / np.sum(whitening.roots**2))
     if sample.family.has_intercept:
         return np.asarray(deviances(sample, path.predict(sample, fold.test), fold.test) / total)
     eta = path.predict(sample)

@@ -1,10 +1,12 @@
 """A likelihood near one fit, as a least-squares problem with a coordinate for each row."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.subjects import Subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,31 @@ class Linearised:
         embedded *= self.roots
         return embedded
 
+    def variables(self, vectors: Floats) -> Floats:
+        """What ``embed`` made these vectors from, up to a constant."""
+        return np.asarray(vectors / self.roots)
+
+    def reweighted(self, weights: Floats) -> "Linearised":
+        """The problem with a further weight for each row."""
+        roots = np.sqrt(weights)
+        return replace(self, roots=self.roots * roots, resid=self.resid * roots)
+
     def shares(self, vectors: Floats, resid: Floats) -> Floats:
         """Each row's part of the score of some embedded variables."""
         return np.asarray(vectors * resid)
+
+    def refitted_shares(self, vectors: Floats, resid: Floats) -> Floats:
+        """``shares``, where ``resid`` comes from ``left_out``."""
+        return self.shares(vectors, resid)
+
+    def left_out(
+        self, basis: Floats, resid: Floats, subjects: Subjects, inflate: Callable[[Floats], Floats]
+    ) -> Floats:
+        """A model's residuals as they would be if each subject were left out of it in turn.
+
+        ``inflate`` multiplies each subject's values by (I - H)⁻¹, H being its block of leverages.
+        """
+        return inflate(resid)
 
     def optimism(self, k: Ints | int) -> Floats:
         """By which the variances of a model of k terms are too small, after leverage."""
@@ -58,10 +82,11 @@ class RiskSets(Linearised):
     first_tied: Ints
     last_tied: Ints
     events: Floats
+    gone: Floats
 
     @classmethod
     def of(
-        cls, y: Floats, weights: Floats, risks: Floats, score: Floats, bounds: Ints
+        cls, y: Floats, weights: Floats, risks: Floats, score: Floats, bounds: Ints, is_efron: bool
     ) -> "RiskSets":
         """``bounds`` delimit tied times. Among ties the order is not that of the table."""
         order = np.lexsort((risks, -y[:, 1], y[:, 0]))
@@ -73,7 +98,10 @@ class RiskSets(Linearised):
         roots[order] = np.sqrt(risks * later / at_risk * np.cumsum(events / at_risk[first])[last])
         resid[order] = score + risks / at_risk * (score.cumsum() - score)
         resid = np.divide(resid, roots, out=np.zeros(len(y)), where=roots > 0)
-        return cls(roots, resid, weights, order, risks, later, first, last, events)
+        fails = events > 0  # They come first among the rows of their time.
+        counts = np.repeat(np.add.reduceat(1 * fails, bounds[:-1]), np.diff(bounds))
+        gone = is_efron * fails * (np.arange(len(y)) - first) / counts.clip(1)
+        return cls(roots, resid, weights, order, risks, later, first, last, events, gone)
 
     @property
     def constant(self) -> Floats:
@@ -92,18 +120,59 @@ class RiskSets(Linearised):
         """Score residuals have no leverages. Fitting shrinks them, and also inflates the slopes."""
         return np.asarray(np.maximum(1 - k / np.count_nonzero(self.events), 0.05) ** -2)
 
-    def shares(self, vectors: Floats, resid: Floats) -> Floats:
-        """The score residuals, for which the variables are first rebuilt from their coordinates."""
+    def variables(self, vectors: Floats) -> Floats:
+        values = np.empty(vectors.shape)
+        values[..., self.order] = self._rebuilt(vectors)[0]
+        return values
+
+    def _rebuilt(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """In order of time: the variables, and their means over each row and the later ones."""
         at_risk, roots = self.risks + self.later, self.roots[self.order]
         distances = vectors[..., self.order] / np.where(roots > 0, roots, np.inf)
         means = _from_the_end(distances * (self.risks / at_risk))
-        values = means + distances * (self.later / at_risk)
-        means, hazards = means[..., self.first_tied], self.events / at_risk[self.first_tied]
-        exposure = values * hazards.cumsum()[self.last_tied]
+        return means + distances * (self.later / at_risk), means
+
+    def shares(self, vectors: Floats, resid: Floats) -> Floats:
+        """The score residuals at the fit, as in R's coxph.
+
+        Each event is a step of the hazard. Under Efron's rule, the share ``gone`` of those who fail
+        at the same time has left the risk set by that step.
+        """
+        (values, means), at_risk = (
+            self._rebuilt(vectors),
+            (self.risks + self.later)[self.first_tied],
+        )
+        means, hazards = means[..., self.first_tied], self.events / at_risk
+        expected, spared = means, np.zeros(len(hazards))
+        if self.gone.any():
+            fails = 1.0 * (self.events > 0)
+            steps, dying = fails / self._tied_sums(fails).clip(1), self.risks * fails
+            left = at_risk - self.gone * self._tied_sums(dying)
+            means = (means * at_risk - self.gone * self._tied_sums(values * dying)) / left
+            hazards = steps * self._tied_sums(self.events) / left
+            expected, missed = self._tied_sums(steps * means), self.gone * hazards
+            spared = fails * (values * self._tied_sums(missed) - self._tied_sums(missed * means))
+        exposure = values * hazards.cumsum()[self.last_tied] - spared
         exposure -= np.cumsum(hazards * means, axis=-1)[..., self.last_tied]
         shares = np.empty(vectors.shape)
-        shares[..., self.order] = self.events * (values - means) - self.risks * exposure
+        shares[..., self.order] = self.events * (values - expected) - self.risks * exposure
         return shares
+
+    def refitted_shares(self, vectors: Floats, resid: Floats) -> Floats:
+        return np.asarray(self.shares(vectors, resid) + vectors * (resid - self.resid))
+
+    def left_out(
+        self, basis: Floats, resid: Floats, subjects: Subjects, inflate: Callable[[Floats], Floats]
+    ) -> Floats:
+        """A coordinate mixes a row with the later ones, so a subject's pull on the fit comes from
+        its score residuals. The result departs from ``self.resid`` by what leaving it out adds."""
+        pulls = subjects.spread(subjects.sums(self.shares(basis, self.resid)))
+        return self.resid + inflate(resid - self.resid + np.einsum("bi,bi->i", basis, pulls))
+
+    def _tied_sums(self, values: Floats) -> Floats:
+        """For each row in order of time, the sum over the rows with its time."""
+        starts, times = np.unique(self.first_tied, return_inverse=True)
+        return np.add.reduceat(values, starts, axis=-1)[..., times]
 
 
 def _from_the_end(values: Floats) -> Floats:

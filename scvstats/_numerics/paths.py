@@ -124,7 +124,8 @@ def solve(
         pull = (data.response - start @ columns[forced])[None]
     else:
         null = fit_likelihood(sample, per_sd(columns[forced], sample), FLAT_PRIOR, tol=1e-14)
-        start, pull = null.start, per_sd(sample.likelihood.at(null.eta)[1], sample) / data.n
+        score = sample.likelihood.at(null.eta)[1] / sample.likelihood_weights.sum()
+        start, pull = null.start, per_sd(score, sample)
     n = data.n * sample.informative_share
     grid = _default_grid(rotation.entry(pull), penalty, n, len(weights))
     lead_in = 0
@@ -223,7 +224,7 @@ def _solve_likelihood(
             shape,
             solver.tol,
             solver.max_sweeps,
-            likelihood.saturated + likelihood.least,
+            likelihood.saturated,
             _SEPARATED * family.separates,
             stop_early,
             max_size + lead,  # The intercept is no part of a model's size.

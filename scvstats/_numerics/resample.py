@@ -8,8 +8,10 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.families import Family, Likelihood
+from scvstats._numerics.linearised import Linearised
+from scvstats._numerics.random_intercept import Whitened, Whitening
 from scvstats._numerics.scores import Scoring
-from scvstats._numerics.standardise import Standardised, effective_weights, standardise
+from scvstats._numerics.standardise import Standardised, effective_weights, standardise, whiten
 from scvstats._numerics.subjects import Subjects
 
 
@@ -39,6 +41,19 @@ class Unit:
     levels: Floats
     names: list[str]
 
+    @property
+    def is_factor(self) -> bool:
+        """Whether it has levels, and they are made of its own columns alone."""
+        return bool(self.names) and len(self.span) == len(self.columns)
+
+    def level_of_rows(self, x: Floats) -> Ints:
+        """Each row's level. Where a number multiplies the levels, its zeros get the first."""
+        values = self.levels.T @ x.T[self.span]
+        low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+        if np.allclose((values - low) * (values - high), 0):  # Indicators, less their constants.
+            values -= low
+        return np.asarray(np.abs(values).argmax(axis=0))
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -47,6 +62,9 @@ class Sample:
     ``groups`` numbers the subjects from 0, or is None if each row is one. Splits and folds keep
     the shares of ``strata``, which is constant within a subject. ``scored`` are the columns that
     hold normal scores, and ``kept`` those in every model. Without a response, y has no columns.
+
+    Least squares weighs a subject's rows by their ``correlation``. Where the sample ``is_series``,
+    its groups are no subjects but blocks of adjacent times.
     """
 
     x: Floats
@@ -60,16 +78,31 @@ class Sample:
     family: Family = field(default_factory=Family)
     weights: Floats | None = None
     offset: Floats | None = None
+    correlation: float = 0.0
+    is_series: bool = False
 
     @cached_property
     def subjects(self) -> Subjects:
         """The rows by subject."""
-        return Subjects(self.groups, len(self.y))
+        return Subjects(self.groups, len(self.y), self.is_series)
 
     @property
     def row_weights(self) -> Floats:
         """The weights, scaled to sum to the effective number of rows."""
-        return effective_weights(self.weights, len(self.y))
+        return effective_weights(self.weights, len(self.y), self.family.is_counted)
+
+    @property
+    def likelihood_weights(self) -> Floats:
+        """``row_weights``, except that trials and exposures keep their scale."""
+        is_counted = self.family.is_counted and self.weights is not None
+        return np.asarray(self.weights) if is_counted else self.row_weights
+
+    @property
+    def whitening(self) -> Whitening | None:
+        """What makes the errors of a subject's rows independent, if they are correlated."""
+        if self.correlation == 0:
+            return None
+        return Whitening(self.subjects, np.sqrt(self.row_weights), self.correlation)
 
     @property
     def informative_share(self) -> float:
@@ -84,7 +117,13 @@ class Sample:
     @cached_property
     def likelihood(self) -> Likelihood:
         """The family on these rows."""
-        return self.family.likelihood(self.y, self.row_weights)
+        return self.family.likelihood(self.y, self.likelihood_weights)
+
+    def linearised(self, eta: Floats) -> Linearised:
+        """The least-squares problem that matches the model at one linear predictor."""
+        if (whitening := self.whitening) is not None:
+            return Whitened.of(whitening, self.y - eta)
+        return self.family.linearised(self.y, self.likelihood_weights, eta[None])
 
     @property
     def has_level(self) -> bool:
@@ -95,7 +134,12 @@ class Sample:
         """Only a linear family has a response here, or can do with fewer coordinates than rows."""
         is_linear = self.family.is_linear
         y = self.y - self.shift if is_linear and self.y.ndim == 1 else np.zeros(len(self.y))
-        return standardise(self.x, y, rows, self.intercept, self.weights, reduce and is_linear)
+        part = self if rows is None else self.take(rows, columns=False)
+        weights = None if self.weights is None else part.row_weights
+        if (whitening := part.whitening) is None:
+            return standardise(self.x, y, rows, self.intercept, weights, reduce and is_linear)
+        plain = standardise(self.x, y, rows, self.intercept, weights, reduce=False)
+        return whiten(plain, whitening, self.intercept, reduce)
 
     @property
     def n_subjects(self) -> int:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.random_intercept import Whitening
 from scvstats._numerics.rounding import ROUNDING
 
 _CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
@@ -60,12 +61,12 @@ class Standardised:
         return self.columns.astype(np.float32)
 
 
-def effective_weights(weights: Floats | None, n: int) -> Floats:
-    """Scaled to sum to Kish's effective number of rows."""
+def effective_weights(weights: Floats | None, n: int, are_counts: bool = False) -> Floats:
+    """Scaled to sum to Kish's effective number of rows. Trials and exposures cost no rows."""
     if weights is None:
         return np.ones(n)
     shares = weights / weights.sum()
-    return np.asarray(shares / (shares @ shares))
+    return np.asarray(shares * n if are_counts else shares / (shares @ shares))
 
 
 def standardise(
@@ -78,12 +79,11 @@ def standardise(
 ) -> Standardised:
     """Standardise the given rows (default: all), leaving out columns that are constant there.
 
+    ``weights`` are those rows' ``effective_weights``.
     Without ``centre`` the means are taken to be zero, as a model with no intercept needs. Without
     ``reduce`` there is always a coordinate for each row, times the root of its weight.
     """
     count, p = len(y) if rows is None else len(rows), x.shape[1]
-    if weights is not None:
-        weights = effective_weights(weights if rows is None else weights[rows], count)
     n = count if weights is None else float(weights.sum())
     if reduce and count > 2 * (p + 1):
         vectors, means, lengths = _reduce(x, y, rows, count, centre, weights)
@@ -106,6 +106,29 @@ def standardise(
         lengths=lengths[positions],
         response_mean=float(means[p]),
         response_length=float(lengths[p]),
+    )
+
+
+def whiten(data: Standardised, whitening: Whitening, centre: bool, reduce: bool) -> Standardised:
+    """The same variables in whitened rows, centred anew. ``data`` has a coordinate for each row."""
+    vectors, constant = (
+        whitening(np.vstack([data.columns, data.response])),
+        whitening(whitening.roots),
+    )
+    shifts = vectors @ constant / (constant @ constant) * centre
+    vectors -= np.outer(shifts, constant)
+    stretches = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    vectors /= np.where(stretches > 0, stretches, 1)[:, None]
+    if reduce and vectors.shape[1] > 2 * len(vectors):
+        vectors = _square_root(vectors @ vectors.T)
+    return replace(
+        data,
+        columns=vectors[:-1],
+        response=vectors[-1],
+        means=data.means + shifts[:-1] * data.lengths,
+        lengths=data.lengths * stretches[:-1],
+        response_mean=data.response_mean + shifts[-1] * data.response_length,
+        response_length=data.response_length * stretches[-1],
     )
 
 
@@ -135,8 +158,6 @@ def _reduce(
     x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool, weights: Floats | None
 ) -> tuple[Floats, Floats, Floats]:
     """A square root of the correlation matrix of [x, y], with the means and lengths."""
-    from scipy.linalg.lapack import dpstrf
-
     width = x.shape[1] + 1
     size = max(_CHUNK_CELLS // width, 512)
     # Sums about a point near the mean need one pass and lose no digits to a large offset.
@@ -153,7 +174,13 @@ def _reduce(
     products -= np.outer(sums, shifts)
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)
-    factor, pivots, rank, _ = dpstrf(products / np.outer(divisors, divisors), lower=True, tol=1e-15)
-    vectors = np.empty((width, rank))
+    return _square_root(products / np.outer(divisors, divisors)), origin + shifts, lengths
+
+
+def _square_root(correlations: Floats) -> Floats:
+    from scipy.linalg.lapack import dpstrf
+
+    factor, pivots, rank, _ = dpstrf(correlations, lower=True, tol=1e-15)
+    vectors = np.empty((len(correlations), rank))
     vectors[pivots - 1] = np.tril(factor)[:, :rank]
-    return vectors, origin + shifts, lengths
+    return vectors

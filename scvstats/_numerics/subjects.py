@@ -6,9 +6,13 @@ from scvstats._arrays import Floats, Ints
 
 
 class Subjects:
-    """``groups`` numbers each row's subject from 0; None makes each row one."""
+    """``groups`` numbers each row's subject from 0; None makes each row one.
 
-    def __init__(self, groups: Ints | None, n: int) -> None:
+    Where they ``are_blocks`` of a series, rows are more alike the closer they lie.
+    """
+
+    def __init__(self, groups: Ints | None, n: int, are_blocks: bool = False) -> None:
+        self.are_blocks = are_blocks
         sizes = np.ones(n, dtype=int) if groups is None else np.bincount(groups)
         self.count, self.repeat = len(sizes), len(sizes) < n
         self.order = np.arange(n) if groups is None else groups.argsort(kind="stable")
@@ -21,11 +25,26 @@ class Subjects:
             return values
         return np.add.reduceat(values.take(self.order, axis=-1), self.bounds[:-1], axis=-1)
 
-    def within(self, vectors: Floats, roots: Floats) -> Floats:
-        """Less each subject's mean, for vectors whose rows are scaled by ``roots`` of weights."""
-        means, spread = self.sums(vectors * roots) / self.sums(roots**2), np.empty(vectors.shape)
-        spread[..., self.order] = means.repeat(np.diff(self.bounds), axis=-1)
-        return vectors - spread * roots
+    def spread(self, values: Floats) -> Floats:
+        """Each subject's value, along the last axis, given to each of its rows."""
+        rows = np.empty((*values.shape[:-1], len(self.order)))
+        rows[..., self.order] = values.repeat(np.diff(self.bounds), axis=-1)
+        return rows
+
+    def permuted(self, rng: np.random.Generator) -> Ints:
+        """The row to put in each row's place, when whole subjects are shuffled."""
+        shuffled, rows = rng.permutation(self.count), np.empty(len(self.order), dtype=int)
+        if not self.repeat:
+            return shuffled
+        rows[self.order] = self.order[shuffled.repeat(np.diff(self.bounds)).argsort(kind="stable")]
+        return rows
+
+    def less_means(self, vectors: Floats, roots: Floats, shares: Floats | float = 1.0) -> Floats:
+        """Vectors less a share of each subject's mean. Rows are scaled by ``roots`` of weights."""
+        spread = self.spread(shares * self.sums(vectors * roots) / self.sums(roots**2))
+        spread *= -roots
+        spread += vectors
+        return spread
 
     def correlations(self, vectors: Floats) -> Floats:
         """For each centred vector, that between two rows of one subject."""
@@ -36,8 +55,15 @@ class Subjects:
         return np.asarray(excess / self._fellows).clip(0)
 
     def inflation(self, first: Floats | float, second: Floats | float) -> Floats:
-        """Moulton's, of a covariance's variance, for variables with these ``correlations``."""
-        return np.asarray(1 + self._fellows * np.minimum(first * second, 1))
+        """Moulton's, of a covariance's variance, for variables with these ``correlations``.
+
+        In a block both are high for the same near pairs, so their mean product lies between the
+        product of their means and the lesser mean. We take the geometric mean of those bounds.
+        """
+        product = np.minimum(first * second, 1)
+        if self.are_blocks:
+            product = np.sqrt(product * np.minimum(first, second).clip(max=1))
+        return np.asarray(1 + self._fellows * product)
 
     def effective_rows(self, vectors: Floats, n: float) -> float:
         """What n rows are worth to the correlation of a typical pair of these vectors."""

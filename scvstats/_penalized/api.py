@@ -121,7 +121,9 @@ def penalized(
     prepared = prepare(Needs(), locals())
     design = prepared.design
     if ebic_gamma is None:
-        ebic_gamma = 0.5 if design.x.shape[1] < len(design.x) and design.groups is None else 1.0
+        ebic_gamma = (
+            0.5 if design.x.shape[1] < len(design.x) and prepared.sample.groups is None else 1.0
+        )
     folds = None if np.isscalar(cv) else read_folds("cv", cv, design)
     settings = PathSettings(
         penalties=[chosen],

@@ -101,7 +101,7 @@ def _deviances(footing: Footing, path: Path) -> Floats:
     """For least squares, with the variance profiled out."""
     sample, data = footing.sample, footing.data
     if not sample.family.is_linear:
-        return deviances(replace(sample, weights=sample.row_weights), path.predict(sample))
+        return deviances(replace(sample, weights=sample.likelihood_weights), path.predict(sample))
     local = data.positions.searchsorted(path.columns)
     fitted = (path.slopes * data.lengths[local]) @ data.columns[local]
     squares = np.sum((data.response * data.response_length - fitted) ** 2, axis=1)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.records import Tests
-from scvstats._numerics.families import Family
-from scvstats._report.regression_notes import cautions, procedure_note, verdict
+from scvstats._numerics.families import Cox, Family
+from scvstats._report.regression_notes import cautions, dilution_note, procedure_note, verdict
 from scvstats._report.summary import Summary, SummaryTable
 from scvstats._report.tables import (
     Format,
@@ -54,6 +54,7 @@ class RegressionSummary:
     scale: float
     tests: Tests
     interval_procedure: str
+    dilution: float
     columns: pd.DataFrame
     effects: pd.DataFrame
     clusters: pd.DataFrame
@@ -76,6 +77,8 @@ class RegressionSummary:
         """The facts about any regression, then the method's own."""
         found, family = self.diagnostics, self.family
         outcome: dict[str, object] = {} if family.is_linear else {"Model": family.model}
+        if isinstance(family, Cox):
+            outcome["Tied times"] = family.ties.capitalize()
         if len(found.counts) == 2:
             outcome[f"Events ({self.classes[1]})" if self.classes else "Events"] = found.counts[1]
         elif self.classes:
@@ -250,6 +253,7 @@ class RegressionSummary:
             *self.notes,
             *cautions(self.family, self.diagnostics, columns, self.row_labels),
             *notes,
+            *dilution_note(self.family, self.dilution),
             procedure_note(self.tests.procedure, self.interval_procedure),
         ]
         if self.clusters.index.nlevels > 1 and self.classes:
@@ -291,7 +295,7 @@ class RegressionSummary:
     def _table(
         self, title: str, frame: pd.DataFrame, formats: Mapping[str, Format], legend: str
     ) -> SummaryTable:
-        frame = frame.loc[:, frame.replace("", np.nan).notna().any() | frame.empty]
+        frame = frame.loc[:, (frame.notna() & frame.ne("")).any() | frame.empty]
         numeric: dict[str, Format] = dict.fromkeys(frame.select_dtypes("number"), number)
         return frame_table(
             title, frame, numeric | {"adj. p": pvalue, **formats}, self.max_rows, legend.strip()

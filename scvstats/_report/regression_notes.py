@@ -10,6 +10,7 @@ from scvstats._report.tables import abbreviated
 
 _CANCELLING = 10  # The coefficients per SD sum to so many SDs of the fit, signs aside.
 _OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
+_DILUTED = 1.1  # Less hardly shows in an interval.
 
 PROCEDURES = {
     "full model": "come from the model with every column, with robust errors, "
@@ -20,6 +21,16 @@ PROCEDURES = {
     "that contain a column, not its own effect",
     "bootstrap": "are from a bootstrap of the model's own coefficients, as saved",
 }
+
+
+def dilution_note(family: Family, dilution: float) -> list[str]:
+    """Why the intervals of a wide table reach further on one side, where that shows."""
+    if dilution < _DILUTED:
+        return []
+    return [
+        f"Effects that the scan missed may have pulled each {family.ratio} toward 1, so the "
+        f"intervals reach {dilution:.2f} times as far from it in the logarithm."
+    ]
 
 
 def procedure_note(tests: str, intervals: str) -> str:
@@ -74,15 +85,14 @@ def cautions(
         return f"Row{plural} {abbreviated([str(row_labels[row]) for row in positions[:9]], 50)}"
 
     notes = []
-    if len(found.separating):
-        named = found.separating[found.separating >= 0]
-        names = abbreviated(list(map(repr, columns.index[named])), 60)
-        cause = f"{'each of ' * (len(named) > 1)}{names} by itself" if len(named) else "the model"
+    if len(found.separating) or found.separating_levels:
+        named = [*columns.index[found.separating[found.separating >= 0]], *found.separating_levels]
+        names = abbreviated(list(map(repr, named)), 60)
+        cause = f"{'each of ' * (len(named) > 1)}{names} by itself" if named else "the model"
         notes.append(
-            f"Separation: {cause} tells outcomes apart without error, in all rows or "
-            "at one value. The data "
-            "then set no upper limit to an effect, and the numbers are finite only "
-            "through a penalty."
+            f"Separation: {cause} tells outcomes apart without error, in all rows or at one "
+            "value, such as a group with no events. The data then set no limit to the size of an "
+            "effect, and its numbers are finite only through a penalty or the solver's tolerance."
         )
     if len(found.influential):
         verb = "moves" if len(found.influential) == 1 else "each move"
@@ -104,9 +114,10 @@ def cautions(
             "columns, so neither the size nor the sign of one coefficient means much alone."
         )
     if family.has_dispersion and found.dispersion > _OVERDISPERSED:
+        model = "Poisson" if family.name == "poisson" else "the binomial"
         notes.append(
-            f"The counts vary {found.dispersion:.1f} times as much as Poisson's. Tests "
-            "and criteria allow for that."
+            f"The counts vary {found.dispersion:.1f} times as much as {model}'s. "
+            "Tests and criteria allow for that."
         )
     if found.looks_like_counts:
         notes.append("The response looks like counts. For rate ratios, pass family='poisson'.")

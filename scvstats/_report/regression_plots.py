@@ -12,7 +12,6 @@ from matplotlib.ticker import LogLocator
 
 from scvstats._arguments import as_floats, check_count
 from scvstats._arrays import Floats
-from scvstats._inference.records import limits
 from scvstats._report.escape import distinct_for_plot, for_plot
 from scvstats._report.style import (
     BLUE,
@@ -142,10 +141,10 @@ def effect(
     ax: Axes | None,
     name: str,
     curves: pd.DataFrame,
-    own: tuple[Floats, Floats, float] | None,
+    own: tuple[Floats, Floats] | None,
     scale: str,
 ) -> Axes:
-    """The model's curves, and a band from the variable's ``own`` values, errors and df."""
+    """The model's curves, and a band between the limits of the variable's ``own`` effect."""
     ax, is_factor = axes(ax), curves.index.dtype == object
     places = np.arange(len(curves)) if is_factor else curves.index.to_numpy()
     # Beyond the palette, a colour comes again with another line or marker.
@@ -157,7 +156,7 @@ def effect(
         for each, (mark, colour) in zip(curves, styles, strict=False)
     ]
     if own is not None and not np.isnan(own[1]).all():
-        lower, upper = limits(*own, 0 * own[0], 0.05)
+        lower, upper = own
         draw: Any = ax.vlines if is_factor else ax.fill_between
         handles.append(draw(places, lower, upper, color=GREY, alpha=0.45, linewidth=5 * is_factor))
         labels.append("own effect,\n95% interval")

@@ -127,20 +127,29 @@ class Effects(Results):
 
     def t_test(self, r_matrix: Any) -> Any:
         """Test each constraint on the columns' own effects, as in ``"a = b"``. Not adjusted."""
-        return contrasts.t_test(r_matrix, self._effect_names(), self._shown_estimates())
+        return contrasts.t_test(self._contrasts(r_matrix))
 
     def wald_test(self, r_matrix: Any, use_f: bool = True, scalar: bool = True) -> Any:
         """Test several constraints at once, as in ``wald_test("a = 0, b = 0")``."""
-        return contrasts.wald_test(r_matrix, self._effect_names(), self._shown_estimates(), use_f)
+        return contrasts.wald_test(self._contrasts(r_matrix), use_f)
 
     def f_test(self, r_matrix: Any) -> Any:
         """``wald_test`` with the F distribution."""
         return self.wald_test(r_matrix)
 
+    def _contrasts(self, hypothesis: Any) -> contrasts.Contrasts:
+        estimates, pvalues = self._shown_estimates(), self._tests.raw[self._shown()]
+        return contrasts.Contrasts.of(hypothesis, self._effect_names(), estimates, pvalues)
+
     def _effects(self, alpha: float) -> pd.DataFrame:
         each, count = self._shown_estimates(), self.family.freedom
         lower, upper = limits(
-            each.values, each.errors, each.df, each.stretch, check_fraction("alpha", alpha)
+            each.values,
+            each.errors,
+            each.df,
+            check_fraction("alpha", alpha),
+            each.stretch,
+            each.dilutions,
         )
         columns = {
             "estimate": each.values,
@@ -156,7 +165,8 @@ class Effects(Results):
         values, errors, df, stretch, signs = (
             self._estimates.clusters.reshape(count, -1, 5)[:, : len(pvalues)].reshape(-1, 5).T
         )
-        lower, upper = limits(values, errors, df, stretch, alpha)
+        dilutions = self._estimates.dilutions.reshape(count, -1)[:, 0].repeat(len(pvalues))
+        lower, upper = limits(values, errors, df, alpha, stretch, dilutions)
         columns = {
             "centre": self._names(self._grouping.centres[: len(pvalues)]) * count,
             "direction": signs,
@@ -185,7 +195,7 @@ class Effects(Results):
             each,
             **{
                 name: getattr(each, name)[..., shown]
-                for name in ("values", "errors", "df", "stretch", "root")
+                for name in ("values", "errors", "df", "stretch", "root", "dilutions")
             },
         )
 

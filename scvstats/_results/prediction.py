@@ -55,9 +55,7 @@ class Prediction:
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Lower and upper limits for the mean or, with ``obs``, for a new observation."""
         errors = self.se_obs if obs else self.se_linear
-        lower, upper = limits(
-            self.centre, errors, self.df, 0 * errors, check_fraction("alpha", alpha)
-        )
+        lower, upper = limits(self.centre, errors, self.df, check_fraction("alpha", alpha))
         return self.family.mean(
             np.column_stack([np.minimum(lower, self.linear), np.maximum(upper, self.linear)])
         )

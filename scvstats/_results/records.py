@@ -20,9 +20,11 @@ from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.records import Estimates, PredictionError, Tests
+from scvstats._numerics.baseline import Baseline
 from scvstats._numerics.clustering.grouping import Grouping
-from scvstats._numerics.families import FAMILIES
+from scvstats._numerics.families import FAMILIES, Rates, Shares
 from scvstats._numerics.filling import Filling
+from scvstats._numerics.leverage import Leverage
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.resample import Sample, Unit
 from scvstats._numerics.scores import NormalScores, ScoreGrid, Scoring
@@ -33,7 +35,9 @@ from scvstats.exceptions import ScvstatsError
 Value = TypeVar("Value")
 
 _RECORDS: dict[str, Any] = {
+    "baseline": Baseline,
     "block": Block,
+    "leverage": Leverage,
     "blueprint": Blueprint,
     "column_type": ColumnType,
     "diagnostics": Diagnostics,
@@ -43,6 +47,8 @@ _RECORDS: dict[str, Any] = {
     "score_grid": ScoreGrid,
     "unit": Unit,
     **{f"{name}_family": family for name, family in FAMILIES.items()},
+    "rates_family": Rates,
+    "shares_family": Shares,
     "expression": Expression,
     "imported": Imported,
     "normal_scores": NormalScores,

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from scvstats._formula.replay import NewRows
 from scvstats._formula.wording import listing
 from scvstats._inference.diagnostics import Diagnostics, diagnose
 from scvstats._inference.infer import prediction_error
-from scvstats._inference.records import PredictionError
+from scvstats._inference.records import PredictionError, limits
+from scvstats._numerics.baseline import LEAST_POOLED, Baseline
 from scvstats._numerics.families import Cox
-from scvstats._numerics.rounding import rounded_ends
+from scvstats._numerics.leverage import Leverage
+from scvstats._numerics.rounding import SAME_TIME, rounded_ends
 from scvstats._numerics.terms import TermModel
 from scvstats._results.base import Plots
 from scvstats._results.effects import Effects
@@ -68,7 +70,8 @@ class RegressionResults(Effects):
         """The response less the fitted values; for survival, martingale residuals."""
         sample, fitted = self._training("resid").sample, self.fittedvalues
         if sample.y.ndim == 2:
-            return sample.y[:, 1] - fitted * self._hazard(sample.y[:, 0])
+            score = sample.likelihood.at(self._linear(None, "raise")[1][None])[1][0]
+            return pd.Series(score / sample.row_weights, fitted.index)
         return sample.family.targets(sample.y).T.reshape(fitted.shape) - fitted
 
     @property
@@ -84,7 +87,10 @@ class RegressionResults(Effects):
     @property
     def rsquared(self) -> float:
         """The share of deviance explained on the rows used, which flatters any selected model."""
-        return 1 - self.deviance / self.null_deviance if len(self._predictor.columns) else 0.0
+        least = self._diagnostics.saturated
+        if len(self._predictor.columns) == 0:
+            return 0.0
+        return 1 - (self.deviance - least) / (self.null_deviance - least)
 
     @property
     def rsquared_adj(self) -> float:
@@ -127,15 +133,29 @@ class RegressionResults(Effects):
         )
 
     def predict_survival(self, exog: Any, times: Any, *, unseen: str = "raise") -> pd.DataFrame:
-        """The chance of no event by each time, across. It stays level after the last event."""
+        """The chance of no event by each time, across.
+
+        It stays level after the last event. Times past the end of follow-up give a warning.
+        """
         moments = np.atleast_1d(as_floats(times))
         if self._baseline is None:
             raise ScvstatsError("predict_survival needs a fit of Surv(time, event). Use predict.")
         if moments.ndim != 1 or not (moments >= 0).all():
             raise ScvstatsError(f"times must be numbers of at least 0, not {times!r:.60}.")
+        if len(self._baseline.times) == 0:
+            raise ScvstatsError(
+                f"This fit has events in fewer than {LEAST_POOLED} subjects, whom its baseline "
+                "hazard would identify, so remove_data=True left that out. Save it with its data."
+            )
+        if moments.max(initial=0) > (end := self._baseline.follow_up) * (1 + SAME_TIME):
+            message = (
+                f"No one was followed beyond {end:g}, so the data say nothing of survival at "
+                f"{moments.max():g}. The last chance is repeated, and is too high."
+            )
+            give_warnings([ExtrapolationWarning(message)])
         risks = self.predict(exog, unseen=unseen)
         return pd.DataFrame(
-            np.exp(-np.outer(risks, self._hazard(moments))),
+            np.exp(-np.outer(risks, self._baseline.at(moments))),
             risks.index,
             pd.Index(np.atleast_1d(times), name="time"),
         )
@@ -212,6 +232,7 @@ class RegressionResults(Effects):
             scale=self.scale,
             tests=self._tests,
             interval_procedure=self._estimates.procedure,
+            dilution=float(self._estimates.dilutions.max()),
             columns=self._column_facts(),
             effects=self._effects(alpha).assign(coef=self._compared_params()),
             clusters=self._cluster_effects(alpha),
@@ -260,28 +281,52 @@ class RegressionResults(Effects):
         model = self._predictor
         rows = self._design(exog, unseen, model.columns)
         if exog is not None:
-            used, (low, high) = rows.x.T[model.columns].T, self._reach
-            if (is_far := (used < low) | (used > high)).any():
-                far = model.columns[is_far.any(axis=0)]
-                message = (
-                    f"{is_far.any(axis=1).sum():,} new rows lie far outside the training range of "
-                    f"{listing(self._names(far))}, so their predictions are "
-                    "extrapolations. Check their units."
-                )
-                give_warnings([ExtrapolationWarning(message)])
+            give_warnings(self._extrapolations(rows))
         return rows, (model.predict(rows.x).T + rows.offset).T
 
-    def _hazard(self, times: Floats) -> Floats:
-        assert self._baseline is not None
-        return np.append(0, self._baseline[1])[self._baseline[0].searchsorted(times, "right")]
+    def _extrapolations(self, rows: NewRows) -> list[ExtrapolationWarning]:
+        """For new rows that are far out in one column, or else in the model's terms together."""
+        model, (low, high), messages = self._predictor, self._reach, []
+        used = rows.x.T[model.columns].T
+        is_far = (used < low) | (used > high)
+        if is_far.any():
+            messages.append(
+                f"{is_far.any(axis=1).sum():,} new rows lie far outside the training range of "
+                f"{listing(self._names(model.columns[is_far.any(axis=0)]))}, so their predictions "
+                "are extrapolations. Check their units."
+            )
+        if self._leverage is not None:
+            is_odd = self._leverage.distances(self.terms.scores(rows.x)) > self._leverage.limit
+            if len(odd := rows.labels[is_odd & ~is_far.any(axis=1)]):
+                messages.append(
+                    f"{len(odd):,} new rows ({listing(list(map(str, odd)), 5)}) combine their "
+                    "values as no training row does (high leverage), so their predictions are "
+                    "extrapolations. Check them for a wrong cell."
+                )
+        return list(map(ExtrapolationWarning, messages))
+
+    def _without_data(self) -> Self:
+        baseline, error = self._baseline, self._prediction_error
+        return (
+            super()
+            ._without_data()
+            ._with(
+                _baseline=baseline and baseline.pooled(),
+                _prediction_error=error and error.without_rows(),
+                _diagnostics=self._diagnostics.without_rows(),
+            )
+        )
 
     @stored
-    def _baseline(self) -> tuple[Floats, Floats] | None:
+    def _baseline(self) -> Baseline | None:
         if not isinstance(self.family, Cox):
             return None
-        return self.family.baseline(
-            self._sample.y, self._sample.row_weights, self._linear(None, "raise")[1][None]
-        )
+        return Baseline.of(self._sample, self.family, self._linear(None, "raise")[1])
+
+    @stored
+    def _leverage(self) -> Leverage | None:
+        """One term has no pattern but its range."""
+        return Leverage.of(self._sample, self.terms) if self.df_model > 1 else None
 
     @stored
     def _prediction_error(self) -> PredictionError | None:
@@ -364,11 +409,11 @@ class RegressionResults(Effects):
             np.linalg.norm(x @ each.root[:, columns + 1].T, axis=1)
             + np.where(np.isinf(each.errors[columns + 1]), np.nan, 0).sum()
         )
-        own = (
-            x @ np.nan_to_num(each.values[columns + 1]),
-            errors,
-            np.nan_to_num(each.df[columns + 1], nan=np.inf).min(),
-        )
+        df = np.nan_to_num(each.df[columns + 1], nan=np.inf).min()
+        # One column's stretch carries over to its multiples, but several have no common one.
+        stretch = x[:, 0] * each.stretch[columns[0] + 1] if len(columns) == 1 else 0.0
+        values = x @ np.nan_to_num(each.values[columns + 1])
+        own = limits(values, errors, df, 0.05, stretch, each.dilutions[0])
         return effect(ax, name, curves, own if len(slopes) == 1 else None, self._axis_name())
 
     def _plot_spectrum(self, ax: "Axes | None", x: Any = None) -> "Axes":

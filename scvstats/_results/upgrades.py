@@ -219,9 +219,24 @@ def _from_format_2(result: Any) -> None:
     added: dict[str, Fields] = {
         "blueprint": {"offset_origin": 0.0},
         "copula_graph": {"refit": None},
+        "diagnostics": {"saturated": 0.0, "separating_levels": []},
+        "sample": {"correlation": 0.0, "is_series": False},
+        "variable": {"is_ordered": False},
     }
     for name, fields in list(_records(result)):
         fields |= added.get(name, {})
+        if name == "estimates":
+            fields["dilutions"] = np.ones(len(fields["values"]))
+    fit = result["fields"]
+    if "plan" in fit and fit["training"] is None:
+        fit["_leverage"] = None
+    if fit.get("_baseline") is not None:
+        times, hazard = fit["_baseline"]["tuple"]
+        pools = np.minimum(np.arange(len(times)) // 5, len(times) // 5 - 1)
+        end = np.inf if fit["training"] is None else _at(fit, "training", "sample")["y"][:, 0].max()
+        fit["_baseline"] = _record(
+            "baseline", times=times, hazard=hazard, pools=pools, follow_up=float(end)
+        )
 
 
 def _record(name: str, **fields: Any) -> Fields:

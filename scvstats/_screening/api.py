@@ -45,7 +45,8 @@ def dcor_screen(
         How many columns to select. By default twice the whole part of n / ln n.
     test : {"chi2", "permutation"}
         A chi-square approximation with Holm's adjustment, or permutations of the response with
-        each column compared with the largest statistic. Both take the rows as independent.
+        each column compared with the largest statistic. Both take the rows as independent,
+        or blocks of them where the index has dates and the response follows its predecessors.
     n_permutations : int
         For the permutation test.
     gaussianize : bool
@@ -82,7 +83,13 @@ def dcor_screen(
     return ScreenResults(
         **prepared.basics(keeps_rows=False),
         dependence=screen(
-            sample.x, sample.y, gaussianize, has_classes, permutations, prepared.runner
+            sample.x,
+            sample.y,
+            sample.subjects,
+            gaussianize,
+            has_classes,
+            permutations,
+            prepared.runner,
         ),
         n_keep=min(wanted or 2 * int(n / np.log(n)), p),
         n_permutations=permutations,

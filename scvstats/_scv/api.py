@@ -7,6 +7,7 @@ from scvstats._arguments import Seed, check_choice, check_count, check_fraction
 from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
+from scvstats._formula.units import scorings
 from scvstats._inference.averaging import average_models
 from scvstats._numerics.clustering.scan import free_columns
 from scvstats._numerics.footing import Footing
@@ -261,7 +262,8 @@ def cluster_variables(
     sample = prepared.sample
     count = _read_count(n_clusters, len(free_columns(sample)) + len(sample.units))
     settings = SCVSettings("adaptive", "pca", cut, n_clusters=count)
-    clustering = cluster_without_response(Footing.of(sample), settings, prepared.runner)
+    ways = [scorings(prepared.design.blueprint, sample.x, unit) for unit in sample.units]
+    clustering = cluster_without_response(Footing.of(sample), ways, settings, prepared.runner)
     return VariableClusterResults(**prepared.basics(), settings=settings, clustering=clustering)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.clustering.latent import next_closest, pca_latents, top_two_eigenvalues
 from scvstats._numerics.footing import Footing
 from scvstats._numerics.partition import members_of
@@ -97,11 +97,11 @@ class Clustered(Results):
 
     @stored
     def _eigenvalues(self) -> Floats:
-        return top_two_eigenvalues(Footing.of(self._sample).data.columns, self.clustering.labels)
+        return top_two_eigenvalues(Footing.of(self._sample).guided.columns, self.clustering.labels)
 
     @stored
     def _next_closest(self) -> tuple[Ints, Floats]:
-        data, labels = Footing.of(self._sample).data, self.clustering.labels
+        data, labels = Footing.of(self._sample).guided, self.clustering.labels
         axes = pca_latents(data.columns, data.response, labels).axes
         return next_closest(data.columns, labels, axes, self.clusters.nunique())
 
@@ -153,10 +153,24 @@ class VariableClusterResults(Clustered):
             self.model.notes,
             self.path,
             self.cluster_table,
-            self.tidy(),
+            self.tidy().assign(is_reversed=self._reversed()),
             title,
             max_rows,
         )
+
+    def _reversed(self) -> Mask:
+        """Which columns belong to a number or an ordered factor that falls as its cluster rises."""
+        blueprint, slopes = self.model.blueprint, self.clustering.loadings.copy()
+        for block in blueprint.blocks:
+            variable, contrast = blueprint.variables[block.term[0]], block.contrasts[0]
+            columns = block.positions[block.positions >= 0]
+            if len(block.term) == 1 and variable.is_ordered and contrast is not None:
+                slopes[columns] = (contrast[1] - contrast[0])[block.positions >= 0] @ slopes[
+                    columns
+                ]
+            elif len(columns) > 1 or contrast is not None:
+                slopes[columns] = 0
+        return slopes < 0
 
     def _plots(self) -> Plots:
         return self._cluster_plots()

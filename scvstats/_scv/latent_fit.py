@@ -36,9 +36,12 @@ def fit_in_statsmodels(sample: Sample, exog: pd.DataFrame, response: str | None)
         return sm.MNLogit(y, exog).fit(disp=False, **errors)
     if name != "gaussian":
         family = sm.families.Binomial() if name == "binomial" else sm.families.Poisson()
-        weights = None if sample.weights is None else sample.row_weights
+        weights = None if sample.weights is None else sample.likelihood_weights
         return sm.GLM(y, exog, family, offset=sample.offset, var_weights=weights).fit(**errors)
     y -= sample.shift
+    if (whitening := sample.whitening) is not None:
+        y[:] = whitening(y.to_numpy() * whitening.roots) / whitening.roots
+        exog[:] = (whitening(exog.to_numpy().T * whitening.roots) / whitening.roots).T
     model = (
         sm.OLS(y, exog)
         if sample.weights is None

@@ -63,7 +63,8 @@ class SCVResults(RegressionResults, Clustered):
         """The statsmodels result on the chosen terms, for diagnostics.
 
         Its p-values take the selection as given, so they are too small; ``pvalues`` are not.
-        Single variables are centred and keep their units. With ``groups``, errors are clustered.
+        Single variables are centred and keep their units. With ``groups``, errors are clustered,
+        and a Gaussian fit is to the whitened rows.
         """
         training, names = (
             self._training("latent_fit"),
@@ -153,10 +154,8 @@ class SCVResults(RegressionResults, Clustered):
             return np.asarray(self.latent_fit.bse)[1:]
         if effects.ndim > 1:
             return np.full(len(effects), np.nan)
-        eta = (self.terms.predict(sample.x) + sample.shift)[None]
-        z = self.family.linearised(sample.y, sample.row_weights, eta).embed(
-            self.terms.scores(sample.x).T
-        )
+        linear = sample.linearised(self.terms.predict(sample.x) + sample.shift)
+        z = linear.embed(self.terms.scores(sample.x).T)
         return np.asarray(np.linalg.norm(np.linalg.pinv(z), axis=0) * max(self.scale, 1) ** 0.5)
 
     def _own_columns(self) -> Any:

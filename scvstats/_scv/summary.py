@@ -67,7 +67,7 @@ def summarise_clusters(
     title: str | None,
     max_rows: int | None,
 ) -> Summary:
-    """For a clustering without a response. ``variables`` is its tidy frame."""
+    """For a clustering without a response. ``variables`` is ``tidy()`` and ``is_reversed``."""
     variables = (
         variables.assign(position=range(len(variables))).drop_duplicates("term").set_index("term")
     )
@@ -81,7 +81,7 @@ def summarise_clusters(
             **_chosen_cut(path),
         },
     )
-    is_reversed = (variables["weight"] < 0) & variables.index.isin(clusters["members"].explode())
+    is_reversed = variables["is_reversed"]
     shown = dict(itertools.islice(groups, max_rows))
     members = {
         k: abbreviated(as_ranges(each.index, each["position"]), 36) for k, each in shown.items()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.footing import Footing
+from scvstats._numerics.standardise import Standardised
 
 _BATCH_CELLS = 1_000_000  # Scratch space of 8 MB.
 
@@ -42,6 +44,25 @@ def pls_latents(columns: Floats, response: Floats, labels: Ints) -> Latents:
     if unrelated.any():
         weights[unrelated] = pca_latents(columns, response, labels).weights[unrelated]
     return _combine(columns, labels, weights)
+
+
+def loadings_of(footing: Footing, labels: Ints, latents: Latents) -> Floats:
+    """Each column's in its own units, such that the latent variables of ``guided`` have SD 1."""
+    lengths = _carried_to(footing.plain, footing, labels, latents).lengths
+    per_unit = latents.weights / footing.guided.lengths
+    return np.asarray(per_unit / lengths[labels] * np.sqrt(footing.data.n - 1))
+
+
+def as_terms(footing: Footing, labels: Ints, latents: Latents) -> Floats:
+    """The latent variables of ``guided`` as unit vectors among those that a model is fitted to."""
+    return _carried_to(footing.data, footing, labels, latents).axes
+
+
+def _carried_to(data: Standardised, footing: Footing, labels: Ints, latents: Latents) -> Latents:
+    """The same sums of the raw columns, as they stand in other coordinates."""
+    if data.columns is footing.guided.columns:
+        return latents
+    return _combine(data.columns, labels, latents.weights * data.lengths / footing.guided.lengths)
 
 
 def top_two_eigenvalues(columns: Floats, labels: Ints) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.clustering.latent import Latents
+from scvstats._numerics.clustering.latent import Latents, as_terms
 from scvstats._numerics.footing import Footing, joint_price
 from scvstats._numerics.forward import run_scan
 from scvstats._numerics.gram_schmidt import orthonormal
@@ -97,7 +97,7 @@ class Entrants:
         columns = data.columns if len(free) == p else data.columns[free]
         return cls(
             Candidates(
-                np.vstack([latents.axes[shared], columns, levels, *bases]),
+                np.vstack([as_terms(footing, labels, latents)[shared], columns, levels, *bases]),
                 n_single,
                 list(map(np.arange, edges[:-1], edges[1:])),
             ),

@@ -8,6 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.adjustment import holm
 from scvstats._numerics.parallel import Runner
+from scvstats._numerics.subjects import Subjects
 
 _BLOCK_CELLS = 120_000  # About 1 MB, which every permutation then reads from the cache.
 _LEAST_ROWS = 4  # The unbiased statistic divides by n - 3.
@@ -42,12 +43,19 @@ class _Distances:
 
 
 def screen(
-    x: Floats, y: Floats, are_scores: bool, has_classes: bool, n_permutations: int, runner: Runner
+    x: Floats,
+    y: Floats,
+    units: Subjects,
+    are_scores: bool,
+    has_classes: bool,
+    n_permutations: int,
+    runner: Runner,
 ) -> Dependence:
     """With no permutations, p-values are chi-square ones adjusted by Holm's method.
 
     With them, a column's adjusted p-value compares it with the largest statistic of each
     permutation (Westfall & Young), which allows for the correlation between columns.
+    Where the independent ``units`` are blocks of rows, they are permuted whole.
     """
     from scipy.special import chdtrc
 
@@ -60,7 +68,9 @@ def screen(
     blocks = [whole[start : start + step] for start in range(0, len(whole), step)] + list(
         np.flatnonzero(is_gappy)[:, None]
     )
-    task = partial(_screen_block, x, y, are_scores, _prepare(y, has_classes), n_permutations, seed)
+    task = partial(
+        _screen_block, x, y, units, are_scores, _prepare(y, has_classes), n_permutations, seed
+    )
     *found, maxima = zip(*runner.map(task, blocks, "columns"), strict=True)
     dcor, unbiased, reached = (
         np.concatenate(each)[np.concatenate(blocks).argsort()] for each in found
@@ -70,12 +80,27 @@ def screen(
         beaten = n_permutations - largest.searchsorted(counts * (unbiased - 1e-12))
         pvalues, adjusted = (1 + np.array([reached, beaten])) / (1 + n_permutations)
     else:  # Shen, Panda & Vogelstein (2022).
-        pvalues = chdtrc(1, (counts * unbiased + 1).clip(0))
+        # Blocks inflate the plain statistic, whose mean for independent rows is the bias.
+        bias, inflations = dcor**2 - unbiased, _inflations(x, y, units, has_classes)
+        deflated = (unbiased - bias * (inflations - 1)) / inflations
+        pvalues = chdtrc(1, (counts * deflated + 1).clip(0))
         adjusted = holm(pvalues)
     untestable = unbiased == 0
     return Dependence(
         dcor, unbiased, np.where(untestable, 1, pvalues), np.where(untestable, 1, adjusted), counts
     )
+
+
+def _inflations(x: Floats, y: Floats, units: Subjects, has_classes: bool) -> Floats | float:
+    """By which blocks of similar rows multiply each column's statistic."""
+    if not units.repeat:
+        return 1.0
+    responses = 1.0 * (y == np.unique(y)[:, None]) if has_classes else y[None]
+    of_x, of_y = (
+        units.correlations(np.nan_to_num(each - np.nanmean(each, axis=1, keepdims=True)))
+        for each in (x.T, responses)
+    )
+    return units.inflation(of_x, of_y.max())
 
 
 def _prepare(y: Floats, has_classes: bool) -> _Distances:
@@ -101,6 +126,7 @@ def _sort(values: Floats, are_scores: bool = False) -> tuple[Floats, Ints, Float
 def _screen_block(
     x: Floats,
     y: Floats,
+    units: Subjects,
     are_scores: bool,
     response: _Distances,
     n_permutations: int,
@@ -137,7 +163,7 @@ def _screen_block(
     rng = np.random.default_rng(seed)  # Every block must see the same permutations.
     counts, maxima = np.zeros(len(ordered), dtype=int), np.empty(n_permutations)
     for number in range(n_permutations):
-        rows = rng.permutation(len(x))
+        rows = units.permuted(rng)
         shuffled = correlations(
             response.permuted(rows if n == len(x) else rows[seen].argsort().argsort())
         )[1]

@@ -13,7 +13,7 @@ from scvstats._numerics.clustering.grouping import (
     own_rsquared,
     partition_of,
 )
-from scvstats._numerics.clustering.latent import Latents, pca_latents, pls_latents
+from scvstats._numerics.clustering.latent import Latents, loadings_of, pca_latents, pls_latents
 from scvstats._numerics.clustering.scan import Scan, scan_adaptively, scan_by_ebic
 from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Runner
@@ -101,7 +101,7 @@ class SCVFit:
 def fit_scv(footing: Footing, settings: SCVSettings, runner: Runner) -> SCVFit:
     """Cluster, scan, and fit the chosen terms."""
     partition = partition_of(footing, partial(settings.cluster, runner=runner))
-    columns, guide, labels = footing.data.columns, footing.guided.response, partition.labels
+    columns, guide, labels = footing.guided.columns, footing.guided.response, partition.labels
     principal = pca_latents(columns, guide, labels)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
     order: Ints = np.arange(len(principal.axes))
@@ -116,9 +116,11 @@ def fit_scv(footing: Footing, settings: SCVSettings, runner: Runner) -> SCVFit:
         scan = scan_by_ebic(footing, labels, latents)
         terms, model, _ = refit(footing, labels, latents, scan)
     order = by_relevance(footing.sample, labels, order)
-    numbers = order.argsort()
+    numbers, loadings = order.argsort(), loadings_of(footing, labels, latents)
     return SCVFit(
-        describe(footing.data, guide, partition, principal, latents).renumbered(order),
+        describe(guide, partition, principal, latents, footing.plain.means, loadings).renumbered(
+            order
+        ),
         replace(
             scan, clusters=numbers[scan.clusters], kept=np.unique(terms.steps[terms.steps >= 0])
         ),
@@ -129,7 +131,12 @@ def fit_scv(footing: Footing, settings: SCVSettings, runner: Runner) -> SCVFit:
 
 
 def describe(
-    data: Standardised, guide: Floats, partition: Partition, principal: Latents, latents: Latents
+    guide: Floats,
+    partition: Partition,
+    principal: Latents,
+    latents: Latents,
+    means: Floats,
+    loadings: Floats,
 ) -> Clustering:
     """``guide`` stands for the response."""
     labels = partition.labels
@@ -141,8 +148,8 @@ def describe(
         labels=labels,
         centres=centres,
         weights=latents.weights,
-        means=data.means,
-        loadings=latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths,
+        means=means,
+        loadings=loadings,
         own_rsquared=rsquared,
         is_principal=latents.weights == principal.weights,
         response_correlations=principal.axes @ guide,

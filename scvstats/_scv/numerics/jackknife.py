@@ -1,8 +1,11 @@
 """Whether a least-squares term is supported by more than a row or two."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from scvstats._arrays import Floats, Mask
+from scvstats._numerics.linearised import Linearised
 from scvstats._numerics.resample import Sample
 from scvstats._numerics.terms import TermModel
 
@@ -22,9 +25,9 @@ def fragile_term(
     doubtful = np.flatnonzero(open_to_doubt & (strengths < _LEAST_STRENGTH))
     if len(doubtful) == 0:
         return None
-    roots = np.sqrt(sample.row_weights)
-    z = np.column_stack([np.ones(len(roots)), model.scores(sample.x)]) * roots[:, None]
-    z, y = z / np.linalg.norm(z, axis=0), (sample.y - sample.shift) * roots
+    linear = sample.linearised(sample.shift)
+    z = np.vstack([linear.constant, linear.embed(model.scores(sample.x).T)]).T
+    z, y = z / np.linalg.norm(z, axis=0), linear.resid
     q, r = np.linalg.qr(z)
     errors = _left_out_errors(y - q @ (y @ q), np.einsum("ij,ij->i", q, q), np.linalg.norm(y))
     for term in doubtful[strengths[doubtful].argsort()]:
@@ -43,17 +46,27 @@ def fragile_term(
 
 def jackknife_tvalues(sample: Sample, model: TermModel, vectors: Floats) -> Floats:
     """Each effect over its standard error from leaving out each row in turn (HC3)."""
-    weights, y = sample.row_weights, sample.y - sample.shift - model.level
-    inverse, total = np.linalg.inv(np.linalg.qr(vectors.T, mode="r")), weights.sum()
-    length, variances = np.linalg.norm(y), np.zeros(len(inverse))
-    for start in range(0, len(y), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        scores, roots = model.scores(sample.x[part]), np.sqrt(weights[part])
-        orthonormal = scores @ inverse * roots[:, None]
-        leverages = weights[part] / total + np.einsum("ij,ij->i", orthonormal, orthonormal)
-        errors = _left_out_errors((y[part] - scores @ model.effects) * roots, leverages, length)
+    linear = sample.linearised(sample.shift + model.level)
+    inverse, constant = np.linalg.inv(np.linalg.qr(vectors.T, mode="r")), linear.constant
+    length, variances = np.linalg.norm(linear.resid), np.zeros(len(inverse))
+    for part, scores in _weighted_scores(sample, model, linear):
+        orthonormal = scores @ inverse
+        leverages = constant[part] ** 2 + np.einsum("ij,ij->i", orthonormal, orthonormal)
+        errors = _left_out_errors(linear.resid[part] - scores @ model.effects, leverages, length)
         variances += errors**2 @ (orthonormal @ inverse.T) ** 2
     return np.asarray(model.effects / np.sqrt(variances + 1e-300))
+
+
+def _weighted_scores(
+    sample: Sample, model: TermModel, linear: Linearised
+) -> Iterator[tuple[slice, Floats]]:
+    """The terms in the problem's coordinates, some rows at a time. Whitening needs all at once."""
+    if sample.correlation > 0:
+        yield slice(None), linear.embed(model.scores(sample.x).T).T
+        return
+    for start in range(0, len(sample.y), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        yield part, model.scores(sample.x[part]) * linear.roots[part, None]
 
 
 def _left_out_errors(resid: Floats, leverages: Floats, length: float | np.floating) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.clustering.latent import Latents
+from scvstats._numerics.clustering.latent import Latents, as_terms, loadings_of
 from scvstats._numerics.clustering.scan import Scan, variable_mixing
 from scvstats._numerics.footing import Footing
 from scvstats._numerics.gram_schmidt import independent
@@ -34,12 +34,13 @@ def swap_in(
     """
     terms, _, _, axes = _lay_out(footing, labels, principal, scan)
     stays = np.zeros(len(principal.axes), dtype=bool)
+    offered, own = as_terms(footing, labels, latents), axes.copy()
     allowed = footing.fit(axes)[2] + footing.price
     for position in np.flatnonzero(terms.variables < 0):
         cluster = terms.clusters[position]
-        axes[position] = latents.axes[cluster]
+        axes[position] = offered[cluster]
         if footing.fit(axes)[2] > allowed:
-            axes[position], stays[cluster] = principal.axes[cluster], True
+            axes[position], stays[cluster] = own[position], True
     if not stays.any():
         return latents
     return Latents(
@@ -103,7 +104,7 @@ def _lay_out(
         is_column, labels[variables * is_column], np.append(scan.clusters, 0)[steps]
     )
     loadings = mixing[variables.clip(0)].toarray()
-    per_sd = latents.weights / latents.lengths[labels] * np.sqrt(data.n - 1) / data.lengths
+    per_sd = loadings_of(footing, labels, latents)
     loadings[variables < 0] = (labels == clusters[variables < 0, None]) * per_sd
     used = np.flatnonzero(loadings.any(axis=0))
     axes = (loadings * data.lengths)[:, used] @ data.columns[used]

@@ -15,15 +15,23 @@ from scvstats._scv.numerics.fit import Clustering, SCVSettings, describe
 _COMPANIONS = 10  # Enough to show a factor's theme, and few enough to keep noise out of it.
 
 
-def cluster_without_response(footing: Footing, settings: SCVSettings, runner: Runner) -> Clustering:
-    """Largest first. A factor or spline takes part as its score that others follow best."""
+def cluster_without_response(
+    footing: Footing, scorings: list[Floats], settings: SCVSettings, runner: Runner
+) -> Clustering:
+    """Largest first. A factor or spline takes part as its score that others follow best.
+
+    For each unit, ``scorings`` has the combinations of its columns from which a score may be made.
+    """
     from scipy import sparse
 
     sample, data, p = footing.sample, footing.data, len(footing.data.columns)
     free = free_columns(sample)
     owners, mixing = np.empty(p, dtype=int), np.ones(p)
     owners[free] = np.arange(len(free))
-    bases = [orthonormal(data.columns[unit.columns]) for unit in sample.units]
+    bases = [
+        _basis(ways.T * data.lengths[unit.columns] @ data.columns[unit.columns])
+        for unit, ways in zip(sample.units, scorings, strict=True)
+    ]
     for number, unit in enumerate(sample.units):
         score = _best_score(
             bases[number], [data.columns[free], *bases[:number], *bases[number + 1 :]]
@@ -39,7 +47,8 @@ def cluster_without_response(footing: Footing, settings: SCVSettings, runner: Ru
         replace(scored, n=sample.subjects.effective_rows(vectors, data.n)), runner
     )
     principal = pca_latents(vectors, guide, partition.labels)
-    found = describe(scored, guide, partition, principal, principal)
+    loadings = principal.weights / principal.lengths[partition.labels] * np.sqrt(data.n - 1)
+    found = describe(guide, partition, principal, principal, scored.means, loadings)
     # Each component rises with most of its members, or else with its centre.
     votes = 2 * np.bincount(found.labels, np.sign(found.weights)) + np.sign(
         found.weights[found.centres]
@@ -58,8 +67,14 @@ def cluster_without_response(footing: Footing, settings: SCVSettings, runner: Ru
     ).renumbered(order)
 
 
+def _basis(vectors: Floats) -> Floats:
+    return orthonormal(vectors / np.linalg.norm(vectors, axis=1).max())
+
+
 def _best_score(basis: Floats, others: list[Floats]) -> Floats:
     """``others`` are the free columns, then a basis of each other unit."""
+    if len(basis) == 1:  # An ordered factor's only score, which must keep its direction.
+        return np.asarray(basis[0])
     overlaps = [each @ basis.T for each in others]
     strengths = np.concatenate(
         [

@@ -1,0 +1,53 @@
+"""How far the effects that a wide table's scan missed may have diluted an odds or hazard ratio.
+
+Leaving out a column that matters pulls every other log odds ratio toward 0, even if the two are
+unrelated, and likewise a log hazard ratio: they are not collapsible. No control mends that,
+since nothing is confounded, and tests of no effect stay valid. But an interval for the effect given
+all the columns then falls short. For normal columns, Stein's lemma makes the logistic slope
+
+    (1 - h) times the true one,
+
+where h is the share of the working residual's variance that the omitted columns explain. We
+estimate h as geneticists do a heritability: along a principal component of the columns with
+eigenvalue λ, the residual's variance is 1 - h + hλ. Applying this is ours.
+"""
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._inference.targets import Targets, chunks
+from scvstats._numerics.clustering.scan import free_columns
+from scvstats._numerics.gram_schmidt import orthonormal
+
+_SHARES = np.linspace(0, 0.7, 36)  # The prior is flat on these. A scan would not miss more.
+
+
+def dilution(targets: Targets, chosen: Ints) -> float:
+    """1 / (1 - h) at the posterior mean of h, for the model of the ``chosen`` atoms."""
+    basis = orthonormal(np.vstack([targets.constant, targets.atoms[chosen]]))
+    resid = targets.sandwich.response - basis @ targets.sandwich.response @ basis
+    spreads, squares = _along_components(targets, basis, resid)
+    spreads *= (len(resid) - len(basis)) / max(spreads.sum(), 1e-300)  # Now they average 1.
+    # The other components lie in rows with little weight, whose residuals are far from normal.
+    squares, spreads = squares[spreads > 1], spreads[spreads > 1]
+    variances = 1 + _SHARES[:, None] * (spreads - 1)
+    scale = np.mean(np.asarray(targets.sandwich.linear.variances))
+    deviances = np.sum(np.log(variances) + squares / scale / variances, axis=1)
+    share = np.average(_SHARES, weights=np.exp((deviances.min() - deviances) / 2))
+    return float(1 / (1 - share))
+
+
+def _along_components(targets: Targets, basis: Floats, resid: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues of what the basis leaves of the free columns, and the residual's squares."""
+    columns, n = free_columns(targets.sample), len(resid)
+    rests = (
+        each - each @ basis.T @ basis for each in map(targets.atoms.__getitem__, chunks(columns, n))
+    )
+    if len(columns) >= n:
+        spreads, axes = np.linalg.eigh(sum(rest.T @ rest for rest in rests))
+        squares = (resid @ axes) ** 2
+    else:
+        rest = np.vstack([np.empty((0, n)), *rests])
+        spreads, axes = np.linalg.eigh(rest @ rest.T)
+        squares = (rest @ resid @ axes) ** 2 / spreads.clip(1e-10)
+    return spreads[spreads > 1e-8], squares[spreads > 1e-8]
