@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import patsy
@@ -98,3 +100,21 @@ def test_later_changes_to_a_callers_list_do_not_move_predictions(table):
     built = design("y ~ I(a + shift[0])", table, caller={"shift": shift})
     shift[0] = 5
     assert_allclose(replay(built.blueprint, table)[0], built.x)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        scvstats.scv_gs,
+        partial(scvstats.scv_gs, average=True),
+        partial(scvstats.penalized, penalty="ridge", lambdas=0.01),
+    ],
+)
+def test_a_spike_within_every_columns_range_is_warned_of(method):
+    spectra = scvstats.datasets.load_tecator()
+    fit = method("fat ~ . - water - protein", spectra[:172])
+    fit.predict(spectra[:180])
+    spiked = spectra[172:175].copy()
+    spiked.loc[173, "x_042"] += 0.01
+    with pytest.warns(scvstats.ExtrapolationWarning, match=r"1 new rows \('173'\).*leverage"):
+        fit.predict(spiked)

@@ -201,3 +201,25 @@ def test_no_term_is_spent_on_one_outlier(table):
     data.loc[[3, 39], "y"] += 9
     selected = set(scvstats.scv_gs("y ~ . - g", data, threshold=1).selected)
     assert selected == {"a", "b"}
+
+
+@pytest.mark.parametrize("left", ["y", "I(y > 0)"])
+@pytest.mark.parametrize("method", [scvstats.scv_gs, scvstats.scv_lv, scvstats.penalized])
+def test_columns_are_clustered_on_what_a_kept_batch_leaves(method, left):
+    rng, batch = np.random.default_rng(0), np.arange(150) % 3
+    modules = rng.normal(size=(150, 3))
+    clean = modules.repeat(8, axis=1) + 0.5 * rng.normal(size=(150, 24))
+    y = 2 * modules[:, 0] + rng.normal(size=150)
+    fit, unshifted = (
+        method(
+            f"{left} ~ . - batch + C(batch)",
+            pd.DataFrame(x).assign(batch=batch, y=y),
+            keep="C(batch)",
+        )
+        for x in (clean + 3 * rng.normal(size=(3, 24))[batch], clean)
+    )
+    assert (fit.clusters.to_numpy() == fit.clusters.to_numpy()[::8].repeat(8)).all()
+    assert fit.cluster_pvalues[fit.clusters["0"]] < 1e-4
+    assert_allclose(fit.cluster_pvalues, unshifted.cluster_pvalues, rtol=0.2)
+    if method is not scvstats.penalized:
+        assert_allclose(fit.latent.std(), 1)
