@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+from functools import partial
 
 import numpy as np
 from measure import added_memory, in_new_process, seconds
@@ -25,8 +26,15 @@ def cross_validation(data):
     x, y = arrays(data)
     grid = scvstats.penalized("y ~ .", data).path.index.to_numpy()
     ours = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10))
-    peer = seconds(lambda: LassoCV(alphas=grid, cv=10, max_iter=10**6).fit(x, y), 3)
-    print(f"  penalized {ours:.3f} s; LassoCV {peer / ours:.1f} times that")
+    whole = seconds(lambda: scvstats.penalized("y ~ .", data, cv=10, lambdas=grid))
+    default, peer = (
+        seconds(partial(LassoCV(cv=10, max_iter=10**6, **options).fit, x, y), 1, warm_up=False)
+        for options in ({}, {"alphas": grid})
+    )
+    print(
+        f"  penalized {ours:.3f} s; LassoCV {default / ours:.1f} times that by default, and "
+        f"{peer / whole:.1f} times with both on the whole grid"
+    )
 
 
 def concave_paths(data):

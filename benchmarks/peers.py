@@ -1,7 +1,7 @@
 """cv.glmnet and adelie on the tables that we fit.
 
 adelie needs an environment of its own; set ADELIE_PYTHON to that interpreter. A peer that is not
-installed gives NaN.
+installed, or that runs past the limit, gives NaN.
 """
 
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-LIMIT = 40  # Seconds, after which a timed peer is stopped.
+LIMIT = 240  # Seconds, after which a timed peer is stopped.
 READ_IN_R = """
 suppressMessages({library(glmnet); library(survival)}); a <- commandArgs(TRUE); family <- a[1]
 read <- function(k) as.matrix(read.csv(a[k])); x <- read(2); y <- read(3)
@@ -21,7 +21,8 @@ y <- switch(family, cox = Surv(y[, 1], y[, 2]), multinomial = factor(y[, 1]), y[
 tuned <- function(x, y, ...) cv.glmnet(x, y, family = family, type.multinomial = "grouped", ...)
 """
 TIME_IN_R = """
-grid <- read(4)[, 1]; run <- function() system.time(tuned(x, y, lambda = grid))[["elapsed"]]
+grid <- if (length(a) > 3) read(4)[, 1]
+run <- function() system.time(tuned(x, y, lambda = grid))[["elapsed"]]
 first <- run(); cat(if (first > 3) first else median(replicate(3, run())))
 """
 PREDICT_IN_R = """
@@ -51,9 +52,10 @@ print(first_time if first_time > 3 else np.median([run() for _ in range(3)]))
 """
 
 
-def glmnet_seconds(family, x, y, grid):
-    """Of ten-fold cross-validation on our grid."""
-    return _run(_rscript(READ_IN_R + TIME_IN_R), family, x, y, grid, limit=LIMIT)[0]
+def glmnet_seconds(family, x, y, grid=None):
+    """Of ten-fold cross-validation, on its own default grid or on the one given."""
+    tables = (x, y) if grid is None else (x, y, grid)
+    return _run(_rscript(READ_IN_R + TIME_IN_R), family, *tables, limit=LIMIT)[0]
 
 
 def adelie_seconds(family, x, y, grid):
@@ -87,5 +89,6 @@ def _run(command, family, *tables, limit=None):
                 [*command, family, *files], env=environment, timeout=limit
             )
         except subprocess.TimeoutExpired:
-            return np.array([limit - 10.0])  # It took at least this, reading aside.
+            print(f"({Path(command[0]).name} was stopped after {limit} s)")
+            return np.array([np.nan])
     return np.array(output.split(), dtype=float)

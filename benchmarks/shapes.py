@@ -62,16 +62,18 @@ def problem(n, p, family="gaussian", correlation=0.7):
 
 
 def peers():
+    """Default call against default call, and then both sides scoring the whole of our grid."""
     for shape in [(100, 100), (2_000, 500), (200, 5_000), (5_000, 200)]:
         for family in FAMILIES:
             formula, data = problem(*shape, family)
             fit = partial(scvstats.penalized, formula, data, family=family)
-            ours, x, y = seconds(fit, 3), data.iloc[:, : shape[1]], data.iloc[:, shape[1] :]
-            grid = fit().path.index.to_numpy()
+            x, y, grid = data.iloc[:, : shape[1]], data.iloc[:, shape[1] :], fit().path.index
+            default = glmnet_seconds(family, x, y) / seconds(fit, 3)
+            whole = seconds(partial(fit, lambdas=grid), 3 if x.size < 1e6 else 1, warm_up=False)
             glmnet, adelie = (peer(family, x, y, grid) for peer in (glmnet_seconds, adelie_seconds))
             print(
-                f"{shape} {family}: {ours:.3f} s; cv.glmnet {glmnet / ours:.1f} times that; "
-                f"adelie {adelie / ours:.1f}",
+                f"{shape} {family}: by default cv.glmnet takes {default:.1f} times as long; on the "
+                f"whole grid {glmnet / whole:.1f}, and adelie {adelie / whole:.1f}",
                 flush=True,
             )
 
