@@ -78,7 +78,9 @@ def prepare(needs: Needs, arguments: Mapping[str, Any]) -> Prepared:
         },
     )
     give_warnings(design.warnings)
-    sample = _with_dependence(_sample_of(design, given), design)
+    sample = _sample_of(design, given)
+    if "groups" in given or needs.response != "none":  # Otherwise nothing is tested or resampled.
+        sample = _with_dependence(sample, design)
     notes = [*design.notes, *_how_rows_count(sample, given)]
     return Prepared(replace(design, notes=notes), sample, runner)
 

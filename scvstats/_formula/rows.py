@@ -15,6 +15,8 @@ from scvstats._formula.wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
 MIN_ROWS = 5  # With fewer, the selection criteria have no room for a single term.
+_LOPSIDED = 0.5  # A difference between the shares of rows with gaps, which chance seldom gives.
+_BIASED = "The gaps seem to follow the outcome, which can bias the fit."
 
 
 class Rows:
@@ -59,11 +61,16 @@ class Rows:
             if passed_over
             else "Numbers were filled in from the columns that follow them most closely"
         )
-        if counts:
-            self.notes.append(
-                f"{counts.total():,} cells are missing, in {worst(counts)}. {done}, and a factor's "
-                "gaps count as a level."
-            )
+        if not counts:
+            return
+        note = (
+            f"{counts.total():,} cells are missing, in {worst(counts)}. {done}, and a factor's "
+            "gaps count as a level."
+        )
+        incomplete = np.logical_or.reduce([gaps[name][self.kept] for name in counts])
+        if self._follows_outcome(incomplete):
+            note += f" The rows with gaps hold {self._kinds_in(incomplete)}. {_BIASED}"
+        self.notes.append(note)
 
     def drop(self, gaps: dict[str, Mask], cause: str) -> Mask | slice:
         """Drop the rows in which anything named is missing; return an index of the others."""
@@ -79,22 +86,31 @@ class Rows:
                 f"{loss}, and a fit needs at least {MIN_ROWS} complete rows. Fill them in, or "
                 "leave the worst columns out of the formula."
             )
-        self.notes.append(f"{loss}. Those rows were dropped.{self._kinds_lost(~complete)}")
+        note = f"{loss}. Those rows were dropped."
+        if kinds := self._kinds_in(~complete):
+            note += f" They hold {kinds}."
+        self.notes.append(f"{note} {_BIASED}" if self._follows_outcome(~complete) else note)
         self.kept = self.kept[complete]
         return complete
 
     def _kinds(self) -> dict[str, Mask]:
         return {name: kind[self.kept] for name, kind in self._read_kinds().items()}
 
-    def _kinds_lost(self, dropped: Mask) -> str:
-        """A sentence on the three kinds of outcome that lose the largest share of their rows."""
-        hit = {name: dropped[kind] for name, kind in self._kinds().items() if dropped[kind].any()}
+    def _kinds_in(self, rows: Mask) -> str:
+        """The three kinds of outcome that have the largest share of their rows among these."""
+        hit = {name: rows[kind] for name, kind in self._kinds().items() if rows[kind].any()}
         names = sorted(hit, key=lambda name: -hit[name].mean())[:3]
-        parts = [f"{hit[name].sum():,} of the {len(hit[name]):,} {name}" for name in names]
-        text = f" They hold {' and '.join(parts)}." if parts else ""
-        if names and hit[names[0]].mean() > max(1 / 2, dropped.mean()):
-            text += " The gaps seem to follow the outcome, which can bias the fit."
-        return text
+        return " and ".join(
+            f"{hit[name].sum():,} of the {len(hit[name]):,} {name}" for name in names
+        )
+
+    def _follows_outcome(self, rows: Mask) -> bool:
+        """Whether these rows hold far more of one kind of outcome than of the others."""
+        return any(
+            rows[kind].mean() - rows[~kind].mean() > _LOPSIDED
+            for kind in self._kinds().values()
+            if MIN_ROWS <= kind.sum() <= len(kind) - MIN_ROWS
+        )
 
 
 def worst(counts: Counter[str]) -> str:

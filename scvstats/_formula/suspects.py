@@ -79,18 +79,19 @@ def refuse_rows_of_text(table: Table, names: list[str]) -> None:
     columns_by_rows: dict[tuple[int, ...], list[str]] = {}
     for name in names:
         if (column := table.column(name)).dtype == object:
-            is_number = pd.to_numeric(column, errors="coerce").notna()
-            rows = np.flatnonzero(column.notna() & ~is_number)
-            if 0 < len(rows) <= _MOST_STRAY_ROWS < is_number.sum():
+            distinct = pd.Series(column.dropna().unique(), dtype=object)
+            texts = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
+            rows = np.flatnonzero(column.isin(texts))
+            if 0 < len(rows) <= _MOST_STRAY_ROWS < column.count() - len(rows):
                 columns_by_rows.setdefault(tuple(rows.tolist()), []).append(name)
     for stray, spoilt in columns_by_rows.items():
-        if len(spoilt) > max(len(names) / 2, 2):
+        if len(spoilt) > max(sum(map(len, columns_by_rows.values())) / 2, 1):
             labels = listing([str(table.index[row]) for row in stray])
             raise ScvstatsError(
                 f"{len(spoilt):,} columns hold numbers but for text in row {labels}, such as "
-                f"{table.column(spoilt[0])[stray[0]]!r} in {spoilt[0]!r}. Skip that when reading "
-                f"the file, or drop it with data.drop(data.index[{list(stray)}]) and convert the "
-                "columns with pd.to_numeric."
+                f"{table.column(spoilt[0])[stray[0]]!r} in {spoilt[0]!r}. Read the file again with "
+                f"skiprows= or na_values=, or drop it with data.drop(data.index[{list(stray)}]) "
+                "and convert the columns with pd.to_numeric."
             )
 
 

@@ -89,14 +89,19 @@ def read_variables(
     defined = rows.drop(undefined, "NaN made by a transform, such as the log of a negative number")
 
     for number, (factor, draft) in enumerate(zip(factors, drafts, strict=True)):
+        used = defined
+        if draft.states and len(rows.kept) < len(draft.undefined):
+            # A mean that held a dropped row would give it back, beside the mean of the others.
+            again = _draft(factor, table, rows.kept, variables)
+            draft, used = (draft, defined) if again.undefined.any() else (again, slice(None))
         value, name = draft.value, label_of(factor)
         if not isinstance(value, Categorised):
-            variables.values.append(value[defined])
+            variables.values.append(value[used])
             variables.fitted.append(
                 Variable(factor, None, value.shape[1], draft.states, draft.is_rowwise)
             )
             continue
-        labels = value.values[defined]
+        labels = value.values[used]
         levels = find_levels(replace(value, values=labels), name)
         if labels.isna().any() and needs.factors != "codes" and MISSING not in levels:
             levels.append(MISSING)

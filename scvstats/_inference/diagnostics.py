@@ -72,7 +72,12 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
     dispersion = float(
         np.sum(resid**2) / weights.sum() / max(1 - (df_model + 1) / len(y), 1 / len(y))
     )
+    mean_weight = 1.0 if sample.weights is None else float(sample.weights.mean())
     deviance, null_deviance = deviances(sample, np.array([eta, null])).tolist()
+    if sample.correlation > 0:  # Rows count as they did in the fit.
+        linear = sample.linearised(eta[0])
+        errors = linear.resid, linear.embed(y - sample.shift, sample.intercept)
+        deviance, null_deviance = (mean_weight * (e @ e) / weights.mean() for e in errors)
     saturated = 0.0
     if not family.has_intercept:  # A partial likelihood is reported whole, as R's coxph does.
         saturated = family.likelihood(
@@ -84,7 +89,7 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
     return Diagnostics(
         deviance=deviance + saturated,
         null_deviance=null_deviance + saturated,
-        mean_weight=1.0 if sample.weights is None else float(sample.weights.mean()),
+        mean_weight=mean_weight,
         dispersion=dispersion,
         concordance=float(concordance),
         counts=none if strata is None else np.bincount(strata, minlength=2),

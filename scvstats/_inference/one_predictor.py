@@ -104,6 +104,14 @@ class _WorkingModel:
     base: Anchor | None
     is_full: bool
 
+    @classmethod
+    def of(
+        cls, sample: Sample, parts: _Components, atoms: Ints, is_full: bool = False
+    ) -> "_WorkingModel":
+        """The model of these atoms."""
+        base = None if sample.family.is_linear else anchor(sample, parts.terms(sample, atoms))
+        return cls(atoms, base, is_full)
+
 
 def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) -> Analysis:
     """Components rise with the response, or with those whose weights are ``guide``."""
@@ -115,8 +123,14 @@ def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) 
     del footing, data  # A tall table's copies are what takes memory.
     model = _working_model(sample, parts, usable, least_eigenvalue)
 
-    targets, level = _targets(sample, model, parts, usable, n)
+    # By itself, a column is judged where the model has only the kept terms.
+    targets, level = _targets(
+        sample, _WorkingModel.of(sample, parts, sample.kept), parts, usable, n
+    )
     marginal, diluted = marginal_pvalues(targets), 1.0
+    if model.base is not None:
+        del targets
+        targets, level = _targets(sample, model, parts, usable, n)
     if model.is_full:
         findings, resid = by_full_model(targets)
         variables_beside: Any = partial(_other_columns, targets, parts)
@@ -166,20 +180,15 @@ def _working_model(
     sample: Sample, parts: _Components, usable: Mask, least_eigenvalue: float
 ) -> _WorkingModel:
     """The model of every column where the rows can bear it, and otherwise the scan's."""
-
-    def fitted(atoms: Ints, is_full: bool) -> _WorkingModel:
-        base = None if sample.family.is_linear else anchor(sample, parts.terms(sample, atoms))
-        return _WorkingModel(atoms, base, is_full)
-
     if least_eigenvalue > _COLLINEAR:
-        full = fitted(np.flatnonzero(usable), True)
+        full = _WorkingModel.of(sample, parts, np.flatnonzero(usable), is_full=True)
         if full.base is None or not sample.family.separates or least_eigenvalue > _RIVALS:
             return full
         # Rows that are fitted almost perfectly cannot tell rivals apart. An even chance weighs 1/4.
         if 4 * np.sum(full.base.linear.roots**2) >= ROWS_PER_COEFFICIENT * (usable.sum() + 1):
             return full
         del full
-    return fitted(_scanned_atoms(Footing.of(sample), parts), False)
+    return _WorkingModel.of(sample, parts, _scanned_atoms(Footing.of(sample), parts))
 
 
 def _score_variance(targets: Targets, model: _WorkingModel) -> float:

@@ -11,7 +11,7 @@ ratio has the controls of Wald's test, and is divided by what robust errors add 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -23,8 +23,9 @@ from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.likelihood_fit import fit_likelihood
 from scvstats._numerics.resample import Sample
 
-_SIGNIFICANT = 1.96**2  # A smaller drop in deviance confirms nothing, so Wald's test may stay.
-_MOST_PROFILED = 20  # Each takes tens of fits. Any weaker ones keep Wald's test, which is cautious.
+# A profile takes tens of fits, so only the strongest terms get one: as many as this much work, in
+# rows times terms squared, allows within these limits. The others keep Wald's cautious test.
+_WORK, _FEWEST, _MOST = 1e9, 2, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,8 +139,9 @@ def mend_separation(
         spread = float(np.sqrt(np.average(values**2, weights=sample.row_weights)))
         return Profile.of(sample, values / spread, variables_beside(atom, whole_cluster)), spread
 
+    most = int(np.clip(_WORK / (len(sample.y) * len(fitted) ** 2 + 1), _FEWEST, _MOST))
     done: set[int] = set()
-    for atom, needed in _suspects(targets, base, fitted, values_of):
+    for atom, needed in _suspects(targets, base, fitted, values_of)[: 2 * most]:
         cluster = int(targets.owners[atom])
         # A factor is tried by its levels, since its columns depend on its coding.
         rivals = targets.levels(cluster)
@@ -148,7 +150,7 @@ def mend_separation(
             least = np.fmin(findings.separation_pvalues[cluster], ratio.pvalue * len(rivals))
             findings.separation_pvalues[cluster] = least
         for effect in _effects_through(targets, atom):
-            if effect not in done and len(done) < _MOST_PROFILED:
+            if effect not in done and len(done) < most:
                 done.add(effect)
                 ratio, spread = profile(effect, False)
                 if ratio.drop > needed:
@@ -159,26 +161,37 @@ def _suspects(
     targets: Targets, base: Anchor, fitted: Ints, values_of: Callable[[Ints], Floats]
 ) -> list[tuple[int, float]]:
     """Atoms that may separate, the strongest first, each with the drop in deviance it needs."""
+    from scipy.special import chdtri
+
     sample, fit, owners = targets.sample, base.fit, targets.owners[fitted]
     eta, deviance = fit.eta[0], sample.likelihood.at(fit.eta)[0]
-    decisive = max(deviance, _SIGNIFICANT) if sample.family.separates else np.inf
 
     def drop_without(terms: Mask) -> float:
         """Taking terms out of the fit without a refit overstates their drop, and costs little."""
         return sample.likelihood.at(fit.eta - fit.slopes[terms].T @ fit.terms[terms])[0] - deviance
 
+    of_cluster = cache(lambda cluster: drop_without(owners == cluster))
+
     levels = targets.n_effects + np.flatnonzero(
         np.isin(targets.owners[targets.n_effects :], owners)
     )
-    found = []
-    for part in chunks(np.union1d(fitted, levels), len(eta)):
-        variables = values_of(part)
-        bars = np.where(sample.family.separated_by(sample.y, variables), _SIGNIFICANT, decisive)
-        for atom, values, bar in zip(part.tolist(), variables, bars, strict=True):
-            parts = fitted == atom, owners == targets.owners[atom]
-            if bar < np.inf and values.any() and max(map(drop_without, parts)) > bar:
-                found.append((abs(eta @ values) / np.linalg.norm(values), atom, bar))
-    return [(atom, bar) for _, atom, bar in sorted(found, reverse=True)[:_MOST_PROFILED]]
+    atoms = np.union1d(fitted, levels)
+    separates, strengths = np.zeros(len(atoms), dtype=bool), np.zeros(len(atoms))
+    for part in chunks(np.arange(len(atoms)), len(eta)):
+        values = values_of(atoms[part])
+        separates[part] = sample.family.separated_by(sample.y, values)
+        strengths[part] = np.abs(values @ eta) / (np.linalg.norm(values, axis=1) + 1e-300)
+    # A drop that the best of them would reach by chance confirms nothing, so Wald's test may stay.
+    chance = float(chdtri(1, 0.05 / max(separates.sum(), 1)))
+    bars = np.where(separates, chance, max(deviance, chance) if sample.family.separates else np.inf)
+    suspects = []
+    for k in np.argsort(-strengths):
+        atom, bar = int(atoms[k]), float(bars[k])
+        if bar == np.inf or strengths[k] == 0:
+            continue
+        if of_cluster(targets.owners[atom]) > bar or drop_without(fitted == atom) > bar:
+            suspects.append((atom, bar))
+    return suspects
 
 
 def _effects_through(targets: Targets, atom: int) -> list[int]:

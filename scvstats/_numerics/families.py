@@ -274,7 +274,8 @@ class Cox(Family):
         """The times of events, and the cumulative hazard there at a linear predictor of 0."""
         times = np.unique(y[:, 0])
         steps = self.likelihood(y, weights).at(eta)[2][5, : len(times)] * np.exp(-eta.max())
-        return times[steps > 0], steps.cumsum()[steps > 0]
+        has_event = np.isin(times, y[y[:, 1] == 1, 0])
+        return times[has_event], steps.cumsum()[has_event]
 
 
 FAMILIES: dict[str, Any] = {

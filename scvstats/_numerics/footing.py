@@ -106,14 +106,16 @@ class Footing:
         """The correlation of two residuals of one subject.
 
         A few subjects or blocks are soon fitted by chance, and each such term hides more of the
-        likeness that it should be discounted for. So that of the kept terms' model is a floor,
-        except in least squares on subjects, whose rows have been whitened.
+        likeness that it should be discounted for. So a series keeps that of the kept terms' model.
+        A likelihood's subjects keep its square, which leaves room for real effects between them
+        unless the outcome is the subject's own. Least squares has whitened its subjects already.
         """
         sample = self.sample
         found = float(sample.subjects.correlations(resid).mean())
         if not sample.subjects.repeat or (sample.family.is_linear and not sample.is_series):
             return found
-        return max(found, float(sample.subjects.correlations(self.guided.response)))
+        at_first = float(sample.subjects.correlations(self.guided.response))
+        return max(found, at_first if sample.is_series else at_first**2)
 
     def linear_evidence(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
         """``evidence`` for least squares, where the directions have these ``effects``."""

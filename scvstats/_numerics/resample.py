@@ -48,9 +48,11 @@ class Unit:
 
     def level_of_rows(self, x: Floats) -> Ints:
         """Each row's level. Where a number multiplies the levels, its zeros get the first."""
-        values = self.levels.T @ x.T[self.span]
+        from scipy.sparse import csr_array
+
+        values = csr_array(self.levels.T) @ x.T[self.span]
         low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
-        if np.allclose((values - low) * (values - high), 0):  # Indicators, less their constants.
+        if np.allclose(high - low, 1):  # Indicators, less their constants.
             values -= low
         return np.asarray(np.abs(values).argmax(axis=0))
 

@@ -47,6 +47,9 @@ class Contrasts:
         df = np.where(involved & ~np.isnan(each.df), each.df, np.inf).min(axis=1)
         stretch = np.where(involved.sum(axis=1) == 1, matrix @ each.stretch, 0)
 
+        # A diluted estimate agrees with any value that dilution could have shrunk to it.
+        dilutions = np.max(involved * each.dilutions, axis=1, initial=1)
+        wanted = np.clip(values, *np.sort([wanted, wanted / dilutions], axis=0))
         # Toward its stretch, an interval reaches further in the same number of standard errors.
         further = np.where(stretch * (wanted - values) > 0, np.abs(stretch) / stdtrit(df, 0.975), 0)
         tvalues = (values - wanted) / np.where(
@@ -55,7 +58,6 @@ class Contrasts:
         own = pvalues[involved.argmax(axis=1)].clip(1e-300)
         is_own = (stretch != 0) & (wanted == 0) & ~np.isnan(own)
         tvalues = np.where(is_own, np.copysign(stdtrit(df, own / 2), values), tvalues)
-        dilutions = np.max(involved * each.dilutions, axis=1, initial=1)
         return cls(values, tvalues, root, is_known, df, stretch, dilutions)
 
     @property

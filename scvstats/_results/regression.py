@@ -76,7 +76,10 @@ class RegressionResults(Effects):
 
     @property
     def deviance(self) -> float:
-        """On the rows used: the RSS for the Gaussian, and -2 ln(partial likelihood) for Cox."""
+        """On the rows used: the RSS for the Gaussian, and -2 ln(partial likelihood) for Cox.
+
+        With ``groups`` the RSS weighs the rows as the fit did.
+        """
         return self._diagnostics.deviance
 
     @property

@@ -86,7 +86,7 @@ def test_a_forward_splitter_trains_only_on_the_past(data, as_pairs):
     errors = compare({"ours": unpenalised, "theirs": ols}, "y ~ .", data, cv=cv).table.error
     assert_allclose(errors**2, np.mean(squares))
     assert scvstats.csuv("y ~ .", data, splits=cv).frequencies["a"] == 1
-    assert scvstats.shrunken_centroids("I(y > 5) ~ .", data, cv=cv).confusion.sum(axis=None) == 80
+    assert scvstats.shrunken_centroids("I(y > 5) ~ .", data, cv=cv).confusion.to_numpy().sum() == 80
 
 
 def test_a_splitter_must_keep_subjects_whole(data):

@@ -98,7 +98,7 @@ def test_an_event_with_no_one_to_compare_is_refused(followed):
 )
 def test_gaps_are_filled_where_dropping_would_lose_the_outcome(followed, left, family, kind):
     data = followed.assign(rare=followed.index < 15, b=followed.b.mask(followed.index < 12))
-    with pytest.warns(scvstats.MissingDataWarning, match="filled"):
+    with pytest.warns(scvstats.MissingDataWarning, match=f"filled.*12 of the 15 {kind}.*bias"):
         assert scvstats.scv_gs(f"{left} ~ b", data, family=family).nobs == 60
     with pytest.warns(scvstats.MissingDataWarning, match=f"12 of the 15 {kind}.*bias"):
         scvstats.scv_gs(f"{left} ~ b", data, family=family, missing="drop")

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import scvstats
+from scvstats._numerics.subjects import Subjects
 
 
 def dropout():
@@ -33,6 +34,7 @@ def dropout():
 def test_a_trend_within_subjects_survives_dropout(method, right):
     fit = method(f"y ~ {right}", dropout(), groups="id")
     assert fit.params["year"] == pytest.approx(0.2, abs=0.025)
+    assert fit.rsquared > 0.4
 
 
 def test_repeated_scans_of_one_sample_still_predict_its_value():
@@ -61,7 +63,7 @@ def test_an_outcome_of_whole_subjects_confirms_no_noise(left):
 def series(seed, n=200, p=8, memory=0.8):
     steps = np.random.default_rng(seed).normal(size=(n + 50, p + 1))
     values = lfilter([1], [1, -memory], steps, axis=0)[50:]
-    frame = pd.DataFrame(values, pd.date_range("1990", periods=n, freq="MS")).add_prefix("x")
+    frame = pd.DataFrame(values, pd.date_range("1990", periods=n, freq="D")).add_prefix("x")
     return frame.rename(columns={"x0": "y"})
 
 
@@ -85,7 +87,7 @@ def test_a_scan_that_fits_a_short_wide_series_by_chance_seldom_hides_its_memory(
 @pytest.mark.parametrize(
     "index",
     [
-        lambda dates: dates.to_period("M"),
+        lambda dates: dates.to_period("D"),
         lambda dates: pd.Index(dates.date),
         lambda dates: dates.strftime("%Y-%m-%d"),
         lambda dates: pd.MultiIndex.from_arrays([["site"] * len(dates), dates]),
@@ -130,3 +132,13 @@ def test_a_graph_of_unrelated_series_has_few_edges():
 
     tables = [series(seed) for seed in range(8)]
     assert 3 * count(tables) < count(each.reset_index(drop=True) for each in tables)
+
+
+def test_blocks_inflate_a_covariance_about_as_theory_says():
+    """For two series with the memory m, the variance grows by (1 + m²) / (1 - m²)."""
+    blocks = Subjects(np.arange(3000) // 20, 3000, are_blocks=True)
+    for memory in (0.5, 0.8):
+        pair = series(0, 3000, 1, memory).to_numpy().T
+        alike = blocks.correlations(pair)
+        wanted = (1 + memory**2) / (1 - memory**2)
+        assert blocks.inflation(*alike) == pytest.approx(wanted, rel=0.15)

@@ -57,11 +57,22 @@ def test_a_null_factor_with_a_rare_level_is_rejected_one_time_in_twenty():
 
 
 def test_one_surprising_outcome_in_a_level_of_its_own_counts_for_no_more_than_its_chance():
-    rng, data = table(150, 80)
-    data["y"] = rng.logistic(size=150) < 2.5 * data.x0
-    data["g"] = np.resize([*"ab"], 150)
-    data.loc[data.x0.idxmin(), ["y", "g"]] = True, "z"
-    assert scvstats.scv_gs("y ~ .", data).term_pvalues["g"] > np.exp(2.5 * data.x0.min())
+    for seed in range(10):
+        rng, data = table(150, 60, seed)
+        data = data.assign(y=rng.logistic(size=150) < 2.5 * data.x0, g=np.resize([*"ab"], 150))
+        data.loc[0, ["x0", "y", "g"]] = -1.6, True, "z"
+        assert scvstats.scv_gs("y ~ .", data).term_pvalues["g"] > np.exp(2.5 * -1.6)
+
+
+def test_more_levels_than_subjects_are_still_tested_together():
+    rng, subjects, levels = np.random.default_rng(0), np.arange(240) // 20, np.arange(240) % 20
+    data = pd.DataFrame({"g": levels, "y": rng.normal(size=20)[levels] + rng.normal(size=240)})
+    one, other = (
+        scvstats.scv_gs(f"y ~ {term}", data, groups=subjects).term_pvalues.item()
+        for term in ("C(g)", "relevel(g, '7')")
+    )
+    assert one == pytest.approx(other)
+    assert one < 0.01
 
 
 def test_a_factor_of_many_small_levels_has_a_test_of_its_own():

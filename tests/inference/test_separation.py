@@ -92,3 +92,10 @@ def test_the_stand_in_leaves_an_ordinary_strong_effect_alone():
     rng, data = noise(300, 3)
     effects = scvstats.scv_gs("y ~ .", data.assign(y=rng.logistic(size=300) < 2 * data.x0)).effects
     assert_allclose(effects.upper - effects.estimate, effects.estimate - effects.lower)
+
+
+def test_a_few_heavy_rows_that_separate_prove_little():
+    """Three failures in a row happen one time in eight, whatever they weigh."""
+    rows = np.arange(200)
+    data = pd.DataFrame({"x": 1 * (rows < 3), "y": (rows >= 3) & (rows % 2 == 0)})
+    assert scvstats.scv_gs("y ~ x", data, weights=1 + 7 * data.x).pvalues["x"] > 0.02

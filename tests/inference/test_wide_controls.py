@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn.datasets import load_breast_cancer
 
 import scvstats
 
@@ -93,3 +94,12 @@ def test_a_wide_logistic_fit_confirms_no_stand_in_and_covers_diluted_effects():
     assert np.mean(covered) > 0.88
     assert ((own.lower * own.upper > 0) == (own.pvalue < 0.05)).all()
     assert_allclose(fit.t_test("x7 = 0").conf_int()[0], fit.conf_int().loc["x7"])
+    for end in fit.conf_int().loc["x7"]:
+        assert fit.t_test(f"x7 = {end}").pvalue == pytest.approx(0.05)
+
+
+def test_the_whole_model_is_tested_where_it_has_no_terms():
+    """Given the scan's terms, near-copies say little. By themselves they leave no doubt."""
+    assert (
+        scvstats.scv_gs("target ~ .", load_breast_cancer(as_frame=True).frame).model_pvalue < 1e-20
+    )

@@ -25,8 +25,8 @@ def patients():
     return pd.DataFrame({"age": age, "time": rng.exponential(np.exp((60 - age) / 8)), "event": 1})
 
 
-@pytest.mark.parametrize(("groups", "least"), [(None, 5), (np.arange(63) // 3, 5)])
-def test_a_baseline_is_exact_only_after_each_five_subjects(patients, stripped, groups, least):
+@pytest.mark.parametrize("groups", [None, np.arange(63) // 3])
+def test_a_baseline_is_exact_only_after_each_five_subjects(patients, stripped, groups):
     patients = patients.sort_values("time")
     fit = scvstats.scv_gs("Surv(time, event) ~ age", patients, groups=groups, keep="age")
     exact, coarse, again = (
@@ -37,7 +37,7 @@ def test_a_baseline_is_exact_only_after_each_five_subjects(patients, stripped, g
     subjects = np.split(np.arange(63) if groups is None else groups, ends[:-1] + 1)
     assert ends[-1] == 62
     assert len(ends) >= 4
-    assert min(len(set(each)) for each in subjects) >= least
+    assert min(len(set(each)) for each in subjects) >= 5
     assert len(np.unique(np.diff(coarse, prepend=0).round(9))) == len(ends)
     assert_allclose(again, coarse)
 
@@ -78,3 +78,12 @@ def test_an_influential_row_is_counted_but_not_placed(table, stripped):
     loaded = stripped(scvstats.scv_gs("y ~ .", table, keep="a"))
     assert "1 row moves the fit" in loaded.summary().extra_txt
     assert 41 not in [*loaded._diagnostics.influential, *loaded._diagnostics.far_cells.flat]
+
+
+@pytest.mark.filterwarnings("ignore::scvstats.MissingDataWarning")
+def test_a_transform_learns_nothing_from_a_row_that_another_drops(table):
+    fit = scvstats.scv_gs(
+        "y ~ center(b) + log(a)", table.assign(a=table.a.mask(table.index == 3, -1))
+    )
+    assert fit.nobs == 59
+    assert fit.training.sample.x[:, 0].mean() == pytest.approx(0, abs=1e-14)
