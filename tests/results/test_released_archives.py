@@ -24,6 +24,8 @@ def answer(fit, name):
     value, new = getattr(fit, name), pd.read_csv(FOLDER / "input.csv").head(3)
     if name in ("conf_int", "cov_params"):
         return value()
+    if name == "predict_survival":
+        return value(new, [1, 3, 6])
     if name == "get_prediction":
         return value(new).summary_frame()
     return value(new) if callable(value) else value
