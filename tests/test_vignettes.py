@@ -30,4 +30,6 @@ def test_scv_ncaa(run, ncaa_path):
 
 
 def test_smocl_batting(run, batting_path):
-    assert "paper: strikeout, power, hard; Spearman 0.68" in run("smocl_batting", batting_path)
+    printed = run("smocl_batting", batting_path)
+    assert "paper: strikeout, power, hard; Spearman 0.68" in printed
+    assert "adaptive: power, velocity, hard; Spearman 0.68" in printed

@@ -75,19 +75,21 @@ def scv_gs(
         ``"auto"`` is Cox for ``Surv(time, event)``, binomial for two levels or zeros and ones,
         multinomial for more levels in no order, and otherwise Gaussian. It never guesses counts.
     weights : str or array, optional
-        Each row's weight; only their ratios matter. A column named here is left out of ``.``.
+        Each row's weight. Only their ratios matter, unless they are the trials of a share or the
+        exposure of a rate. A column named here is left out of ``.``.
     ties : {"efron", "breslow"}
         The rule for tied survival times.
     keep : str or list of str, optional
-        Terms that are in every model and in no cluster, such as age and sex.
+        Terms that are in every model and in no cluster, such as age and sex. The others are
+        clustered on what these leave of them.
     gaussianize : bool
         Replace numeric predictors by their normal scores, at fit and in prediction.
     groups : str or array, optional
-        Each row's subject, for rows that are not independent. A column named here is left out
-        of ``.``.
+        Each row's subject, for rows that are not independent. A Gaussian fit weighs them as a
+        random intercept does. A column named here is left out of ``.``.
     missing : {"auto", "drop", "impute", "raise"}
-        ``"auto"`` drops incomplete rows if that keeps half of those with a response, and otherwise
-        fills the predictors' gaps from the columns that follow them most closely.
+        ``"auto"`` drops incomplete rows if that keeps half of the rows and of each kind of outcome,
+        and otherwise fills the predictors' gaps from the columns that follow them most closely.
     rng : int, Generator or None
         Seeds folds, splits and averaging. Tests, intervals and the plain fit are not random.
     n_jobs : int, optional
