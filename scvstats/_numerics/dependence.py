@@ -3,10 +3,10 @@
 The residuals need a model, and choosing one needs to know which rows are independent. So each is
 learnt twice: from what the kept terms leave, and then from the model chosen with that first answer.
 
-Rows in time order are cut into blocks of adjacent times, which then count as subjects do.
-With T times and an integrated autocorrelation time τ, the series is
-worth T / τ independent rows. Long blocks are more nearly independent and many blocks give more
-degrees of freedom, so we take 2 sqrt(T / τ) of them.
+Rows in time order are cut into blocks of adjacent times, which then count as subjects do. With T
+times and an integrated autocorrelation time τ, the series is worth T / τ independent rows. Long
+blocks are more nearly independent and many blocks give more degrees of freedom, so we take
+2 sqrt(T / τ) of them.
 """
 
 from dataclasses import replace

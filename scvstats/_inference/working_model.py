@@ -1,0 +1,88 @@
+"""The model that every test starts from: of all the columns, or of what the scan finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scvstats._arrays import Ints, Mask
+from scvstats._inference.anchor import Anchor, anchor
+from scvstats._inference.components import Components
+from scvstats._numerics.clustering.latent import pca_latents
+from scvstats._numerics.clustering.scan import scan_adaptively
+from scvstats._numerics.dependence import ROWS_PER_COEFFICIENT
+from scvstats._numerics.footing import Footing
+from scvstats._numerics.gram_schmidt import independent
+from scvstats._numerics.resample import Sample
+
+_COLLINEAR = 1e-11  # The least eigenvalue of the correlations, below which only rounding is left.
+_RIVALS = 0.2  # The same, below which columns stand in for each other as two do at 0.8.
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingModel:
+    """The atoms that every test starts from, and their fit unless it is by least squares."""
+
+    atoms: Ints
+    base: Anchor | None
+    is_full: bool
+
+    @classmethod
+    def of(
+        cls, sample: Sample, parts: Components, atoms: Ints, is_full: bool = False
+    ) -> "WorkingModel":
+        """The model of these atoms."""
+        base = None if sample.family.is_linear else anchor(sample, parts.terms(sample, atoms))
+        return cls(atoms, base, is_full)
+
+
+def least_eigenvalue(footing: Footing, usable: Mask, n: float) -> float:
+    """Of the columns' correlations; 0 if n rows are too few for the model of them all."""
+    if n * footing.sample.informative_share < ROWS_PER_COEFFICIENT * (usable.sum() + 1):
+        return 0.0
+    correlations = (footing.data.columns @ footing.data.columns.T)[np.ix_(usable, usable)]
+    return float(np.linalg.eigvalsh(correlations).min(initial=1))
+
+
+def working_model(
+    sample: Sample, parts: Components, usable: Mask, eigenvalue: float
+) -> WorkingModel:
+    """The model of every column where the rows can bear it, and otherwise the scan's.
+
+    ``eigenvalue`` is from ``least_eigenvalue``.
+    """
+    if eigenvalue > _COLLINEAR:
+        full = WorkingModel.of(sample, parts, np.flatnonzero(usable), is_full=True)
+        if full.base is None or not sample.family.separates or eigenvalue > _RIVALS:
+            return full
+        # Rows that are fitted almost perfectly cannot tell rivals apart. An even chance weighs 1/4.
+        if 4 * np.sum(full.base.linear.roots**2) >= ROWS_PER_COEFFICIENT * (usable.sum() + 1):
+            return full
+        del full
+    return WorkingModel.of(sample, parts, _scanned_atoms(Footing.of(sample), parts))
+
+
+def usable_columns(footing: Footing) -> Mask:
+    """Of a unit with more columns than it needs, the first is the reference."""
+    sample, columns = footing.sample, footing.data.columns
+    usable = np.asarray(columns.any(axis=1))
+    for unit in sample.units:
+        lower = np.setdiff1d(unit.span, unit.columns)
+        order = np.concatenate([lower[usable[lower]], unit.columns[::-1]])
+        usable[np.setdiff1d(unit.columns, order[independent(columns[order])])] = False
+    return usable
+
+
+def _scanned_atoms(footing: Footing, parts: Components) -> Ints:
+    """The kept columns and the default scan's terms. A product's cell brings the whole product."""
+    sample, labels, p, guided = footing.sample, parts.labels, len(parts.labels), footing.guided
+    scan = scan_adaptively(footing, labels, pca_latents(guided.columns, guided.response, labels))
+    units = {labels[unit.columns[0]]: unit for unit in sample.units}
+    atoms = sample.kept.tolist()
+    for cluster, variable in zip(scan.clusters[scan.kept], scan.variables[scan.kept], strict=True):
+        if cluster in units and (variable < 0 or not units[cluster].is_factor):
+            atoms += units[cluster].span.tolist()
+        elif variable < 0:
+            atoms.append(p + parts.shared.searchsorted(cluster))
+        else:
+            atoms.append(variable if variable < p else variable + len(parts.shared))
+    return np.array(list(dict.fromkeys(atoms)), dtype=int)
