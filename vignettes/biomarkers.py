@@ -22,16 +22,15 @@ fit = scvstats.scv_gs("Class ~ .", data, keep=["age", "male"])
 print(fit.summary(max_rows=8))
 
 # %%
-# The table: odds ratios of the kept and the confirmed columns, each with all the others fixed.
-table = fit.tidy(exponentiate=True)
-table = table[(table["adjusted_pvalue"] < 0.05) | table.index.isin(["age", "male"])]
+# The table: odds ratios of the model's columns, each with all the others fixed. Four intervals
+# exclude 1, but with 91 events none of them survives the adjustment for so many assays.
+table = fit.tidy(exponentiate=True).query("selected")
 print(table[["estimate", "lower", "upper", "adjusted_pvalue"]].round(3))
 Path("biomarkers.tex").write_text(fit.summary().tables[2].as_latex_tabular(), encoding="utf-8")
 
 # %%
-# The figure. A cluster can be confirmed though its component has no clear effect, when its members
-# pull in opposite directions.
-fit.plot("effects").figure.savefig("biomarkers.png", dpi=150)
+# The figure is by column, because tau and VEGF share a cluster and pull in opposite directions.
+fit.plot("effects", clusters=False).figure.savefig("biomarkers.png", dpi=150)
 
 # %%
 # The summary's AUC is in sample. These are on people whom the fit did not see.
