@@ -42,7 +42,7 @@ def level(seed, case):
     data = pd.DataFrame(rng.standard_cauchy((n, 100))).assign(y=y)
     table = scvstats.dcor_screen("y ~ .", data, test=test, n_permutations=199, rng=seed).tidy()
     rates = {f"p <= {alpha}": np.mean(table.raw_pvalue <= alpha) for alpha in (0.05, 0.01)}
-    return rates | {"some adjusted p <= 0.05": table.pvalue.min() <= 0.05}
+    return rates | {"some adjusted p <= 0.05": table.adjusted_pvalue.min() <= 0.05}
 
 
 graphs = [(300, margins, "ebic_refit") for margins in ("cauchy", "exp", "normal")]
