@@ -40,7 +40,7 @@ OPTIONS = {
     "paper": partial(scvstats.scv_gs, rule="paper"),
     "paper_averaged": partial(scvstats.scv_gs, rule="paper", average=True),
     "whole": partial(scvstats.scv_gs, latent_only=True, latent="pca", ties="breslow"),
-    "counted": partial(scvstats.scv_gs, n_clusters=3, gaussianize=True),
+    "counted": partial(scvstats.scv_gs, n_clusters=3),
     "mcp": partial(scvstats.penalized, penalty="mcp", cv=3, by="term"),
     "relaxed": partial(scvstats.penalized, penalty="relaxed", cv=3, tune="cv_1se"),
     "ridge": partial(scvstats.penalized, penalty="ridge", cv=3, by="term"),
@@ -137,19 +137,23 @@ def cases():
                         )
             for name, method in OPTIONS.items():
                 add(name, method, shape, family, "factors" if shape == "tall" else "keep")
-        for variant in ("plain", "all"):
+        add("gaussianized", partial(scvstats.scv_gs, gaussianize=True), "wide", family, "plain")
+        for variant in ("plain", "weights", "groups", "factors", "gaps"):
             add("compare", partial(scvstats.compare, RIVALS, cv=3), "tall", family, variant)
+        found[f"offset {family}"] = partial(compared_with_offset, family)
         found[f"origin {family}"] = partial(through_origin, family)
         found[f"responses {family}"] = partial(every_family_of, family)
     for family in FAMILIES[:5]:
         for shape in ("wider", "taller"):
             for name in ("scv_gs", "lasso"):
                 add(name, REGRESSIONS[name], shape, family, "plain")
-    for variant in ("plain", "gaps", "groups", "series"):
+    for variant in ("plain", "gaps", "series"):
         for name in ("cluster_variables", "smocl", "mocl", "gaussianize", "copula_graph"):
             found[f"{name} {variant}"] = partial(unsupervised, name, variant)
         add("dcor_screen", scvstats.dcor_screen, "wider", "gaussian", variant)
         add("shrunken_centroids", scvstats.shrunken_centroids, "wide", "multinomial", variant)
+    for name in ("cluster_variables", "smocl", "copula_graph"):
+        found[f"{name} groups"] = partial(unsupervised, name, "groups")
     for name, method in REGRESSIONS.items():
         found[f"tecator {name}"] = partial(tecator, method)
     found |= {f"estimator {name}": partial(estimator, name) for name in estimators.__all__}
@@ -161,6 +165,11 @@ def cases():
 def regression(method, shape, family, variant, plots):
     formula, data, options = problem(shape, family, variant)
     return answers(method(formula, data, **options), data.head(9), plots)
+
+
+def compared_with_offset(family):
+    formula, data, options = problem("tall", family, "plain")
+    return answers(scvstats.compare(RIVALS, f"{formula} + offset(x7 / 5)", data, **options), data)
 
 
 def through_origin(family):
@@ -256,10 +265,10 @@ def attempt(function):
     """A refusal is an answer too."""
     try:
         return plain(function())
-    except (scvstats.ScvstatsError, TypeError) as error:
-        return str(error)
-    except AttributeError:
+    except AttributeError:  # Not every result answers every question.
         return None
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
 
 
 def plain(value):

@@ -8,18 +8,18 @@ import numpy as np
 
 from scvstats._arguments import check_choice, check_count, check_rng
 from scvstats._caller import callers_variables, give_warnings
+from scvstats._families.base import COUNTED, FAMILIES
 from scvstats._formula.design import Design, build_design
 from scvstats._formula.naming import read_keep
 from scvstats._formula.needs import Needs
 from scvstats._formula.times import read_times
-from scvstats._formula.wording import listing
-from scvstats._numerics.dependence import in_blocks, with_random_intercept, with_time_blocks
-from scvstats._numerics.families import COUNTED, FAMILIES
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.scores import Scoring
 from scvstats._results.base import Model, Training
 from scvstats._results.effects import InferenceSettings
+from scvstats._sample.sample import Sample
+from scvstats._selection.dependence import in_blocks, with_random_intercept, with_time_blocks
+from scvstats._transforms.scores import Scoring
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _MIN_SUBJECTS = 4  # Two in each half of a split.

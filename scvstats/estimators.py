@@ -30,11 +30,11 @@ from scvstats._centroids.api import shrunken_centroids
 from scvstats._csuv.api import csuv
 from scvstats._formula.rows import MIN_ROWS
 from scvstats._formula.table import is_number
-from scvstats._formula.wording import quoted
 from scvstats._gaussianize.api import gaussianize
 from scvstats._screening.api import dcor_screen
 from scvstats._scv.api import cluster_variables, scv_gs, scv_lv
 from scvstats._smocl.api import smocl
+from scvstats._wording import quoted
 from scvstats.exceptions import DesignWarning, ScvstatsError
 
 __all__ = [

@@ -16,9 +16,9 @@ from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
-from scvstats._formula.wording import listing
 from scvstats._numerics.parallel import Progress
 from scvstats._prepare import prepare
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import Seed, check_count
-from scvstats._compare.contest import Contest, Outcome, as_chances
+from scvstats._compare.fold_fits import FoldFits, Outcome, as_chances
 from scvstats._compare.numerics import score
 from scvstats._compare.results import ComparisonResults
 from scvstats._formula.design import MAX_COLUMNS
@@ -20,8 +20,8 @@ from scvstats._formula.namespace import resolved
 from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
-from scvstats._numerics.resample import Fold
 from scvstats._prepare import Prepared, prepare, require_splittable
+from scvstats._sample.sample import Fold
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 _MAX_STRATIFIED_VALUES = 10  # Numbers with so few values may well be classes.
@@ -90,7 +90,7 @@ def compare(
         "ties": ties,
     }
     arrays = {"groups": (groups, design.groups), "weights": (weights, design.weights)}
-    contest = Contest(
+    fits = FoldFits(
         methods=list(methods.values()),
         formula=formula,
         frame=Table(data).frame.iloc[design.positions],
@@ -107,7 +107,7 @@ def compare(
     pairs = list(itertools.product(range(len(methods)), range(len(folds))))
     with warnings.catch_warnings():  # Threads share the filters, so restore them here.
         warnings.simplefilter("ignore", ScvstatsWarning)
-        outcomes = prepared.runner.map(contest.attempt, pairs, "fits")
+        outcomes = prepared.runner.map(fits.attempt, pairs, "fits")
     by_method = {
         str(name): outcomes[number * len(folds) : (number + 1) * len(folds)]
         for number, name in enumerate(methods)

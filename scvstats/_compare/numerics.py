@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.held_out import deviances
-from scvstats._numerics.likelihood_fit import fit_likelihood
-from scvstats._numerics.resample import Fold, Sample
+from scvstats._families.newton import fit_likelihood
+from scvstats._paths.held_out import deviances
+from scvstats._sample.sample import Fold, Sample
 
 _SUREST = 1e-15  # A probability is kept this far from 0, so that one certain mistake stays finite.
 
@@ -109,7 +109,7 @@ def _discordance(
     times: Floats, events: Floats, risks: Floats, weights: Floats, parts: Sequence[Ints]
 ) -> tuple[Floats, Floats]:
     """With each row's influence. Pairs are within folds, since only those share a model."""
-    from scvstats._numerics.concordance_kernels import pair_weights
+    from scvstats._families.concordance_kernels import pair_weights
 
     right, pairs = np.zeros((2, *risks.shape))
     for method, risk in enumerate(risks):

@@ -14,11 +14,11 @@ from scvstats._csuv.selectors import read_selectors
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import MIN_TRAINING_ROWS, read_folds
 from scvstats._formula.needs import Needs
-from scvstats._formula.wording import listing
 from scvstats._numerics.parallel import Progress
-from scvstats._numerics.resample import Sample
 from scvstats._penalized.arguments import read_solver
 from scvstats._prepare import prepare, refuse_several_classes, require_splittable
+from scvstats._sample.sample import Sample
+from scvstats._wording import listing
 from scvstats.exceptions import ConvergenceWarning, DesignWarning, ScvstatsError, ScvstatsWarning
 
 

@@ -11,12 +11,12 @@ from scvstats._arguments import check_count, check_fraction
 from scvstats._arrays import Floats, Ints
 from scvstats._csuv.numerics.fit import CSUVSettings, Tally, summed_frequencies
 from scvstats._csuv.numerics.votes import Votes
-from scvstats._formula.wording import listing
-from scvstats._numerics.clustering.latent import pca_latents
-from scvstats._numerics.footing import Footing
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as, stored
 from scvstats._results.regression import RegressionResults
+from scvstats._selection.clustering.latent import pca_latents
+from scvstats._selection.problem import SelectionProblem
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ class CSUVResults(RegressionResults):
 
     @stored
     def _cluster_frequencies(self) -> Floats:
-        data, labels = Footing.of(self._sample).data, self._grouping.labels
+        data, labels = SelectionProblem.of(self._sample).data, self._grouping.labels
         signs = np.sign(pca_latents(data.columns, data.response, labels).weights)
         return summed_frequencies(self.votes, labels, signs * data.lengths)
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from scvstats._csuv.numerics.fit import CSUVSettings
 from scvstats._csuv.numerics.votes import Votes
-from scvstats._formula.wording import listing
 from scvstats._report.regression import RegressionSummary
 from scvstats._report.summary import Summary
 from scvstats._report.tables import Format, frame_table, pvalue
+from scvstats._wording import listing
 
 _RUNNERS_UP = 5  # Enough to show whether the threshold fell in a gap.
 _NEARLY = 0.8  # Of the threshold: a factor this frequent is worth a line.

@@ -12,9 +12,9 @@ from scvstats._formula.levels import Level, match_levels
 from scvstats._formula.table import as_numbers
 from scvstats._formula.tokens import Factor, label_of, spelling_of
 from scvstats._formula.transforms import State, without_values
-from scvstats._formula.wording import listing, spelled
-from scvstats._numerics.filling import Filling
-from scvstats._numerics.scores import NormalScores, ScoreGrid
+from scvstats._transforms.filling import Filling
+from scvstats._transforms.scores import NormalScores, ScoreGrid
+from scvstats._wording import listing, spelled
 from scvstats.exceptions import ScvstatsError
 
 

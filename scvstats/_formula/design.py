@@ -27,9 +27,9 @@ from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
 from scvstats._formula.units import find_units, rare_reference_notes
 from scvstats._formula.variables import check_columns, read_constants, read_variables
-from scvstats._formula.wording import listing
-from scvstats._numerics.filling import learn_filling
-from scvstats._numerics.resample import Unit
+from scvstats._sample.units import Unit
+from scvstats._transforms.filling import learn_filling
+from scvstats._wording import listing
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
 MAX_COLUMNS = 50_000  # 400 MB per thousand rows; more is seldom meant.

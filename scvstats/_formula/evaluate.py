@@ -19,8 +19,8 @@ from scvstats._formula.namespace import capture, namespace
 from scvstats._formula.table import Table, clean
 from scvstats._formula.tokens import Expression, placeholder
 from scvstats._formula.transforms import STATEFUL, Memory, State
-from scvstats._formula.wording import spelled
 from scvstats._numerics.rounding import ROUNDING, settle
+from scvstats._wording import spelled
 from scvstats.exceptions import ScvstatsError
 
 Value: TypeAlias = Floats | pd.Series | Categorised

@@ -13,7 +13,7 @@ from scvstats._formula.blueprint import Block, Blueprint, Variable
 from scvstats._formula.parse import Term, too_many_columns
 from scvstats._formula.patsy_bridge import Coding
 from scvstats._formula.tokens import Factor, label_of
-from scvstats._formula.wording import listing
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 

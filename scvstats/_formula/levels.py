@@ -12,7 +12,7 @@ import pandas as pd
 
 from scvstats._arrays import Ints
 from scvstats._formula.table import is_number
-from scvstats._formula.wording import listing
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 Level = str | int | float | bool

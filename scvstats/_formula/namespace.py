@@ -15,7 +15,7 @@ from scvstats._formula.levels import Categorised
 from scvstats._formula.logic import ifelse
 from scvstats._formula.patsy_bridge import CONTRASTS
 from scvstats._formula.transforms import STATEFUL, Memory
-from scvstats._formula.wording import not_a_column
+from scvstats._wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scvstats._arrays import Ints
 from scvstats._formula.design import Design
 from scvstats._formula.tokens import label_of
-from scvstats._formula.wording import listing
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 

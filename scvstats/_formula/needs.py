@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scvstats._numerics.scores import Scoring
+from scvstats._transforms.scores import Scoring
 
 
 @dataclass(frozen=True)

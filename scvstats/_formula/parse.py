@@ -22,7 +22,7 @@ from scvstats._formula.tokens import (
     label_of,
     tokenize,
 )
-from scvstats._formula.wording import spelled
+from scvstats._wording import spelled
 from scvstats.exceptions import ScvstatsError
 
 Term = tuple[Factor, ...]

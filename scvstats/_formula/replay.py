@@ -12,7 +12,7 @@ from scvstats._formula.levels import Categorised, match_levels
 from scvstats._formula.table import Table, as_numbers
 from scvstats._formula.tokens import Expression, columns_of, label_of
 from scvstats._formula.transforms import Memory
-from scvstats._formula.wording import listing
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 

@@ -10,8 +10,8 @@ from scvstats._formula.levels import Level, as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.suspects import find_varying
 from scvstats._formula.tokens import Factor, is_call, label_of
-from scvstats._formula.wording import listing
 from scvstats._numerics.rounding import tie_rounded
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _SUPPORTS = {

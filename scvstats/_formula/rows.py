@@ -11,7 +11,7 @@ import pandas as pd
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.table import Table, as_numbers, clean
-from scvstats._formula.wording import not_a_column
+from scvstats._wording import not_a_column
 from scvstats.exceptions import ScvstatsError
 
 MIN_ROWS = 5  # With fewer, the selection criteria have no room for a single term.

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
-from scvstats._formula.wording import listing
 from scvstats._numerics.rounding import settle, tolerance_of
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _LARGEST_EXACT_INTEGER = 2**53

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from scvstats._formula.namespace import refuse_r_name
 from scvstats._formula.patsy_bridge import normalise_spacing
 from scvstats._formula.table import Table
-from scvstats._formula.wording import not_a_column, quoted, spelled
+from scvstats._wording import not_a_column, quoted, spelled
 from scvstats.exceptions import ScvstatsError
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""

@@ -11,7 +11,7 @@ import numpy as np
 
 from scvstats._arrays import Floats
 from scvstats._formula import patsy_bridge
-from scvstats._numerics.scores import NormalScores, Scoring
+from scvstats._transforms.scores import NormalScores, Scoring
 
 State = dict[str, Any]
 

@@ -8,7 +8,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Block, Blueprint
 from scvstats._formula.levels import MISSING
 from scvstats._formula.tokens import label_of, spelling_of
-from scvstats._numerics.resample import Unit
+from scvstats._sample.units import Unit
 
 _FEW_ROWS = 10  # From here on a level's error is no longer several times the others'.
 _RARE = 0.25  # Of the rows of the average level.

@@ -28,8 +28,8 @@ from scvstats._formula.suspects import is_saved_index, refuse_rows_of_text
 from scvstats._formula.table import Table
 from scvstats._formula.tokens import Expression, Factor, label_of, without_columns
 from scvstats._formula.transforms import Memory, State
-from scvstats._formula.wording import listing, spelled
 from scvstats._numerics.rounding import rounded_ends
+from scvstats._wording import listing, spelled
 from scvstats.exceptions import ScvstatsError
 
 _MOST_COMPLAINTS = 20  # A screenful; the formula at the end covers the rest.

@@ -6,8 +6,8 @@ from typing import Any
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._gaussianize.results import GaussianizeResults
-from scvstats._numerics.scores import Scoring
 from scvstats._prepare import prepare
+from scvstats._transforms.scores import Scoring
 from scvstats.exceptions import ScvstatsError
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._formula.table import Table
-from scvstats._formula.wording import listing
-from scvstats._numerics.scores import NormalScores, ScoreGrid, interpolate
 from scvstats._results.base import Plots, Results
 from scvstats._results.records import saved_as, stored
+from scvstats._transforms.scores import NormalScores, ScoreGrid, interpolate
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:

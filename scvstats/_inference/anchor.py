@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._numerics.families import Binomial
-from scvstats._numerics.likelihood_fit import LikelihoodFit, fit_likelihood
-from scvstats._numerics.linearised import Linearised
-from scvstats._numerics.resample import Sample
+from scvstats._families.base import Binomial
+from scvstats._families.linearised import Linearised
+from scvstats._families.newton import LikelihoodFit, fit_likelihood
+from scvstats._sample.sample import Sample
 
 PRIOR_SD = 10.0  # Per SD. It keeps any fit finite, and one linear step then undoes its pull.
 _MOST_ROUNDS = 40  # Of Firth's correction, which is slow only under separation.

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.clustering.latent import loadings_of, pca_latents
-from scvstats._numerics.clustering.scan import free_columns, variable_mixing
-from scvstats._numerics.footing import Footing
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
+from scvstats._selection.clustering.latent import loadings_of, pca_latents
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.terms import variable_mixing
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +28,18 @@ class Components:
     mixing: Any
 
     @classmethod
-    def of(cls, footing: Footing, labels: Ints, guide: Floats | None) -> "Components":
+    def of(cls, problem: SelectionProblem, labels: Ints, guide: Floats | None) -> "Components":
         """Components rise with the response, or with those whose weights are ``guide``."""
         from scipy import sparse
 
-        sample, guided, plain, p = footing.sample, footing.guided, footing.plain, len(labels)
+        sample, guided, plain, p = problem.sample, problem.partialled, problem.plain, len(labels)
         principal = pca_latents(guided.columns, guided.response, labels)
-        loadings = loadings_of(footing, labels, principal)
+        loadings = loadings_of(problem, labels, principal)
         if guide is not None:
             loadings *= np.where(np.bincount(labels, guide * principal.weights) < 0, -1, 1)[labels]
         moves = loadings * guided.lengths**2
         covariances = moves / np.bincount(labels, loadings * moves)[labels]
-        shared = np.flatnonzero(np.bincount(labels[free_columns(sample)]) > 1)
+        shared = np.flatnonzero(np.bincount(labels[sample.free_columns]) > 1)
         variables = variable_mixing(sample)
         components = sparse.csr_matrix((loadings, (labels, np.arange(p))))[shared]
         mixing = sparse.vstack([variables[:p], components, variables[p:]], format="csr")

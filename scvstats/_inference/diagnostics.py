@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.held_out import deviances
-from scvstats._numerics.likelihood_fit import fit_likelihood
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.terms import TermModel
+from scvstats._families.newton import fit_likelihood
+from scvstats._numerics.term_model import TermModel
+from scvstats._paths.held_out import deviances
+from scvstats._sample.sample import Sample
 
 _COOK = 1  # Cook's distance at which one row moves the fit to the edge of its 50% region.
 _DOMINANT = 0.9  # The share of a column's variance at which one cell hides the others.
@@ -64,7 +64,7 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
         resid = score / roots
     concordance, survival = np.nan, family.as_survival(y)
     if survival is not None:
-        from scvstats._numerics.concordance_kernels import pair_weights
+        from scvstats._families.concordance_kernels import pair_weights
 
         right, pairs = pair_weights(*survival, eta[0], weights).sum(axis=1)
         concordance = right / pairs if pairs > 0 else np.nan

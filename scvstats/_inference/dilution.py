@@ -16,7 +16,6 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.targets import Targets, chunks
-from scvstats._numerics.clustering.scan import free_columns
 from scvstats._numerics.gram_schmidt import orthonormal
 
 _SHARES = np.linspace(0, 0.7, 36)  # The prior is flat on these. A scan would not miss more.
@@ -39,7 +38,7 @@ def dilution(targets: Targets, chosen: Ints) -> float:
 
 def _along_components(targets: Targets, basis: Floats, resid: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of what the basis leaves of the free columns, and the residual's squares."""
-    columns, n = free_columns(targets.sample), len(resid)
+    columns, n = targets.sample.free_columns, len(resid)
     rests = (
         each - each @ basis.T @ basis for each in map(targets.atoms.__getitem__, chunks(columns, n))
     )

@@ -6,17 +6,19 @@ from itertools import combinations
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._families.base import Binomial, Multinomial
 from scvstats._inference.adjustment import holm, least_by, simes
-from scvstats._inference.averaging import posterior_error
 from scvstats._inference.one_predictor import Analysis, analyse
-from scvstats._inference.records import Estimates, PredictionError, Tests
-from scvstats._numerics.clustering.grouping import Grouping
-from scvstats._numerics.clustering.latent import pca_latents
-from scvstats._numerics.clustering.scan import free_columns, scan_adaptively, with_units
-from scvstats._numerics.families import Binomial, Multinomial
-from scvstats._numerics.footing import Footing
+from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
+from scvstats._posterior.averaging import posterior_error
+from scvstats._posterior.prediction_error import PredictionError
+from scvstats._sample.sample import Sample
+from scvstats._selection.clustering.grouping import Grouping
+from scvstats._selection.clustering.latent import pca_latents
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import scan_adaptively
+from scvstats._selection.terms import with_units
 
 FULL_MODEL, DOUBLE_SELECTION = "full model", "double selection"
 
@@ -73,21 +75,21 @@ def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -
     if each.procedure == FULL_MODEL:
         df = min(len(sample.y) - len(each.values), sample.n_subjects - 1)
         return PredictionError(np.nan_to_num(each.values), each.root, inference.noise, float(df))
-    footing, labels = Footing.of(sample), _tested_labels(sample, grouping)
-    principal = pca_latents(footing.guided.columns, footing.guided.response, labels)
-    return posterior_error(footing, labels, scan_adaptively(footing, labels, principal))
+    problem, labels = SelectionProblem.of(sample), _tested_labels(sample, grouping)
+    principal = pca_latents(problem.partialled.columns, problem.partialled.response, labels)
+    return posterior_error(problem, labels, scan_adaptively(problem, labels, principal))
 
 
 def _tested_labels(sample: Sample, grouping: Grouping) -> Ints:
     return with_units(
-        sample, np.unique(grouping.labels[free_columns(sample)], return_inverse=True)[1]
+        sample, np.unique(grouping.labels[sample.free_columns], return_inverse=True)[1]
     )
 
 
 def _adjusted_columns(sample: Sample, pvalues: Floats) -> Floats:
     """Holm's rule. A unit's columns depend on its coding, so they make room for no other."""
     in_unit = np.ones(len(pvalues), dtype=bool)
-    in_unit[np.append(free_columns(sample), sample.kept)] = False
+    in_unit[np.append(sample.free_columns, sample.kept)] = False
     others = holm(np.where(in_unit & ~np.isnan(pvalues), 1, pvalues))
     return np.where(in_unit, holm(pvalues), others)
 
@@ -102,8 +104,8 @@ def _analyses(
     if not isinstance(sample.family, Multinomial):
         part = analyse(sample, labels, None, runner)
         return [part], [part], part.root
-    whole = Footing.of(sample)
-    guide = pca_latents(whole.guided.columns, whole.guided.response, labels).weights
+    whole = SelectionProblem.of(sample)
+    guide = pca_latents(whole.partialled.columns, whole.partialled.response, labels).weights
     reported = [(0, other) for other in range(1, sample.family.n_classes)]
     tested = _tested_pairs(whole)
     del whole
@@ -121,13 +123,13 @@ def _analyses(
     return [parts[pair] for pair in reported], [parts[pair] for pair in tested], root
 
 
-def _tested_pairs(footing: Footing) -> list[tuple[int, int]]:
+def _tested_pairs(problem: SelectionProblem) -> list[tuple[int, int]]:
     """Each class with each of the two largest, so that no test rests on which class sorts first.
 
     Among classes of one size, that whose rows lie farthest from the centre comes first.
     """
-    classes = footing.sample.family.targets(footing.sample.y)
-    distances = np.linalg.norm(footing.data.columns @ classes.T, axis=0)
+    classes = problem.sample.family.targets(problem.sample.y)
+    distances = np.linalg.norm(problem.data.columns @ classes.T, axis=0)
     largest = set(np.lexsort((-distances, -classes.sum(axis=1)))[:2].tolist())
     return [pair for pair in combinations(range(len(classes)), 2) if not largest.isdisjoint(pair)]
 

@@ -21,9 +21,9 @@ from scvstats._inference.working_model import (
     usable_columns,
     working_model,
 )
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
+from scvstats._selection.problem import SelectionProblem
 
 _COMPONENT, _MEMBERS, _JOINT = 0.4, 0.4, 0.2  # How a cluster's three tests share its level.
 
@@ -49,16 +49,16 @@ class Analysis:
 
 def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) -> Analysis:
     """Components rise with the response, or with those whose weights are ``guide``."""
-    footing = Footing.of(sample)
+    problem = SelectionProblem.of(sample)
     parts, usable, data = (
-        Components.of(footing, labels, guide),
-        usable_columns(footing),
-        footing.data,
+        Components.of(problem, labels, guide),
+        usable_columns(problem),
+        problem.data,
     )
     n = sample.subjects.effective_rows(data.columns, data.n)
     # Blocks of time change the errors alone, so they must not change the model.
-    eigenvalue = least_eigenvalue(footing, usable, data.n if sample.is_series else n)
-    del footing, data  # A tall table's copies are what takes memory.
+    eigenvalue = least_eigenvalue(problem, usable, data.n if sample.is_series else n)
+    del problem, data  # A tall table's copies are what takes memory.
     model = working_model(sample, parts, usable, eigenvalue)
 
     # By itself, a column is judged where the model has only the kept terms.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.linearised import Linearised
-from scvstats._numerics.subjects import Subjects
+from scvstats._families.linearised import Linearised
+from scvstats._sample.subjects import Subjects
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,12 +16,12 @@ from functools import cache, cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._families.newton import fit_likelihood
 from scvstats._inference.anchor import PRIOR_SD, Anchor, anchor
 from scvstats._inference.sandwich import Sandwich
 from scvstats._inference.targets import Findings, Targets, chunks
 from scvstats._numerics.gram_schmidt import orthonormal
-from scvstats._numerics.likelihood_fit import fit_likelihood
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 
 # A profile takes tens of fits, so only the strongest terms get one: as many as this much work, in
 # rows times terms squared, allows within these limits. The others keep Wald's cautious test.

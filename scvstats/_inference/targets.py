@@ -7,8 +7,9 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._inference.sandwich import Sandwich, Slopes
-from scvstats._numerics.partition import members_of
-from scvstats._numerics.resample import Sample, Unit
+from scvstats._sample.sample import Sample
+from scvstats._sample.units import Unit
+from scvstats._selection.clustering.partition import members_of
 
 CHUNK_CELLS = 100_000  # Targets are handled about a megabyte at a time.
 

@@ -7,12 +7,12 @@ import numpy as np
 from scvstats._arrays import Ints, Mask
 from scvstats._inference.anchor import Anchor, anchor
 from scvstats._inference.components import Components
-from scvstats._numerics.clustering.latent import pca_latents
-from scvstats._numerics.clustering.scan import scan_adaptively
-from scvstats._numerics.dependence import ROWS_PER_COEFFICIENT
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.gram_schmidt import independent
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
+from scvstats._selection.clustering.latent import pca_latents
+from scvstats._selection.dependence import ROWS_PER_COEFFICIENT
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import scan_adaptively
 
 _COLLINEAR = 1e-11  # The least eigenvalue of the correlations, below which only rounding is left.
 _RIVALS = 0.2  # The same, below which columns stand in for each other as two do at 0.8.
@@ -35,11 +35,11 @@ class WorkingModel:
         return cls(atoms, base, is_full)
 
 
-def least_eigenvalue(footing: Footing, usable: Mask, n: float) -> float:
+def least_eigenvalue(problem: SelectionProblem, usable: Mask, n: float) -> float:
     """Of the columns' correlations; 0 if n rows are too few for the model of them all."""
-    if n * footing.sample.informative_share < ROWS_PER_COEFFICIENT * (usable.sum() + 1):
+    if n * problem.sample.informative_share < ROWS_PER_COEFFICIENT * (usable.sum() + 1):
         return 0.0
-    correlations = (footing.data.columns @ footing.data.columns.T)[np.ix_(usable, usable)]
+    correlations = (problem.data.columns @ problem.data.columns.T)[np.ix_(usable, usable)]
     return float(np.linalg.eigvalsh(correlations).min(initial=1))
 
 
@@ -58,12 +58,12 @@ def working_model(
         if 4 * np.sum(full.base.linear.roots**2) >= ROWS_PER_COEFFICIENT * (usable.sum() + 1):
             return full
         del full
-    return WorkingModel.of(sample, parts, _scanned_atoms(Footing.of(sample), parts))
+    return WorkingModel.of(sample, parts, _scanned_atoms(SelectionProblem.of(sample), parts))
 
 
-def usable_columns(footing: Footing) -> Mask:
+def usable_columns(problem: SelectionProblem) -> Mask:
     """Of a unit with more columns than it needs, the first is the reference."""
-    sample, columns = footing.sample, footing.data.columns
+    sample, columns = problem.sample, problem.data.columns
     usable = np.asarray(columns.any(axis=1))
     for unit in sample.units:
         lower = np.setdiff1d(unit.span, unit.columns)
@@ -72,10 +72,10 @@ def usable_columns(footing: Footing) -> Mask:
     return usable
 
 
-def _scanned_atoms(footing: Footing, parts: Components) -> Ints:
+def _scanned_atoms(problem: SelectionProblem, parts: Components) -> Ints:
     """The kept columns and the default scan's terms. A product's cell brings the whole product."""
-    sample, labels, p, guided = footing.sample, parts.labels, len(parts.labels), footing.guided
-    scan = scan_adaptively(footing, labels, pca_latents(guided.columns, guided.response, labels))
+    sample, labels, p, guided = problem.sample, parts.labels, len(parts.labels), problem.partialled
+    scan = scan_adaptively(problem, labels, pca_latents(guided.columns, guided.response, labels))
     units = {labels[unit.columns[0]]: unit for unit in sample.units}
     atoms = sample.kept.tolist()
     for cluster, variable in zip(scan.clusters[scan.kept], scan.variables[scan.kept], strict=True):

@@ -1,1 +1,1 @@
-"""Arrays in, frozen records out: the steps that several methods share."""
+"""The ground that every method stands on: standardising, neighbours, blocks and parallel work."""

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.random_intercept import Whitening
 from scvstats._numerics.rounding import ROUNDING
 
 _CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
@@ -109,29 +108,6 @@ def standardise(
     )
 
 
-def whiten(data: Standardised, whitening: Whitening, centre: bool, reduce: bool) -> Standardised:
-    """The same variables in whitened rows, centred anew. ``data`` has a coordinate for each row."""
-    vectors, constant = (
-        whitening(np.vstack([data.columns, data.response])),
-        whitening(whitening.roots),
-    )
-    shifts = vectors @ constant / (constant @ constant) * centre
-    vectors -= np.outer(shifts, constant)
-    stretches = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    vectors /= np.where(stretches > 0, stretches, 1)[:, None]
-    if reduce and vectors.shape[1] > 2 * len(vectors):
-        vectors = _square_root(vectors @ vectors.T)
-    return replace(
-        data,
-        columns=vectors[:-1],
-        response=vectors[-1],
-        means=data.means + shifts[:-1] * data.lengths,
-        lengths=data.lengths * stretches[:-1],
-        response_mean=data.response_mean + shifts[-1] * data.response_length,
-        response_length=data.response_length * stretches[-1],
-    )
-
-
 def _chunks(x: Floats, y: Floats, rows: Ints | None, n: int, size: int) -> Iterator[Floats]:
     """Fresh copies of [x, y] transposed, ``size`` rows at a time."""
     for start in range(0, n, size):
@@ -174,10 +150,10 @@ def _reduce(
     products -= np.outer(sums, shifts)
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)
-    return _square_root(products / np.outer(divisors, divisors)), origin + shifts, lengths
+    return square_root(products / np.outer(divisors, divisors)), origin + shifts, lengths
 
 
-def _square_root(correlations: Floats) -> Floats:
+def square_root(correlations: Floats) -> Floats:
     from scipy.linalg.lapack import dpstrf
 
     factor, pivots, rank, _ = dpstrf(correlations, lower=True, tol=1e-15)

@@ -13,11 +13,11 @@ from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
-from scvstats._numerics.resample import Fold
 from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
 from scvstats._prepare import Prepared, prepare, require_splittable
+from scvstats._sample.sample import Fold
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError
 
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.footing import Footing, joint_price
-from scvstats._numerics.growth import Candidates, grow
-from scvstats._numerics.held_out import deviances, held_out_loss
 from scvstats._numerics.parallel import NestedRunner, Runner
-from scvstats._numerics.paths import GRID_SIZE, UNLIMITED, Path, Penalty, Solver, solve
-from scvstats._numerics.refit import refit_supports
-from scvstats._numerics.resample import Fold, Sample
 from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._paths.held_out import deviances, held_out_loss
+from scvstats._paths.refit import refit_supports
+from scvstats._paths.solve import GRID_SIZE, UNLIMITED, Path, Penalty, Solver, solve
+from scvstats._sample.sample import Fold, Sample
+from scvstats._selection.forward_fit import Candidates, grow
+from scvstats._selection.problem import SelectionProblem, joint_price
 
 _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
 _BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
@@ -72,34 +72,34 @@ def fit_penalized(
     fits = [_tune(sample, settings, penalty, runner, folds) for penalty in settings.penalties]
     if settings.referee is None:
         return fits[0], np.empty(0)
-    footing = Footing.of(sample)
+    problem = SelectionProblem.of(sample)
     scores = np.array(
-        [extended_bic(footing, fit.path, settings.ebic_gamma)[fit.chosen] for fit in fits]
+        [extended_bic(problem, fit.path, settings.ebic_gamma)[fit.chosen] for fit in fits]
     )
     return fits[scores.argmin()], scores
 
 
-def extended_bic(footing: Footing, path: Path, gamma: float) -> Floats:
+def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
     """Chen & Chen's criterion along a path, allowing for subjects and for overdispersed counts."""
     from scipy.special import gammaln
 
-    sample, sizes, p = footing.sample, path.supports.sum(axis=1), footing.sample.x.shape[1]
-    fits = _deviances(footing, path)
+    sample, sizes, p = problem.sample, path.supports.sum(axis=1), problem.sample.x.shape[1]
+    fits = _deviances(problem, path)
     if sample.subjects.repeat:  # The deviance then only breaks ties, toward the least shrunk fit.
-        fits = 1e-6 * fits - path.supports @ _entry_evidence(footing, path)
+        fits = 1e-6 * fits - path.supports @ _entry_evidence(problem, path)
     elif sample.family.has_dispersion:
         pairs = [sample.family.working(sample.likelihood, eta) for eta in path.predict(sample)]
-        spare = footing.data.n * np.maximum(1 - sizes / len(sample.y), 0.05)
+        spare = problem.data.n * np.maximum(1 - sizes / len(sample.y), 0.05)
         dispersions = np.array([np.sum((score / roots) ** 2) for score, roots in pairs]) / spare
         fits = fits[0] + np.cumsum(np.diff(fits, prepend=fits[0]) / dispersions.clip(1))
     choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
-    price = joint_price(footing.price, sample.family.freedom)
+    price = joint_price(problem.price, sample.family.freedom)
     return np.asarray(fits + sizes * price + 2 * gamma * choices)
 
 
-def _deviances(footing: Footing, path: Path) -> Floats:
+def _deviances(problem: SelectionProblem, path: Path) -> Floats:
     """For least squares, with the variance profiled out."""
-    sample, data = footing.sample, footing.data
+    sample, data = problem.sample, problem.data
     if not sample.family.is_linear:
         return deviances(replace(sample, weights=sample.likelihood_weights), path.predict(sample))
     local = data.positions.searchsorted(path.columns)
@@ -108,14 +108,14 @@ def _deviances(footing: Footing, path: Path) -> Floats:
     return np.asarray(data.n * np.log(np.maximum(squares / data.n, 1e-300)))
 
 
-def _entry_evidence(footing: Footing, path: Path) -> Floats:
+def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
     """For each of the path's columns, given those that entered before it.
 
     A step along the path mixes effects between and within subjects, which count differently.
     """
-    data, evidence = footing.data, np.zeros(len(path.columns))
+    data, evidence = problem.data, np.zeros(len(path.columns))
     vectors = data.columns[data.positions.searchsorted(path.columns)]
-    growth = grow(footing, Candidates(vectors[:0], 0), vectors[:0])
+    growth = grow(problem, Candidates(vectors[:0], 0), vectors[:0])
     entries = np.vstack([path.supports, np.ones(len(vectors), bool)]).argmax(axis=0)
     for j in np.lexsort((-np.abs(vectors @ data.response), entries))[
         : min(_MOST_JUDGED, int(data.n / 2))
@@ -165,8 +165,8 @@ def _score_by_ebic(
 ) -> _Scored:
     data = sample.standardised(reduce=not sample.subjects.repeat)
     path = solve(sample, data, penalty, settings.solver, settings.lambdas)
-    paths, footing = _blends(sample, data, path, shares), Footing(sample, data)
-    scores = np.array([extended_bic(footing, each, settings.ebic_gamma) for each in paths])
+    paths, problem = _blends(sample, data, path, shares), SelectionProblem(sample, data)
+    scores = np.array([extended_bic(problem, each, settings.ebic_gamma) for each in paths])
     # Near saturation the deviance, and so the criterion, collapses.
     n = data.n * sample.informative_share
     largest = len(sample.kept) + (n / 2 if sample.x.shape[1] < n else n / np.log(max(n, 3)))
@@ -190,7 +190,7 @@ def _score_by_folds(
     lambdas, reach, stride = path.lambdas, len(path.lambdas), _EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
     if is_default and penalty.shape:
-        reach = _first_reach(Footing(sample, data), path)
+        reach = _first_reach(SelectionProblem(sample, data), path)
     if is_default and path.supports[-1].sum() > pause:  # Only the error may end the grid.
         lambdas, stride = _continued(lambdas, GRID_SIZE), _BEYOND
     del data  # Each fold makes its own copy.
@@ -228,18 +228,18 @@ def _continued(lambdas: Floats, count: int) -> Floats:
     return np.append(lambdas, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
 
 
-def _first_reach(footing: Footing, path: Path) -> int:
+def _first_reach(problem: SelectionProblem, path: Path) -> int:
     """How much of the grid to score first. Paths crawl near saturation, where nothing is chosen.
 
     Cross-validation seldom goes far beyond what generalised cross-validation would choose.
     """
-    sample, data, sizes = footing.sample, footing.data, path.supports.sum(axis=1)
+    sample, data, sizes = problem.sample, problem.data, path.supports.sum(axis=1)
     small = max(_ALWAYS_SCORED, 1.3 * np.sqrt(len(data.columns)))  # Beside a pass over the columns.
     if sizes.max() <= small:
         return len(sizes)
     df, family = sizes * sample.family.freedom, sample.family
     n = data.n * sample.informative_share * family.freedom
-    scores = _deviances(footing, path) + 3 * df * n / np.maximum(n - df, 1)
+    scores = _deviances(problem, path) + 3 * df * n / np.maximum(n - df, 1)
     guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
     cheap = np.sum(np.maximum.accumulate(sizes) <= small)
     return min(max(int(guess) + _BEYOND + 8, int(cheap)), len(sizes))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
-from scvstats._numerics.paths import Path, Penalty, Solver
+from scvstats._paths.solve import Path, Penalty, Solver
 from scvstats._penalized.numerics import PathSettings, Tuned
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as

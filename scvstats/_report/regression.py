@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from scvstats._families.base import Cox, Family
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.records import Tests
-from scvstats._numerics.families import Cox, Family
 from scvstats._report.regression_notes import cautions, dilution_note, procedure_note, verdict
 from scvstats._report.summary import Summary, SummaryTable
 from scvstats._report.tables import (

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from scvstats._families.base import Family
 from scvstats._inference.diagnostics import Diagnostics
-from scvstats._numerics.families import Family
 from scvstats._report.tables import abbreviated
 
 _CANCELLING = 10  # The coefficients per SD sum to so many SDs of the fit, signs aside.

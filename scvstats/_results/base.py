@@ -16,9 +16,9 @@ from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
 from scvstats._formula.levels import Level
 from scvstats._formula.replay import NewRows, replay
-from scvstats._numerics.resample import Sample
 from scvstats._results import archive
 from scvstats._results.records import saved_as, stored_names
+from scvstats._sample.sample import Sample
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:

@@ -10,15 +10,15 @@ import pandas as pd
 
 from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats, Ints
-from scvstats._formula.wording import listing
+from scvstats._families.base import Family
 from scvstats._inference.infer import DOUBLE_SELECTION, Inference, infer
 from scvstats._inference.records import Estimates, Tests, limits
-from scvstats._numerics.clustering.grouping import Grouping, find_grouping
-from scvstats._numerics.families import Family
 from scvstats._numerics.parallel import Runner
 from scvstats._results import contrasts
 from scvstats._results.base import Results
 from scvstats._results.records import saved_as, stored
+from scvstats._selection.clustering.grouping import Grouping, find_grouping
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _MAX_COVARIANCE = 5_000  # 200 MB.

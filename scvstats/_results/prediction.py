@@ -7,8 +7,8 @@ import pandas as pd
 
 from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats
+from scvstats._families.base import Family
 from scvstats._inference.records import limits
-from scvstats._numerics.families import Family
 from scvstats.exceptions import ScvstatsError
 
 

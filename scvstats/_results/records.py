@@ -15,21 +15,23 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from scvstats._families.base import FAMILIES, Rates, Shares
+from scvstats._families.baseline import Baseline
 from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
 from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
 from scvstats._inference.diagnostics import Diagnostics
-from scvstats._inference.records import Estimates, PredictionError, Tests
-from scvstats._numerics.baseline import Baseline
-from scvstats._numerics.clustering.grouping import Grouping
-from scvstats._numerics.families import FAMILIES, Rates, Shares
-from scvstats._numerics.filling import Filling
-from scvstats._numerics.leverage import Leverage
+from scvstats._inference.leverage import Leverage
+from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample, Unit
-from scvstats._numerics.scores import NormalScores, ScoreGrid, Scoring
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._posterior.prediction_error import PredictionError
 from scvstats._results.labels import pack_index, unpack_index
+from scvstats._sample.sample import Sample
+from scvstats._sample.units import Unit
+from scvstats._selection.clustering.grouping import Grouping
+from scvstats._transforms.filling import Filling
+from scvstats._transforms.scores import NormalScores, ScoreGrid, Scoring
 from scvstats.exceptions import ScvstatsError
 
 Value = TypeVar("Value")

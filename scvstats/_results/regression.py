@@ -10,21 +10,22 @@ import pandas as pd
 from scvstats._arguments import as_floats, check_choice, check_fraction
 from scvstats._arrays import Floats
 from scvstats._caller import give_warnings
+from scvstats._families.base import Cox
+from scvstats._families.baseline import LEAST_POOLED, Baseline
 from scvstats._formula.replay import NewRows
-from scvstats._formula.wording import listing
 from scvstats._inference.diagnostics import Diagnostics, diagnose
 from scvstats._inference.infer import prediction_error
-from scvstats._inference.records import PredictionError, limits
-from scvstats._numerics.baseline import LEAST_POOLED, Baseline
-from scvstats._numerics.families import Cox
-from scvstats._numerics.leverage import Leverage
+from scvstats._inference.leverage import Leverage
+from scvstats._inference.records import limits
 from scvstats._numerics.rounding import SAME_TIME, rounded_ends
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._posterior.prediction_error import PredictionError
 from scvstats._results.base import Plots
 from scvstats._results.effects import Effects
 from scvstats._results.prediction import Prediction
 from scvstats._results.records import stored
 from scvstats._results.term_curves import term_curve
+from scvstats._wording import listing
 from scvstats.exceptions import ExtrapolationWarning, ScvstatsError
 
 if TYPE_CHECKING:

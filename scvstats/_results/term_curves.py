@@ -10,8 +10,8 @@ from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.levels import MISSING
 from scvstats._formula.replay import replay
 from scvstats._formula.tokens import columns_of, is_call
-from scvstats._formula.wording import listing
-from scvstats._numerics.scores import interpolate
+from scvstats._transforms.scores import interpolate
+from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _POINTS = 200  # Smooth at any size of figure.

@@ -9,10 +9,10 @@ from scvstats._arguments import Seed, check_choice, check_count
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
-from scvstats._numerics.scores import Scoring
 from scvstats._prepare import prepare
 from scvstats._screening.numerics.dcor import screen
 from scvstats._screening.results import ScreenResults
+from scvstats._transforms.scores import Scoring
 
 
 def dcor_screen(

@@ -8,15 +8,14 @@ from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._formula.units import scorings
-from scvstats._inference.averaging import average_models
-from scvstats._numerics.clustering.scan import free_columns
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Progress
+from scvstats._posterior.averaging import average_models
 from scvstats._prepare import Prepared, prepare, refuse_past, refuse_several_classes
 from scvstats._scv.clusters import VariableClusterResults
 from scvstats._scv.numerics.fit import SCVSettings, fit_scv
 from scvstats._scv.numerics.unsupervised import cluster_without_response
 from scvstats._scv.results import SCVResults
+from scvstats._selection.problem import SelectionProblem
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 
@@ -143,7 +142,7 @@ def scv_gs(
         )
     if average:
         refuse_several_classes(prepared, "average=True")
-    count = _read_count(n_clusters, len(free_columns(prepared.sample)))
+    count = _read_count(n_clusters, len(prepared.sample.free_columns))
     fit = _fit(prepared, SCVSettings(rule, latent, cut, latent_only, count), average)
     found, p = fit.clusters.max(), len(fit.clusters)
     if rule == "paper" and p > 1 and found in (1, p):
@@ -262,10 +261,12 @@ def cluster_variables(
     cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
     prepared = prepare(Needs("none", has_units=True), locals())
     sample = prepared.sample
-    count = _read_count(n_clusters, len(free_columns(sample)) + len(sample.units))
+    count = _read_count(n_clusters, len(sample.free_columns) + len(sample.units))
     settings = SCVSettings("adaptive", "pca", cut, n_clusters=count)
     ways = [scorings(prepared.design.blueprint, sample.x, unit) for unit in sample.units]
-    clustering = cluster_without_response(Footing.of(sample), ways, settings, prepared.runner)
+    clustering = cluster_without_response(
+        SelectionProblem.of(sample), ways, settings, prepared.runner
+    )
     return VariableClusterResults(**prepared.basics(), settings=settings, clustering=clustering)
 
 
@@ -283,11 +284,11 @@ def _fit(prepared: Prepared, settings: SCVSettings, average: bool = False) -> SC
             "Variable clustering works on centred variables, so it always fits an intercept. "
             "Take '- 1' or '0 +' out of the formula."
         )
-    footing, runner = Footing.of(prepared.sample), prepared.runner
-    fit, averaged = fit_scv(footing, settings, runner), None
+    problem, runner = SelectionProblem.of(prepared.sample), prepared.runner
+    fit, averaged = fit_scv(problem, settings, runner), None
     if average:
         averaged = average_models(
-            footing, fit.clustering.labels, fit.scan, runner.generator("average")
+            problem, fit.clustering.labels, fit.scan, runner.generator("average")
         )
     return SCVResults(
         **prepared.regression(),

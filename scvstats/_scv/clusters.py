@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.clustering.latent import next_closest, pca_latents, top_two_eigenvalues
-from scvstats._numerics.footing import Footing
-from scvstats._numerics.partition import members_of
 from scvstats._results.base import Plots, Results
 from scvstats._results.records import saved_as, stored
 from scvstats._scv.numerics.fit import Clustering, SCVSettings
+from scvstats._selection.clustering.latent import next_closest, pca_latents, top_two_eigenvalues
+from scvstats._selection.clustering.partition import members_of
+from scvstats._selection.problem import SelectionProblem
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,11 +97,13 @@ class Clustered(Results):
 
     @stored
     def _eigenvalues(self) -> Floats:
-        return top_two_eigenvalues(Footing.of(self._sample).guided.columns, self.clustering.labels)
+        return top_two_eigenvalues(
+            SelectionProblem.of(self._sample).partialled.columns, self.clustering.labels
+        )
 
     @stored
     def _next_closest(self) -> tuple[Ints, Floats]:
-        data, labels = Footing.of(self._sample).guided, self.clustering.labels
+        data, labels = SelectionProblem.of(self._sample).partialled, self.clustering.labels
         axes = pca_latents(data.columns, data.response, labels).axes
         return next_closest(data.columns, labels, axes, self.clusters.nunique())
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 from scvstats.exceptions import ScvstatsError
 
 

@@ -10,7 +10,6 @@ from matplotlib.patches import Patch, Rectangle
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.partition import members_of
 from scvstats._report.escape import for_plot
 from scvstats._report.style import (
     BLUE,
@@ -23,6 +22,7 @@ from scvstats._report.style import (
     side_legend,
 )
 from scvstats._report.tables import abbreviated, as_ranges
+from scvstats._selection.clustering.partition import members_of
 
 _MAP_VARIABLES = 300  # Beyond this a cell of the map is smaller than a pixel.
 _MAP_MEMBERS = 40  # Of one cluster, so that several clusters fit.

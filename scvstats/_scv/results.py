@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints
-from scvstats._inference.averaging import Averaged
-from scvstats._numerics.clustering.grouping import Grouping
-from scvstats._numerics.clustering.scan import Scan
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._posterior.averaging import Averaged
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as, stored
 from scvstats._results.regression import RegressionResults
 from scvstats._scv.clusters import Clustered
 from scvstats._scv.latent_fit import fit_in_statsmodels
 from scvstats._scv.numerics.model import Terms
+from scvstats._selection.clustering.grouping import Grouping
+from scvstats._selection.scan import Scan
 from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import itertools
 
 import pandas as pd
 
-from scvstats._inference.averaging import Averaged
+from scvstats._posterior.averaging import Averaged
 from scvstats._report.regression import RegressionSummary, cluster_name
 from scvstats._report.summary import Summary, SummaryTable
 from scvstats._report.tables import (

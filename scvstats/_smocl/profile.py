@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from scvstats._arrays import Floats, Ints
 from scvstats._formula.rows import read_ordered
 from scvstats._formula.table import clean
-from scvstats._numerics.subjects import Subjects
+from scvstats._sample.subjects import Subjects
 from scvstats._smocl.numerics.agreement import unit_ranks
 from scvstats.exceptions import ScvstatsError
 

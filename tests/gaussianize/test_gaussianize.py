@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 import scvstats
 from scvstats import ScvstatsError, gaussianize
 from scvstats._formula.replay import replay
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 from tests.helpers import design
 
 

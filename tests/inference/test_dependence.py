@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 import scvstats
-from scvstats._numerics.subjects import Subjects
+from scvstats._sample.subjects import Subjects
 
 
 def dropout():

@@ -4,8 +4,8 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._sample.sample import Sample
 from scvstats._scv.numerics.jackknife import jackknife_tvalues
 
 

@@ -11,10 +11,10 @@ from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
 from scvstats._numerics import neighbours
-from scvstats._numerics.clustering.adaptive import cluster_adaptively
 from scvstats._numerics.standardise import standardise
 from scvstats._scv.numerics.hierarchy import Regrowth, linkage, merges
 from scvstats._scv.numerics.paper import cluster_by_redundancy
+from scvstats._selection.clustering.adaptive import cluster_adaptively
 
 
 def loose_groups(seed, n, p):

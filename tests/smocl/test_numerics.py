@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.metrics import adjusted_rand_score
 
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.kernels import solve_cooperative
 from scvstats._smocl.numerics.ordering import exact_cuts

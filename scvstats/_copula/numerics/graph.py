@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.partition import members_of
 from scvstats._numerics.standardise import standardise
+from scvstats._selection.clustering.partition import members_of
 
 MAX_SWEEPS = 500  # Well-conditioned problems need tens; this bounds the wait on the others.
 

@@ -14,7 +14,7 @@ from scvstats._copula.numerics.graph import (
     solve_path,
 )
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 
 _PATIENCE = 5  # The refitted criterion is ragged, so one rise does not show its minimum.
 _STARS_SUBSAMPLES, _STARS_LIMIT = 20, 0.05  # Those of Liu, Roeder & Wasserman.

@@ -11,12 +11,12 @@ from scvstats._csuv.numerics.rivals import attach_unvoted, cluster_voted
 from scvstats._csuv.numerics.votes import External, Votes, collect_votes
 from scvstats._csuv.numerics.whole_sample import beats_chance, extend
 from scvstats._numerics.copies import find_originals
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.paths import Penalty, Solver
-from scvstats._numerics.refit import refit
-from scvstats._numerics.resample import Fold, Sample
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
+from scvstats._paths.refit import refit
+from scvstats._paths.solve import Penalty, Solver
+from scvstats._sample.sample import Fold, Sample
+from scvstats._selection.problem import SelectionProblem
 
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
 
@@ -71,8 +71,8 @@ def fit_csuv(
     held_out: list[Fold] | None = None,
 ) -> CSUVFit:
     """Run CSUV on random splits, or on those that are given."""
-    footing = Footing.of(sample)
-    data = footing.data
+    problem = SelectionProblem.of(sample)
+    data = problem.data
     originals = np.arange(sample.x.shape[1])
     originals[data.positions] = data.positions[find_originals(data.columns)]
     # Left in, a copy would take a share of the votes that depends on rounding error.
@@ -91,7 +91,7 @@ def fit_csuv(
         runner,
         settings.rule != "paper",
     )
-    tally = _count(votes, footing, settings)
+    tally = _count(votes, problem, settings)
 
     if isinstance(settings.select, int):
         selected = tally.order[: np.sum(weights == 0) + settings.select]
@@ -101,10 +101,10 @@ def fit_csuv(
     return CSUVFit(votes, tally, model, ridge, originals)
 
 
-def _count(votes: Votes, footing: Footing, settings: CSUVSettings) -> Tally:
+def _count(votes: Votes, problem: SelectionProblem, settings: CSUVSettings) -> Tally:
     from scipy.sparse import csc_array
 
-    matrix, p, data = votes.matrix(), len(votes.varied), footing.data
+    matrix, p, data = votes.matrix(), len(votes.varied), problem.data
     forced, spreads = settings.solver.weights == 0, np.zeros(p)
     spreads[data.positions] = data.lengths
     frequencies = _same_sign_frequencies(matrix)
@@ -130,15 +130,15 @@ def _count(votes: Votes, footing: Footing, settings: CSUVSettings) -> Tally:
             chosen[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
         # A threshold above one half asks for near certainty, which no outsider has.
         # The noise between a few subjects can drown the vote for an effect within them.
-        least = 0 if footing.sample.subjects.repeat else _LEAST_FREQUENCY
+        least = 0 if problem.sample.subjects.repeat else _LEAST_FREQUENCY
         outsiders = ~chosen & (frequencies >= least) & (settings.threshold <= 0.5)
         rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
-        costs = footing.price + 2 * np.log(rivals)
+        costs = problem.price + 2 * np.log(rivals)
         nominees = order[(chosen & ~passes | outsiders)[order]]
-        entered = extend(footing, np.flatnonzero(passes), nominees, costs[nominees])
+        entered = extend(problem, np.flatnonzero(passes), nominees, costs[nominees])
         stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
         chosen = passes | np.isin(np.arange(p), entered)
-        if not beats_chance(footing, chosen):
+        if not beats_chance(problem, chosen):
             chosen, stand_ins, added = forced, order[:0], order[:0]
     return Tally(
         frequencies=frequencies,

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.held_out import held_out_loss
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.paths import UNLIMITED, Path, Penalty, Solver, solve
-from scvstats._numerics.refit import refit_supports
-from scvstats._numerics.resample import Fold, Sample
 from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.terms import centred
+from scvstats._numerics.term_model import centred
+from scvstats._paths.held_out import held_out_loss
+from scvstats._paths.refit import refit_supports
+from scvstats._paths.solve import UNLIMITED, Path, Penalty, Solver, solve
+from scvstats._sample.sample import Fold, Sample
 
 External = Callable[[Floats, Floats, int], Mask]
 """Someone else's selector: from standardised x, y and a seed to supports, one per row."""

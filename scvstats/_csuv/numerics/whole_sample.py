@@ -5,17 +5,17 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.footing import Footing
-from scvstats._numerics.forward import run_scan
 from scvstats._numerics.gram_schmidt import independent
-from scvstats._numerics.growth import Candidates, grow
+from scvstats._selection.forward_fit import Candidates, grow
+from scvstats._selection.forward_scan import run_scan
+from scvstats._selection.problem import SelectionProblem
 
 _PATIENCE = 3  # Steps without a new best; the vote has already found the strong columns.
 
 
-def extend(footing: Footing, chosen: Ints, nominees: Ints, costs: Floats) -> Ints:
+def extend(problem: SelectionProblem, chosen: Ints, nominees: Ints, costs: Floats) -> Ints:
     """The nominees that a forward scan adds to ``chosen``, each at its cost in deviance."""
-    columns, n = footing.data.columns, footing.data.n
+    columns, n = problem.data.columns, problem.data.n
     room = min(len(nominees), int(n / np.log(n)), int(n // 2) - len(chosen))
     if room < 1:
         return nominees[:0]
@@ -26,23 +26,23 @@ def extend(footing: Footing, chosen: Ints, nominees: Ints, costs: Floats) -> Int
 
     base = columns[chosen[independent(columns[chosen])]]
     entered, scores = run_scan(
-        grow(footing, Candidates(columns[nominees], len(nominees)), base), cost, room, _PATIENCE
+        grow(problem, Candidates(columns[nominees], len(nominees)), base), cost, room, _PATIENCE
     )
     return nominees[entered[: scores.argmin()]]
 
 
-def beats_chance(footing: Footing, chosen: Mask) -> bool:
+def beats_chance(problem: SelectionProblem, chosen: Mask) -> bool:
     """Whether the chosen columns together explain more than the luckiest null column would.
 
     Every half shares the luck of the whole sample, so a majority of votes does not show this.
     """
-    vectors = footing.data.columns[np.setdiff1d(np.flatnonzero(chosen), footing.sample.kept)]
+    vectors = problem.data.columns[np.setdiff1d(np.flatnonzero(chosen), problem.sample.kept)]
     if len(vectors) == 0:
         return False
     vectors = vectors[independent(vectors)]
-    growth = grow(footing, Candidates(vectors, len(vectors)), footing.kept)
-    if footing.sample.subjects.repeat:
+    growth = grow(problem, Candidates(vectors, len(vectors)), problem.kept)
+    if problem.sample.subjects.repeat:
         # Effects between and within subjects count differently, so one column may pass by itself.
         alone = max(growth.evidence(vector[None]) for vector in vectors)
-        return bool(max(alone, growth.evidence(vectors)) > footing.price + 2 * np.log(len(chosen)))
+        return bool(max(alone, growth.evidence(vectors)) > problem.price + 2 * np.log(len(chosen)))
     return growth.evidence(vectors) > NormalDist().inv_cdf(0.025 / len(chosen)) ** 2

@@ -8,7 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.adjustment import holm
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.subjects import Subjects
+from scvstats._sample.subjects import Subjects
 
 _BLOCK_CELLS = 120_000  # About 1 MB, which every permutation then reads from the cache.
 _LEAST_ROWS = 4  # The unbiased statistic divides by n - 3.

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 
 from scvstats._arrays import Ints
-from scvstats._numerics.clustering.latent import next_closest, pca_latents, smaller_gram
-from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
 from scvstats._scv.numerics.hierarchy import merges
+from scvstats._selection.clustering.latent import next_closest, pca_latents, smaller_gram
+from scvstats._selection.clustering.partition import Partition
 
 _MOST_LEAVES = 2_000  # A tree needs memory for every pair. The others join when variables move.
 _MOST_POLISHED, _MOST_TRIED = 300, 50  # In larger clusters one member has little pull.

@@ -6,24 +6,24 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.clustering.adaptive import cluster_adaptively
-from scvstats._numerics.clustering.grouping import (
+from scvstats._numerics.parallel import Runner
+from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.term_model import TermModel
+from scvstats._scv.numerics.counted import cluster_by_count
+from scvstats._scv.numerics.model import Terms, refit, swap_in, without_fragile_terms
+from scvstats._scv.numerics.paper import cluster_by_redundancy
+from scvstats._scv.numerics.tree import cluster_by_tree
+from scvstats._selection.clustering.adaptive import cluster_adaptively
+from scvstats._selection.clustering.grouping import (
     by_relevance,
     most_typical,
     own_rsquared,
     partition_of,
 )
-from scvstats._numerics.clustering.latent import Latents, loadings_of, pca_latents, pls_latents
-from scvstats._numerics.clustering.scan import Scan, scan_adaptively, scan_by_ebic
-from scvstats._numerics.footing import Footing
-from scvstats._numerics.parallel import Runner
-from scvstats._numerics.partition import Partition
-from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.terms import TermModel
-from scvstats._scv.numerics.counted import cluster_by_count
-from scvstats._scv.numerics.model import Terms, refit, swap_in, without_fragile_terms
-from scvstats._scv.numerics.paper import cluster_by_redundancy
-from scvstats._scv.numerics.tree import cluster_by_tree
+from scvstats._selection.clustering.latent import Latents, loadings_of, pca_latents, pls_latents
+from scvstats._selection.clustering.partition import Partition
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import Scan, scan_adaptively, scan_by_ebic
 
 
 @dataclass(frozen=True)
@@ -98,27 +98,31 @@ class SCVFit:
     tree: Floats | None
 
 
-def fit_scv(footing: Footing, settings: SCVSettings, runner: Runner) -> SCVFit:
+def fit_scv(problem: SelectionProblem, settings: SCVSettings, runner: Runner) -> SCVFit:
     """Cluster, scan, and fit the chosen terms."""
-    partition = partition_of(footing, partial(settings.cluster, runner=runner))
-    columns, guide, labels = footing.guided.columns, footing.guided.response, partition.labels
+    partition = partition_of(problem, partial(settings.cluster, runner=runner))
+    columns, guide, labels = (
+        problem.partialled.columns,
+        problem.partialled.response,
+        partition.labels,
+    )
     principal = pca_latents(columns, guide, labels)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
     order: Ints = np.arange(len(principal.axes))
     if settings.rule == "adaptive":
         # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
-        scan = scan_adaptively(footing, labels, principal, settings.latent_only)
-        latents = swap_in(footing, labels, principal, latents, scan)
-        terms, model = without_fragile_terms(footing, labels, latents, scan)
+        scan = scan_adaptively(problem, labels, principal, settings.latent_only)
+        latents = swap_in(problem, labels, principal, latents, scan)
+        terms, model = without_fragile_terms(problem, labels, latents, scan)
         by_correlation = np.argsort(-(principal.axes @ guide), kind="stable")
         order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
-        scan = scan_by_ebic(footing, labels, latents)
-        terms, model, _ = refit(footing, labels, latents, scan)
-    order = by_relevance(footing.sample, labels, order)
-    numbers, loadings = order.argsort(), loadings_of(footing, labels, latents)
+        scan = scan_by_ebic(problem, labels, latents)
+        terms, model, _ = refit(problem, labels, latents, scan)
+    order = by_relevance(problem.sample, labels, order)
+    numbers, loadings = order.argsort(), loadings_of(problem, labels, latents)
     return SCVFit(
-        describe(guide, partition, principal, latents, footing.plain.means, loadings).renumbered(
+        describe(guide, partition, principal, latents, problem.plain.means, loadings).renumbered(
             order
         ),
         replace(

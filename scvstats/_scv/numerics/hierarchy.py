@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.clustering.latent import smaller_gram
+from scvstats._selection.clustering.latent import smaller_gram
 
 
 @dataclass(frozen=True, eq=False)

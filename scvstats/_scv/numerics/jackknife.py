@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from scvstats._arrays import Floats, Mask
-from scvstats._numerics.linearised import Linearised
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.terms import TermModel
+from scvstats._families.linearised import Linearised
+from scvstats._numerics.term_model import TermModel
+from scvstats._sample.sample import Sample
 
 _CHUNK = 10_000  # Rows at a time, so that a tall table is not copied.
 _LEAST_STRENGTH = 2  # The t² at which a term begins to improve predictions.

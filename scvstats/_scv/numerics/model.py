@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.clustering.latent import Latents, as_terms, loadings_of
-from scvstats._numerics.clustering.scan import Scan, variable_mixing
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.gram_schmidt import independent
-from scvstats._numerics.terms import TermModel
+from scvstats._numerics.term_model import TermModel
 from scvstats._scv.numerics.jackknife import fragile_term
+from scvstats._selection.clustering.latent import Latents, as_terms, loadings_of
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import Scan
+from scvstats._selection.terms import variable_mixing
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +27,20 @@ class Terms:
 
 
 def swap_in(
-    footing: Footing, labels: Ints, principal: Latents, latents: Latents, scan: Scan
+    problem: SelectionProblem, labels: Ints, principal: Latents, latents: Latents, scan: Scan
 ) -> Latents:
     """``latents``, except in chosen clusters whose principal component fits clearly better.
 
     A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
     """
-    terms, _, _, axes = _lay_out(footing, labels, principal, scan)
+    terms, _, _, axes = _lay_out(problem, labels, principal, scan)
     stays = np.zeros(len(principal.axes), dtype=bool)
-    offered, own = as_terms(footing, labels, latents), axes.copy()
-    allowed = footing.fit(axes)[2] + footing.price
+    offered, own = as_terms(problem, labels, latents), axes.copy()
+    allowed = problem.fit(axes)[2] + problem.price
     for position in np.flatnonzero(terms.variables < 0):
         cluster = terms.clusters[position]
         axes[position] = offered[cluster]
-        if footing.fit(axes)[2] > allowed:
+        if problem.fit(axes)[2] > allowed:
             axes[position], stays[cluster] = own[position], True
     if not stays.any():
         return latents
@@ -51,36 +52,36 @@ def swap_in(
 
 
 def without_fragile_terms(
-    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
 ) -> tuple[Terms, TermModel]:
     """``refit``, less the terms that only serve to fit a row or two."""
     while True:
-        terms, model, axes = refit(footing, labels, latents, scan)
+        terms, model, axes = refit(problem, labels, latents, scan)
         alone = (terms.steps >= 0) & (np.bincount(terms.steps + 1)[terms.steps + 1] == 1)
-        if not (alone.any() and footing.sample.family.is_linear):
+        if not (alone.any() and problem.sample.family.is_linear):
             return terms, model
-        weakest = fragile_term(footing.sample, model, axes, alone, footing.price)
+        weakest = fragile_term(problem.sample, model, axes, alone, problem.price)
         if weakest is None:
             return terms, model
         scan = replace(scan, kept=scan.kept[scan.kept != terms.steps[weakest]])
 
 
 def refit(
-    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
 ) -> tuple[Terms, TermModel, Floats]:
     """Latent variables are per SD, others per unit. The vectors have the terms' dot products."""
-    terms, used, loadings, axes = _lay_out(footing, labels, latents, scan)
-    vectors = (loadings * footing.data.lengths[used, None]).T @ footing.data.columns[used]
-    level, slopes, _ = footing.fit(axes)
+    terms, used, loadings, axes = _lay_out(problem, labels, latents, scan)
+    vectors = (loadings * problem.data.lengths[used, None]).T @ problem.data.columns[used]
+    level, slopes, _ = problem.fit(axes)
     effects = (slopes.T / np.linalg.norm(vectors, axis=1)).T
-    return terms, TermModel(used, footing.data.means[used], loadings, effects, level), vectors
+    return terms, TermModel(used, problem.data.means[used], loadings, effects, level), vectors
 
 
 def _lay_out(
-    footing: Footing, labels: Ints, latents: Latents, scan: Scan
+    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
 ) -> tuple[Terms, Ints, Floats, Floats]:
     """The independent terms, the columns that they use, their loadings, and unit vectors."""
-    sample, data = footing.sample, footing.data
+    sample, data = problem.sample, problem.data
     spans, sizes = (
         {labels[unit.columns[0]]: unit.span for unit in sample.units},
         np.bincount(labels),
@@ -104,7 +105,7 @@ def _lay_out(
         is_column, labels[variables * is_column], np.append(scan.clusters, 0)[steps]
     )
     loadings = mixing[variables.clip(0)].toarray()
-    per_sd = loadings_of(footing, labels, latents)
+    per_sd = loadings_of(problem, labels, latents)
     loadings[variables < 0] = (labels == clusters[variables < 0, None]) * per_sd
     used = np.flatnonzero(loadings.any(axis=0))
     axes = (loadings * data.lengths)[:, used] @ data.columns[used]

@@ -5,10 +5,10 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Ints
-from scvstats._numerics.clustering.latent import pls_latents
 from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
-from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
+from scvstats._selection.clustering.latent import pls_latents
+from scvstats._selection.clustering.partition import Partition
 
 _ALPHAS = tuple(float(f"1e-{power}") for power in range(1, 11))
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.clustering.latent import smaller_gram
 from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
-from scvstats._numerics.partition import Partition
 from scvstats._numerics.standardise import Standardised
 from scvstats._scv.numerics.hierarchy import Merge, Regrowth, linkage, merges
+from scvstats._selection.clustering.latent import smaller_gram
+from scvstats._selection.clustering.partition import Partition
 
 Step = tuple[int, float, float, bool]
 

@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._numerics.clustering.latent import pca_latents
-from scvstats._numerics.clustering.scan import free_columns
-from scvstats._numerics.footing import Footing
 from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.parallel import Runner
 from scvstats._scv.numerics.fit import Clustering, SCVSettings, describe
+from scvstats._selection.clustering.latent import pca_latents
+from scvstats._selection.problem import SelectionProblem
 
 _COMPANIONS = 10  # Enough to show a factor's theme, and few enough to keep noise out of it.
 
 
 def cluster_without_response(
-    footing: Footing, scorings: list[Floats], settings: SCVSettings, runner: Runner
+    problem: SelectionProblem, scorings: list[Floats], settings: SCVSettings, runner: Runner
 ) -> Clustering:
     """Largest first. A factor or spline takes part as its score that others follow best.
 
@@ -24,8 +23,8 @@ def cluster_without_response(
     """
     from scipy import sparse
 
-    sample, data, p = footing.sample, footing.data, len(footing.data.columns)
-    free = free_columns(sample)
+    sample, data, p = problem.sample, problem.data, len(problem.data.columns)
+    free = sample.free_columns
     owners, mixing = np.empty(p, dtype=int), np.ones(p)
     owners[free] = np.arange(len(free))
     bases = [

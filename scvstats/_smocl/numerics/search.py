@@ -8,8 +8,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.copies import find_originals
-from scvstats._numerics.resample import Sample
-from scvstats._numerics.subjects import Subjects
+from scvstats._sample.sample import Sample
+from scvstats._sample.subjects import Subjects
 from scvstats._smocl.numerics.agreement import adjusted_rand, unit_ranks
 from scvstats._smocl.numerics.monotone import Basis, Trial, blur_of, build_basis, fit_once
 from scvstats._smocl.numerics.ordering import Ordering, as_ordering

@@ -9,7 +9,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.resample import Sample
+from scvstats._sample.sample import Sample
 from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.monotone import Trial
 from scvstats._smocl.numerics.ordering import exact_cuts

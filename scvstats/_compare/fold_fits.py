@@ -1,0 +1,187 @@
+"""One method on one fold: ours by its formula, scikit-learn's on the design's columns."""
+
+import inspect
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import seeded_copy
+from scvstats._arrays import Floats
+from scvstats._centroids.results import CentroidsResults
+from scvstats._compare import foreign
+from scvstats._formula.design import Design, build_design
+from scvstats._formula.levels import Level, as_level
+from scvstats._formula.needs import Needs
+from scvstats._formula.replay import replay
+from scvstats._results.regression import RegressionResults
+from scvstats._sample.sample import Fold
+from scvstats.exceptions import ScvstatsError, ScvstatsWarning
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """``means`` is a Series, or a frame of the probabilities of the classes that the fit saw.
+
+    ``ranking`` orders the rows for an AUC, where the method has no probabilities to do so.
+    """
+
+    means: Any
+    terms: set[str]
+    size: int
+    seconds: float
+    ranking: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFits:
+    """Everything that a worker needs to fit any method to any fold.
+
+    ``by_row`` are the groups and weights, each a column's name or an array.
+    """
+
+    methods: list[Any]
+    formula: str
+    frame: pd.DataFrame
+    family: str
+    folds: list[Fold]
+    by_row: dict[str, Any]
+    options: dict[str, Any]
+    seed: int
+
+    def attempt(self, pair: tuple[int, int]) -> Outcome | str:
+        """The outcome of a method on a fold, or why there is none."""
+        method, (train, test) = self.methods[pair[0]], self.folds[pair[1]]
+        by_row = {
+            name: given[train] if np.ndim(given) else given for name, given in self.by_row.items()
+        }
+        try:
+            with warnings.catch_warnings():
+                # The whole table has given its warnings, and folds would only repeat them.
+                warnings.simplefilter("ignore", ScvstatsWarning)
+                run = self._estimator if hasattr(method, "fit") else self._function
+                outcome = run(method, self.frame.iloc[train], self.frame.iloc[test], by_row)
+            if np.isnan(outcome.means.to_numpy()).all():
+                raise ScvstatsError(
+                    "every held-out row has a factor level that the fit did not see."
+                )
+            return outcome
+        except Exception as error:
+            kind = "" if isinstance(error, ScvstatsError) else f"{type(error).__name__}: "
+            return f"in fold {pair[1] + 1}: {kind}{error}"
+
+    def _function(
+        self,
+        method: Callable[..., Any],
+        train: pd.DataFrame,
+        test: pd.DataFrame,
+        by_row: dict[str, Any],
+    ) -> Outcome:
+        start = time.perf_counter()
+        fit = method(
+            self.formula, train, **_accepted(method, self.options | {"progress": False}), **by_row
+        )
+        seconds = time.perf_counter() - start
+        if not isinstance(fit, RegressionResults | CentroidsResults):
+            raise ScvstatsError(f"it gave a {type(fit).__name__}, which predicts no response.")
+        predict = fit.predict_proba if isinstance(fit, CentroidsResults) else fit.predict
+        means = predict(test, unseen="nan")
+        if fit.model.family == "binomial" and fit.model.classes:
+            means = pd.DataFrame(np.column_stack([1 - means, means]), columns=fit.model.classes)
+        terms = dict(zip(fit.model.blueprint.names, fit.model.blueprint.terms, strict=True))
+        return Outcome(means, {terms[name] for name in fit.selected}, len(fit.selected), seconds)
+
+    def _estimator(
+        self, estimator: Any, train: pd.DataFrame, test: pd.DataFrame, by_row: dict[str, Any]
+    ) -> Outcome:
+        if self.family == "cox":
+            raise ScvstatsError("scikit-learn's estimators take no survival response.")
+        options = {name: self.options[name] for name in ("missing", "max_columns")}
+        design = build_design(
+            self.formula,
+            train,
+            Needs(family=self.family),
+            caller=self.options["eval_env"],
+            **options,
+            **by_row,
+        )
+        new, (y, weights) = replay(design.blueprint, test, "nan"), self._targets(design)
+        x, unseen = _as_given(estimator, design, new.x)
+        fitted, classes = seeded_copy(estimator, self.seed), design.response.classes
+        if foreign.is_classifier(fitted):
+            classes = classes or list(map(as_level, np.unique(y)))
+            y = np.asarray(np.unique(y, return_inverse=True)[1])
+            foreign.number_class_weights(fitted, classes)
+        elif classes and design.blueprint.variables[0].levels is None:
+            y = np.array(classes, dtype=float)[y.astype(int)]  # A regression goes by their codes.
+        keywords = {}
+        if weights is not None:
+            keywords = dict.fromkeys(foreign.weight_keywords(fitted), weights / weights.mean())
+        start = time.perf_counter()
+        fitted.fit(x, y, **keywords)
+        seconds = time.perf_counter() - start
+
+        found: Any
+        ranking = None
+        if hasattr(fitted, "predict_proba"):
+            found = pd.DataFrame(fitted.predict_proba(unseen), columns=classes)
+        elif hasattr(fitted, "decision_function"):
+            found = pd.DataFrame(np.eye(int(y.max()) + 1)[fitted.predict(unseen)], columns=classes)
+            ranking = fitted.decision_function(unseen) if y.max() == 1 else None
+        else:
+            values = np.ravel(fitted.predict(unseen))
+            found = pd.Series(
+                values * np.exp(new.offset) if self.family == "poisson" else values + new.offset
+            )
+            ranking = found.to_numpy(copy=True)
+        found.loc[np.isnan(new.x).any(axis=1)] = np.nan
+        used = foreign.columns_used(fitted, np.arange(design.x.shape[1]))
+        terms = {design.blueprint.terms[j] for j in used}
+        return Outcome(found, terms, len(used), seconds, ranking)
+
+    def _targets(self, design: Design) -> tuple[Floats, Floats | None]:
+        """The response and weights that make up for an offset, which estimators do not take."""
+        y, weights = design.response.values, design.weights
+        if design.offset is None:
+            return y, weights
+        if self.family == "gaussian":
+            return y - design.offset, weights
+        if self.family != "poisson":
+            raise ScvstatsError("scikit-learn's classifiers take no offset.")
+        exposure = np.exp(design.offset)
+        return y / exposure, exposure if weights is None else exposure * weights
+
+
+def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:
+    """The training and held-out columns: standardised, unless the estimator prepares its own."""
+    means = np.average(design.x, axis=0, weights=design.weights)
+    parts = design.x, np.where(np.isnan(new), means, new)
+    if foreign.picks_by_name(estimator):
+        names = design.blueprint.names
+        return pd.DataFrame(parts[0], columns=names), pd.DataFrame(parts[1], columns=names)
+    if foreign.preprocesses(estimator):
+        return parts
+    spreads = np.sqrt(np.average((design.x - means) ** 2, axis=0, weights=design.weights))
+    return (parts[0] - means) / spreads, (parts[1] - means) / spreads
+
+
+def as_chances(means: Any, classes: list[Level], codes: Floats) -> Floats:
+    """A column for each class. A regression's number is split between the nearest ``codes``."""
+    if isinstance(means, pd.DataFrame):
+        return np.asarray(means.reindex(columns=classes, fill_value=0).to_numpy(dtype=float))
+    return np.column_stack([np.interp(means, codes, each) for each in np.eye(len(codes))])
+
+
+def _accepted(method: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """The options that a method takes and has not already been given."""
+    parameters = inspect.signature(method).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {
+        name: value
+        for name, value in options.items()
+        if (takes_any or name in parameters) and name not in getattr(method, "keywords", {})
+    }

@@ -1,0 +1,61 @@
+"""The baseline hazard of a Cox fit, and a coarser one that can be given away."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._families.base import Cox
+from scvstats._numerics.rounding import SAME_TIME
+from scvstats._sample.sample import Sample
+
+LEAST_POOLED = 5  # Subjects, as in each point of a grid of normal scores.
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The cumulative ``hazard`` of the average row at the ``times`` of events.
+
+    ``pools`` numbers runs of those times, in each of which at least five subjects fail; it is -1 if
+    there are not so many in all. No one was followed for longer than ``follow_up``.
+    """
+
+    times: Floats
+    hazard: Floats
+    pools: Ints
+    follow_up: float
+
+    @classmethod
+    def of(cls, sample: Sample, family: Cox, eta: Floats) -> "Baseline":
+        """At the fitted linear predictor."""
+        times, hazard = family.baseline(sample.y, sample.row_weights, eta[None])
+        return cls(times, hazard, _pools(sample, times), float(sample.y[:, 0].max()))
+
+    def at(self, times: Floats) -> Floats:
+        """The cumulative hazard. A time that is an event's but for rounding counts as that."""
+        return np.append(0, self.hazard)[self.times.searchsorted(times * (1 + SAME_TIME), "right")]
+
+    def pooled(self) -> "Baseline":
+        """The same hazard at the end of each pool, reached in equal steps; empty without pools.
+
+        A step is one over the sum of the risks of those at risk, so two true steps in a row would
+        give back the risk score of the patient who left between them.
+        """
+        if (self.pools < 0).any():
+            return replace(self, times=self.times[:0], hazard=self.hazard[:0], pools=self.pools[:0])
+        means = np.bincount(self.pools, np.diff(self.hazard, prepend=0)) / np.bincount(self.pools)
+        return replace(self, hazard=means[self.pools].cumsum())
+
+
+def _pools(sample: Sample, times: Floats) -> Ints:
+    rows = np.flatnonzero(sample.y[:, 1])
+    rows = rows[sample.y[rows, 0].argsort()]
+    subjects = rows if sample.groups is None else sample.groups[rows]
+    pools: list[int] = []
+    full, members = 0, set()
+    for failing in np.split(subjects, sample.y[rows, 0].searchsorted(times[1:])):
+        pools.append(full)
+        members.update(failing.tolist())
+        if len(members) >= LEAST_POOLED:
+            full, members = full + 1, set()
+    return np.asarray(np.minimum(pools, full - 1))  # Those left over join the last pool.

@@ -1,0 +1,1 @@
+"""Penalised paths, the unpenalised refits of their supports, and their held-out scores."""

@@ -1,0 +1,196 @@
+"""Random sets of rows that never separate the rows of one subject."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scvstats._arrays import Floats, Ints
+from scvstats._families.base import Family, Likelihood
+from scvstats._families.linearised import Linearised
+from scvstats._numerics.standardise import Standardised, effective_weights, standardise
+from scvstats._sample.random_intercept import Whitened, Whitening, whiten
+from scvstats._sample.subjects import Subjects
+from scvstats._sample.units import Unit
+from scvstats._transforms.scores import Scoring
+
+
+def take_rows(x: Floats, rows: Ints) -> Floats:
+    """``x[rows]``, kept column-major."""
+    return x.T.take(rows, axis=1).T
+
+
+class Fold(NamedTuple):
+    """The rows that a fit sees, and those that score it. Some rows may be in neither."""
+
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Predictors and response, and whether models of them have an intercept.
+
+    ``groups`` numbers the subjects from 0, or is None if each row is one. Splits and folds keep
+    the shares of ``strata``, which is constant within a subject. ``scored`` are the columns that
+    hold normal scores, and ``kept`` those in every model. Without a response, y has no columns.
+
+    Least squares weighs a subject's rows by their ``correlation``. Where the sample ``is_series``,
+    its groups are no subjects but blocks of adjacent times.
+    """
+
+    x: Floats
+    y: Floats
+    groups: Ints | None = None
+    strata: Ints | None = None
+    intercept: bool = True
+    scored: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
+    kept: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
+    units: list[Unit] = field(default_factory=list)
+    family: Family = field(default_factory=Family)
+    weights: Floats | None = None
+    offset: Floats | None = None
+    correlation: float = 0.0
+    is_series: bool = False
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        """The rows by subject."""
+        return Subjects(self.groups, len(self.y), self.is_series)
+
+    @property
+    def free_columns(self) -> Ints:
+        """The columns that are clustered: those that are neither kept nor part of a unit."""
+        apart = np.concatenate([self.kept, *(unit.columns for unit in self.units)])
+        return np.delete(np.arange(self.x.shape[1]), apart)
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weights, scaled to sum to the effective number of rows."""
+        return effective_weights(self.weights, len(self.y), self.family.is_counted)
+
+    @property
+    def likelihood_weights(self) -> Floats:
+        """``row_weights``, except that trials and exposures keep their scale."""
+        is_counted = self.family.is_counted and self.weights is not None
+        return np.asarray(self.weights) if is_counted else self.row_weights
+
+    @property
+    def whitening(self) -> Whitening | None:
+        """What makes the errors of a subject's rows independent, if they are correlated."""
+        if self.correlation == 0:
+            return None
+        return Whitening(self.subjects, np.sqrt(self.row_weights), self.correlation)
+
+    @property
+    def informative_share(self) -> float:
+        """Of the rows, as a criterion counts them: for Cox, the share that are events."""
+        return self.family.informative_share(self.y, self.row_weights)
+
+    @property
+    def shift(self) -> Floats:
+        """The offset, or zeros."""
+        return np.zeros(len(self.y)) if self.offset is None else self.offset
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        """The family on these rows."""
+        return self.family.likelihood(self.y, self.likelihood_weights)
+
+    def linearised(self, eta: Floats) -> Linearised:
+        """The least-squares problem that matches the model at one linear predictor."""
+        if (whitening := self.whitening) is not None:
+            return Whitened.of(whitening, self.y - eta)
+        return self.family.linearised(self.y, self.likelihood_weights, eta[None])
+
+    @property
+    def has_level(self) -> bool:
+        """Whether an intercept is estimated. Cox's columns are centred, yet it has none."""
+        return self.intercept and self.family.has_intercept
+
+    def standardised(self, rows: Ints | None = None, reduce: bool = True) -> Standardised:
+        """Only a linear family has a response here, or can do with fewer coordinates than rows."""
+        is_linear = self.family.is_linear
+        y = self.y - self.shift if is_linear and self.y.ndim == 1 else np.zeros(len(self.y))
+        part = self if rows is None else self.take(rows, columns=False)
+        weights = None if self.weights is None else part.row_weights
+        if (whitening := part.whitening) is None:
+            return standardise(self.x, y, rows, self.intercept, weights, reduce and is_linear)
+        plain = standardise(self.x, y, rows, self.intercept, weights, reduce=False)
+        return whiten(plain, whitening, self.intercept, reduce)
+
+    @property
+    def n_subjects(self) -> int:
+        """How many independent units there are."""
+        return len(self.y) if self.groups is None else int(self.groups.max()) + 1
+
+    def take(self, rows: Ints, columns: bool = True) -> "Sample":
+        """A sample of some rows, which without ``columns`` has no predictors."""
+        parts: dict[str, Any] = {
+            name: values[rows]
+            for name in ("y", "strata", "weights", "offset")
+            if (values := getattr(self, name)) is not None
+        }
+        if self.groups is not None:
+            parts["groups"] = np.unique(self.groups[rows], return_inverse=True)[1]
+        return replace(self, x=take_rows(self.x if columns else self.x[:, :0], rows), **parts)
+
+    def learnt_on(self, rows: Ints) -> "Sample":
+        """All the rows, with normal scores learnt on the given ones alone.
+
+        Scores keep the order of the raw values, so scoring them again is scoring those.
+        """
+        if len(self.scored) == 0:
+            return self
+        x, rest = self.x.copy(order="F"), self.others(rows)
+        training, unseen = take_rows(x, rows), take_rows(x, rest)
+        Scoring().learn(training, self.scored).apply(unseen)
+        x[rows], x[rest] = training, unseen
+        return replace(self, x=x)
+
+    def hold_out(self, rng: np.random.Generator, share: float = 0.5) -> Ints:
+        """The rows of a random share of the subjects."""
+        total = self.n_subjects
+        count = min(max(round(share * total), 1), total - 1)
+        # Evenly spaced places in the queue take each stratum in proportion.
+        places = ((np.arange(count) + rng.random()) * total / count).astype(int)
+        return self._rows_of(self._queue(rng)[places.clip(max=total - 1)])
+
+    def folds(self, rng: np.random.Generator, count: int) -> list[Ints]:
+        """The held-out rows of each fold; there are no more folds than subjects."""
+        queue, count = self._queue(rng), min(count, self.n_subjects)
+        return [self._rows_of(queue[fold::count]) for fold in range(count)]
+
+    def leaving_out(self, test: Ints) -> Fold:
+        """The fold that trains on all the other rows."""
+        return Fold(self.others(test), test)
+
+    def cross_validation(self, rng: np.random.Generator, count: int) -> list[Fold]:
+        """``folds``, each with its training rows."""
+        return list(map(self.leaving_out, self.folds(rng, count)))
+
+    def others(self, rows: Ints) -> Ints:
+        """The rows that are not among those given."""
+        return np.delete(np.arange(len(self.y)), rows)
+
+    def _queue(self, rng: np.random.Generator) -> Ints:
+        """The subjects in random order, stratum by stratum."""
+        queue = rng.permutation(self.n_subjects)
+        given = [each for each in (self.family.strata(self.y), self.strata) if each is not None]
+        if not given:
+            return queue
+        labels = given[0] if len(given) == 1 else given[0] * (given[1].max() + 1) + given[1]
+        # A subject whose rows differ counts under the rarest of their labels.
+        rarity = (
+            np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+            if self.subjects.repeat
+            else np.arange(labels.max() + 1)
+        )
+        strata = np.maximum.reduceat(rarity[labels][self.subjects.order], self.subjects.bounds[:-1])
+        return queue[rng.permutation(strata.max() + 1)[strata[queue]].argsort(kind="stable")]
+
+    def _rows_of(self, subjects: Ints) -> Ints:
+        chosen = np.zeros(self.n_subjects, dtype=bool)
+        chosen[subjects] = True
+        return np.flatnonzero(chosen if self.groups is None else chosen[self.groups])

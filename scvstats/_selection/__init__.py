@@ -1,0 +1,1 @@
+"""Which terms enter a model: the clusters, the criterion and the forward scan."""

@@ -1,0 +1,1 @@
+"""Clusters of correlated variables, and the latent variable that stands for each."""
