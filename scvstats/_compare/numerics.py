@@ -7,6 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.newton import fit_likelihood
+from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances
 from scvstats._sample.sample import Fold, Sample
 
@@ -65,7 +66,7 @@ def score(
         if measure == "RMSE":
             # Each row's influence on the root is that on the square, over twice the root.
             errors = np.sqrt(errors)
-            influence /= np.maximum(2 * errors, 1e-300)[:, None]
+            influence /= np.maximum(2 * errors, TINY)[:, None]
         if means.shape[2] == 2:
             risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
             aucs = 1 - _discordance(1 - y, y, risks, weights, parts)[0]
@@ -117,7 +118,7 @@ def _discordance(
             right[method, part], pairs[method, part] = pair_weights(
                 times[part], 1.0 * events[part], risk[part], weights[part]
             )
-    totals = pairs.sum(axis=1, keepdims=True) + 1e-300
+    totals = pairs.sum(axis=1, keepdims=True) + TINY
     concordance = right.sum(axis=1, keepdims=True) / totals
     return 1 - concordance[:, 0], 2 * (concordance * pairs - right) / totals
 

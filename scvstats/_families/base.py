@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._families.kernel_codes import COX, KernelRows
 from scvstats._families.linearised import Linearised, RiskSets
 
 _NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
@@ -24,7 +25,7 @@ class Likelihood:
 
     def at(self, eta: Floats) -> tuple[float, Floats, Floats]:
         """The deviance, the score, and the state whose first rows are the working weights."""
-        from scvstats._paths.descent_kernels import derivatives
+        from scvstats._families.kernels import derivatives
 
         score, state = np.empty(eta.shape), np.zeros((max(len(eta), 6), eta.shape[1]))
         return (
@@ -74,7 +75,7 @@ class Family:
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
         """The family on these rows."""
         unordered = np.empty(0, dtype=int)
-        rows = self.code, self.targets(y), weights, unordered, unordered
+        rows = KernelRows(self.code, np.empty(0), self.targets(y), weights, unordered, unordered)
         return Likelihood(rows, self._saturated(y, weights))
 
     def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
@@ -100,7 +101,7 @@ class Family:
     def working(self, likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
         """The score, and the root of one working weight for each row."""
         _, score, state = likelihood.at(eta)
-        return score, np.sqrt(np.maximum(state[0], 1e-12 * likelihood.rows[2]))
+        return score, np.sqrt(np.maximum(state[0], 1e-12 * likelihood.rows.weights))
 
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
         """The least-squares problem that matches the likelihood at one linear predictor."""
@@ -204,7 +205,7 @@ class Multinomial(Family):
         """The classes share the weight, which is enough to rank candidates."""
         _, score, state = likelihood.at(eta)
         spread = np.sum(state[: len(eta)] * (1 - state[: len(eta)]), axis=0) / (len(eta) - 1)
-        return score, np.sqrt(likelihood.rows[2] * np.maximum(spread, 1e-12))
+        return score, np.sqrt(likelihood.rows.weights * np.maximum(spread, 1e-12))
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """Some class lies wholly below another."""
@@ -228,7 +229,6 @@ class Cox(Family):
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
         order = np.lexsort((-y[:, 1], y[:, 0]))
         bounds = np.flatnonzero(np.diff(y[order, 0], prepend=-np.inf, append=np.inf))
-        code = self.code + (self.ties == "breslow")
         events, counts = np.add.reduceat(
             (y[:, 1] * np.array([weights, np.ones(len(y))]))[:, order], bounds[:-1], axis=1
         )
@@ -240,7 +240,17 @@ class Cox(Family):
                 counts.astype(int)
             ]
             saturated += events * (log_factorials - _x_log_x(counts)) / counts.clip(1)
-        return Likelihood((code, self.targets(y), weights, order, bounds), 2 * saturated.sum())
+        return Likelihood(
+            KernelRows(
+                COX,
+                np.array([1.0 * (self.ties == "efron")]),
+                self.targets(y),
+                weights,
+                order,
+                bounds,
+            ),
+            2 * saturated.sum(),
+        )
 
     def mean(self, eta: Floats) -> Floats:
         return np.exp(np.minimum(eta, 700.0))
@@ -254,7 +264,9 @@ class Cox(Family):
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
         likelihood = self.likelihood(y, weights)
         _, score, state = likelihood.at(eta)
-        return RiskSets.of(y, weights, state[1], score[0], likelihood.rows[4], self.ties == "efron")
+        return RiskSets.of(
+            y, weights, state[1], score[0], likelihood.rows.bounds, self.ties == "efron"
+        )
 
     def as_survival(self, y: Floats) -> tuple[Floats, Floats]:
         return y[:, 0], y[:, 1]

@@ -47,10 +47,10 @@ def fit_likelihood(
     tol: float = 1e-8,
 ) -> LikelihoodFit:
     """``terms`` have SD 1. ``start`` has the level and some first slopes; others start at 0."""
-    from scvstats._paths.descent_kernels import newton
+    from scvstats._families.newton_kernels import newton
 
     likelihood, n = sample.likelihood, len(sample.y)
-    width, skipped = len(likelihood.rows[1]), int(not sample.has_level)
+    width, skipped = len(likelihood.rows.targets), int(not sample.has_level)
     beta = np.zeros((len(terms) + 1, width))
     if start is not None:
         beta[: len(start)] = start

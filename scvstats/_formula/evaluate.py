@@ -19,7 +19,8 @@ from scvstats._formula.namespace import capture, namespace
 from scvstats._formula.table import Table, clean
 from scvstats._formula.tokens import Expression, placeholder
 from scvstats._formula.transforms import STATEFUL, Memory, State
-from scvstats._numerics.rounding import ROUNDING, settle
+from scvstats._numerics.rounding import settle
+from scvstats._numerics.tolerances import ROUNDING
 from scvstats._wording import spelled
 from scvstats.exceptions import ScvstatsError
 

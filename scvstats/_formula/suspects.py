@@ -9,7 +9,7 @@ import pandas as pd
 from scvstats._arrays import Floats, Mask
 from scvstats._formula.blueprint import refuse_infinite
 from scvstats._formula.table import Table
-from scvstats._numerics.rounding import ROUNDING
+from scvstats._numerics.tolerances import ROUNDING
 from scvstats._wording import listing, spelled
 from scvstats.exceptions import ScvstatsError
 

@@ -7,6 +7,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._families.newton import fit_likelihood
 from scvstats._numerics.term_model import TermModel
+from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances
 from scvstats._sample.sample import Sample
 
@@ -109,7 +110,7 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
 
 def _influential(terms: Floats, resid: Floats, roots: Floats, variance: float) -> Ints:
     z = np.column_stack([roots, terms * roots[:, None]])
-    z /= np.linalg.norm(z, axis=0) + 1e-300
+    z /= np.linalg.norm(z, axis=0) + TINY
     leverages = np.einsum("ij,ij->i", z @ np.linalg.pinv(z.T @ z, 1e-13, hermitian=True), z)
     distances = (
         np.sum(resid**2, axis=0)

@@ -17,6 +17,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.targets import Targets, chunks
 from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.tolerances import TINY
 
 _SHARES = np.linspace(0, 0.7, 36)  # The prior is flat on these. A scan would not miss more.
 
@@ -26,7 +27,7 @@ def dilution(targets: Targets, chosen: Ints) -> float:
     basis = orthonormal(np.vstack([targets.constant, targets.atoms[chosen]]))
     resid = targets.sandwich.response - basis @ targets.sandwich.response @ basis
     spreads, squares = _along_components(targets, basis, resid)
-    spreads *= (len(resid) - len(basis)) / max(spreads.sum(), 1e-300)  # Now they average 1.
+    spreads *= (len(resid) - len(basis)) / max(spreads.sum(), TINY)  # Now they average 1.
     # The other components lie in rows with little weight, whose residuals are far from normal.
     squares, spreads = squares[spreads > 1], spreads[spreads > 1]
     variances = 1 + _SHARES[:, None] * (spreads - 1)

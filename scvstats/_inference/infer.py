@@ -11,6 +11,7 @@ from scvstats._inference.adjustment import holm, least_by, simes
 from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
+from scvstats._numerics.tolerances import TINY
 from scvstats._posterior.averaging import posterior_error
 from scvstats._posterior.prediction_error import PredictionError
 from scvstats._sample.sample import Sample
@@ -139,6 +140,6 @@ def _compact(shares: Floats) -> Floats:
     if shares.shape[1] <= len(shares):
         return shares.T
     covariance = shares @ shares.T
-    scales = np.sqrt(covariance.diagonal()) + 1e-300
+    scales = np.sqrt(covariance.diagonal()) + TINY
     spreads, axes = np.linalg.eigh(covariance / scales / scales[:, None])
     return np.asarray((axes * np.sqrt(spreads.clip(0))).T * scales)

@@ -4,22 +4,10 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.jit import kernel
+from scvstats._numerics.tolerances import TINY
+from scvstats._numerics.vector_kernels import dot, subtract
 
 _EXHAUSTED = 1e-12  # Of a unit vector's square: no more than two passes of rounding leave.
-
-
-@kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
-def _subtract(target: Floats, factor: float, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] -= factor * source[i]
 
 
 @kernel
@@ -28,11 +16,11 @@ def extend(basis: Floats, k: int, vectors: Floats, lengths: Floats) -> int:
     for position in range(len(vectors)):
         row = basis[k]
         row[:] = 0.0
-        _subtract(row, -1.0, vectors[position])
+        subtract(row, -1.0, vectors[position])
         for _ in range(2):
             for b in range(k):
-                _subtract(row, _dot(basis[b], row), basis[b])
-            square = _dot(row, row)
+                subtract(row, dot(basis[b], row), basis[b])
+            square = dot(row, row)
             if square > 0.1:  # Then one pass has lost no digit that matters.
                 break
         is_new = square > _EXHAUSTED and k < len(basis) - 1
@@ -66,9 +54,9 @@ def choose(
     """
     z, e = target.copy(), response.copy()
     for b in range(k):
-        _subtract(z, _dot(basis[b], z), basis[b])
+        subtract(z, dot(basis[b], z), basis[b])
     for b in range(n_base, k):
-        _subtract(e, _dot(basis[b], e), basis[b])
+        subtract(e, dot(basis[b], e), basis[b])
     left, with_z, with_e, length = (
         np.zeros(len(pool)),
         np.zeros(len(pool)),
@@ -77,14 +65,14 @@ def choose(
     )
     for c, j in enumerate(pool):
         if unspanned[j] < 0:
-            unspanned[j] = _dot(atoms[j], atoms[j])
+            unspanned[j] = dot(atoms[j], atoms[j])
             for b in range(n_base):
-                unspanned[j] -= _dot(atoms[j], basis[b]) ** 2
-        left[c], with_z[c], with_e[c] = unspanned[j], _dot(atoms[j], z), _dot(atoms[j], e)
+                unspanned[j] -= dot(atoms[j], basis[b]) ** 2
+        left[c], with_z[c], with_e[c] = unspanned[j], dot(atoms[j], z), dot(atoms[j], e)
         for b in range(n_base, k):
-            left[c] -= _dot(atoms[j], basis[b]) ** 2
+            left[c] -= dot(atoms[j], basis[b]) ** 2
     for _ in range(most):
-        of_z, of_e, best = _dot(z, z), _dot(e, e) + 1e-300, -1
+        of_z, of_e, best = dot(z, z), dot(e, e) + TINY, -1
         if of_z < _EXHAUSTED:
             break
         needed = 1 - np.exp(-bar / max(n - k, 1e-9))
@@ -101,11 +89,11 @@ def choose(
             break
         left[best] = 0.0
         if extend(basis, k, atoms[pool[best] : pool[best] + 1], length) > k:
-            along_z, along_e = _dot(basis[k], z), _dot(basis[k], e)
-            _subtract(z, along_z, basis[k])
-            _subtract(e, along_e, basis[k])
+            along_z, along_e = dot(basis[k], z), dot(basis[k], e)
+            subtract(z, along_z, basis[k])
+            subtract(e, along_e, basis[k])
             for c, j in enumerate(pool):
-                overlap = _dot(atoms[j], basis[k])
+                overlap = dot(atoms[j], basis[k])
                 left[c] -= overlap * overlap
                 with_z[c] -= overlap * along_z
                 with_e[c] -= overlap * along_e
@@ -122,11 +110,11 @@ def residuals(
     for i in range(len(out)):
         out[i], freedom[i] = response[i], 1 - leverages[i]
     for b in range(n_base, k):
-        along = _dot(basis[b], out)
+        along = dot(basis[b], out)
         for i in range(len(out)):
             out[i] -= along * basis[b, i]
             freedom[i] -= basis[b, i] * basis[b, i]
-    pooled = np.sqrt(_dot(out, out) / max(len(out) - k, 1))
+    pooled = np.sqrt(dot(out, out) / max(len(out) - k, 1))
     for i in range(len(out)):
         out[i] = out[i] / np.sqrt(freedom[i]) if freedom[i] > 1e-8 else pooled
 
@@ -144,18 +132,18 @@ def subject_residuals(
             for b in range(k):
                 own[b, i] = basis[b, row]
         solution, direction = np.zeros(len(rows)), misfit.copy()
-        square = first = _dot(misfit, misfit)
+        square = first = dot(misfit, misfit)
         for _ in range(min(k, len(rows)) + 2):
             image = direction.copy()
             for b in range(k):
-                _subtract(image, _dot(own[b], direction), own[b])
-            bend = _dot(direction, image)
+                subtract(image, dot(own[b], direction), own[b])
+            bend = dot(direction, image)
             # A direction that only this subject informs has no residual, and is left at that.
-            if square <= 1e-20 * first or bend <= 1e-9 * _dot(direction, direction):
+            if square <= 1e-20 * first or bend <= 1e-9 * dot(direction, direction):
                 break
-            _subtract(solution, -square / bend, direction)
-            _subtract(misfit, square / bend, image)
-            before, square = square, _dot(misfit, misfit)
+            subtract(solution, -square / bend, direction)
+            subtract(misfit, square / bend, image)
+            before, square = square, dot(misfit, misfit)
             for i in range(len(rows)):
                 direction[i] = misfit[i] + square / before * direction[i]
         for i, row in enumerate(rows):

@@ -8,6 +8,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.linearised import Linearised
+from scvstats._numerics.tolerances import TINY
 from scvstats._sample.subjects import Subjects
 
 
@@ -56,7 +57,7 @@ class Sandwich:
     @cached_property
     def _rounding(self) -> float:
         """Keeps an exact fit finite."""
-        return float(1e-26 * (self.response @ self.response) + 1e-300)
+        return float(1e-26 * (self.response @ self.response) + TINY)
 
     def residuals(
         self, basis: Floats, n_base: int, k: int, left: Floats, leverages: Floats, out: Floats
@@ -95,9 +96,9 @@ class Sandwich:
             is_known &= peakedness < 1 - 1e-6
         found = np.einsum("ij,ij->i", root, root)
         variances = np.maximum(found, self._least_variances(duals)) * self._optimism(k)
-        root *= np.sqrt(is_known * variances / np.maximum(found, 1e-300))[:, None]
+        root *= np.sqrt(is_known * variances / np.maximum(found, TINY))[:, None]
         noise = peakedness + (pooled / lengths) ** 2 / self.subjects.count
-        df = 1 / np.maximum(noise + 1 / np.maximum(n - k, 1) - 1 / n, 1e-300) - 1
+        df = 1 / np.maximum(noise + 1 / np.maximum(n - k, 1) - 1 / n, TINY) - 1
         errors = np.where(is_known, np.sqrt(variances), np.inf)
         return Slopes(duals @ self.response, errors, np.where(is_known, df.clip(1), 1), root)
 

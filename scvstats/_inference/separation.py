@@ -21,6 +21,7 @@ from scvstats._inference.anchor import PRIOR_SD, Anchor, anchor
 from scvstats._inference.sandwich import Sandwich
 from scvstats._inference.targets import Findings, Targets, chunks
 from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.tolerances import TINY
 from scvstats._sample.sample import Sample
 
 # A profile takes tens of fits, so only the strongest terms get one: as many as this much work, in
@@ -40,7 +41,7 @@ class Profile:
     def of(cls, sample: Sample, term: Floats, variables: Floats) -> "Profile":
         """The controls become uncorrelated, so that the prior favours none of them."""
         variables = variables - variables.mean(axis=1, keepdims=True) * sample.intercept
-        variables /= np.maximum(np.linalg.norm(variables, axis=1, keepdims=True), 1e-300)
+        variables /= np.maximum(np.linalg.norm(variables, axis=1, keepdims=True), TINY)
         return cls(sample, term, orthonormal(variables) * np.sqrt(len(term)))
 
     @cached_property
@@ -180,7 +181,7 @@ def _suspects(
     for part in chunks(np.arange(len(atoms)), len(eta)):
         values = values_of(atoms[part])
         separates[part] = sample.family.separated_by(sample.y, values)
-        strengths[part] = np.abs(values @ eta) / (np.linalg.norm(values, axis=1) + 1e-300)
+        strengths[part] = np.abs(values @ eta) / (np.linalg.norm(values, axis=1) + TINY)
     # A drop that the best of them would reach by chance confirms nothing, so Wald's test may stay.
     chance = float(chdtri(1, 0.05 / max(separates.sum(), 1)))
     bars = np.where(separates, chance, max(deviance, chance) if sample.family.separates else np.inf)
@@ -213,4 +214,4 @@ def _record(findings: Findings, atom: int, profile: Profile, spread: float) -> N
     findings.df[atom], findings.stretch[atom] = profile.df, (above - below) / spread
     findings.pvalues[atom] = profile.pvalue
     if atom + 1 < len(findings.root):
-        findings.root[atom + 1] *= error / (np.linalg.norm(findings.root[atom + 1]) + 1e-300)
+        findings.root[atom + 1] *= error / (np.linalg.norm(findings.root[atom + 1]) + TINY)

@@ -3,9 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats
-
-EXHAUSTED = 1e-10
-"""A vector with less than this share of its variance left lies in the span of those absorbed."""
+from scvstats._numerics.tolerances import EXHAUSTED
 
 
 class GramSchmidt:

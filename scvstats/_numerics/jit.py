@@ -1,7 +1,9 @@
 """The one way in which this package compiles a function."""
 
+import zlib
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,8 +18,22 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def _checksum_of_kernels() -> str:
+    """numba's cache watches a kernel's own file, and not its callees or constants in others.
+
+    It files the code under the kernel's name, so a checksum there makes any edit compile anew.
+    """
+    package = Path(__file__).parents[1]
+    files = sorted([*package.rglob("*kernel*.py"), *package.rglob("tolerances.py")])
+    return f"_{zlib.crc32(b''.join(map(Path.read_bytes, files))):08x}"
+
+
+_SOURCES = _checksum_of_kernels()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk for later processes."""
+    function.__qualname__ += _SOURCES
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # A read-only install has nowhere to put the cache.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats
+from scvstats._numerics.tolerances import ROUNDING
 
-ROUNDING = 1e-14  # Relative: what a sum of a few thousand doubles can gather.
 SAME_TIME = 1.5e-8  # Relative. A time is often a small difference of two large dates.
 _SHORT_FLOAT_STEPS = 8  # Such a float has too few digits to allow it as much.
 _PROBES = 15  # Rows enough to show whether most of a variable is one value.

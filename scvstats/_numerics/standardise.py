@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.rounding import ROUNDING
+from scvstats._numerics.tolerances import ROUNDING
 
 _CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
 

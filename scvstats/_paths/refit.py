@@ -18,14 +18,14 @@ def _least_squares(
 
     Of columns that are linearly dependent, the last in ``priority`` gets 0.
     """
-    from scvstats._paths import descent_kernels
+    from scvstats._numerics.cholesky_kernels import solve_supports
 
     if priority is None:
         # With the columns that leave soonest last, a departure disturbs little of the factor.
         priority = supports[::-1].argmax(axis=0).argsort(kind="stable")
     local = data.positions.searchsorted(columns)
     vectors = data.columns[local]
-    coefficients = descent_kernels.refit_supports(
+    coefficients = solve_supports(
         vectors @ vectors.T, vectors @ data.response, np.ascontiguousarray(supports), priority
     )
     slopes: Floats = coefficients * (data.response_length / data.lengths[local])
@@ -42,7 +42,7 @@ def refit_supports(
         levels = np.full(count, data.response_mean)
     else:
         terms = per_sd(data.columns[local], sample)
-        beta = np.zeros((count, len(columns) + 1, len(sample.likelihood.rows[1])))
+        beta = np.zeros((count, len(columns) + 1, len(sample.likelihood.rows.targets)))
         for number, support in enumerate(supports):
             rows = np.append(0, 1 + np.flatnonzero(support))
             start = beta[number - 1, rows] if number else None

@@ -104,6 +104,7 @@ def solve(
     ``data`` holds the predictors, and ``sample`` all else about the same rows.
     """
     from scvstats._paths import descent_kernels as descent
+    from scvstats._paths.least_squares_kernels import solve_least_squares_path
 
     weights, is_linear = solver.weights[data.positions], sample.family.is_linear
     if is_linear and data.is_degenerate:
@@ -134,28 +135,20 @@ def solve(
         lead_in = int(np.sum(grid * unit > lambdas[0] * (1 + 1e-12)))
         grid = np.concatenate([grid[:lead_in], lambdas / unit])
     kind = {"mcp": descent.MCP, "scad": descent.SCAD}.get(penalty.name, descent.CONVEX)
-    course = grid, kind, penalty.shape
-    stops = penalty.is_convex and penalty.shape > 0 and lambdas is None, max_size
+    stops_early = penalty.is_convex and penalty.shape > 0 and lambdas is None
+    course = descent.Course(
+        grid, kind, penalty.shape, solver.tol, solver.max_sweeps, stops_early, max_size
+    )
 
     if is_linear and columns is data.columns:
         initial = np.zeros(len(weights))
         initial[forced] = start
-        active, beta, converged = descent.solve_path(
-            columns,
-            data.coarse,
-            data.response,
-            weights,
-            initial,
-            *course,
-            solver.tol,
-            solver.max_sweeps,
-            *stops,
+        active, beta, converged = solve_least_squares_path(
+            columns, data.coarse, data.response, weights, initial, course
         )
         beta, levels = beta[:, :, None], np.zeros((len(beta), 1))
     else:
-        active, beta, levels, converged = _solve_likelihood(
-            sample, data, rotation, start, course, solver, stops
-        )
+        active, beta, levels, converged = _solve_likelihood(sample, data, rotation, start, course)
     # A path that ends in a perfect fit stays there.
     fits = (
         np.arange(len(converged))
@@ -184,50 +177,34 @@ def _default_grid(entry: float, penalty: Penalty, n: float, p: int) -> Floats:
 
 
 def _solve_likelihood(
-    sample: Sample,
-    data: Standardised,
-    rotation: Rotation,
-    start: Floats,
-    course: tuple[Floats, int, float],
-    solver: Solver,
-    stops: tuple[bool, int],
+    sample: Sample, data: Standardised, rotation: Rotation, start: Floats, course: Any
 ) -> tuple[Ints, Floats, Floats, Mask]:
     """The active columns, their coefficients and the levels at each λ, and convergence."""
-    from scvstats._paths.descent_kernels import solve_likelihood_path
+    from scvstats._paths.likelihood_kernels import Groups, solve_likelihood_path
 
     m, family, lead = rotation.columns.shape[1], sample.family, 0
     scale: Floats = np.ones(m)
     offset: Floats = np.zeros(m)
-    (grid, kind, shape), (stop_early, max_size) = course, stops
+    grid, kind = course.lambdas, course.kind
     if family.is_linear:  # Its coordinates need not be rows.
         likelihood = family.likelihood(data.response, np.ones(m))
     else:
         likelihood = family.likelihood(sample.y, sample.row_weights / data.n)
         scale, offset, lead = per_sd(np.ones(m), sample), sample.shift, int(sample.has_level)
         start = start[1 - lead :]
-    width = len(likelihood.rows[1])
+    width = len(likelihood.rows.targets)
     starts = np.append(np.arange(lead), rotation.starts + lead)
     weights = np.append(np.zeros(lead), rotation.weights)
-    is_coarse = solver.tol >= _SINGLE_PRECISION[0] and rotation.columns.size > _SINGLE_PRECISION[1]
+    is_coarse = course.tol >= _SINGLE_PRECISION[0] and rotation.columns.size > _SINGLE_PRECISION[1]
     for dtype in (np.float32, np.float64)[not (is_coarse and grid[-1] > 0) :]:
         columns: Any = np.concatenate([1 / scale[None][:lead], rotation.columns], dtype=dtype)
         active, beta, converged = solve_likelihood_path(
             likelihood.rows,
-            columns,
-            scale,
             np.tile(offset, (width, 1)),
-            starts,
-            weights,
-            start.ravel(),
-            grid,
-            kind,
-            shape,
-            solver.tol,
-            solver.max_sweeps,
+            Groups(columns, scale, starts, weights, start.ravel()),
+            course._replace(max_size=course.max_size + lead),
             likelihood.saturated,
             _SEPARATED * family.separates,
-            stop_early,
-            max_size + lead,  # The intercept is no part of a model's size.
         )
         if converged.all() or kind:  # Only nearly collinear columns need more digits.
             break

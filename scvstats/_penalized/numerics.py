@@ -10,6 +10,7 @@ from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.parallel import NestedRunner, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
+from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances, held_out_loss
 from scvstats._paths.refit import refit_supports
 from scvstats._paths.solve import GRID_SIZE, UNLIMITED, Path, Penalty, Solver, solve
@@ -105,7 +106,7 @@ def _deviances(problem: SelectionProblem, path: Path) -> Floats:
     local = data.positions.searchsorted(path.columns)
     fitted = (path.slopes * data.lengths[local]) @ data.columns[local]
     squares = np.sum((data.response * data.response_length - fitted) ** 2, axis=1)
-    return np.asarray(data.n * np.log(np.maximum(squares / data.n, 1e-300)))
+    return np.asarray(data.n * np.log(np.maximum(squares / data.n, TINY)))
 
 
 def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
@@ -251,7 +252,7 @@ def _further(scores: Floats, available: int, stride: int) -> int:
     if count < available:
         more = stride if best >= count - 3 else _BEYOND
         return min(count + more, available) if best >= count - _BEYOND else count
-    gain = 1 - scores[-1] / max(scores[max(count - _BEYOND, 0)], 1e-300)
+    gain = 1 - scores[-1] / max(scores[max(count - _BEYOND, 0)], TINY)
     is_falling = best >= count - 2 and gain > 0.002 and scores[-1] > 1e-12 * scores[0]
     return count + stride * bool(is_falling and count < _MOST_LAMBDAS)
 

@@ -9,6 +9,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._families.linearised import Linearised
 from scvstats._numerics.gram_schmidt import independent, orthonormal
 from scvstats._numerics.term_model import TermModel
+from scvstats._numerics.tolerances import TINY
 from scvstats._posterior.prediction_error import PredictionError
 from scvstats._posterior.sampler import Chain, Draw, Spectral, posterior_means
 from scvstats._sample.sample import Sample
@@ -64,7 +65,7 @@ class _Averager:
         spreads = np.sqrt(np.einsum("ji,ji,i->j", raw, raw, weights) / data.n)
         # A rare indicator would otherwise be allowed a vast effect.
         scales = np.maximum(
-            np.where(is_pair & (high > low)[:, 0], (high - low)[:, 0] / 2, spreads), 1e-300
+            np.where(is_pair & (high > low)[:, 0], (high - low)[:, 0] / 2, spreads), TINY
         )
         raw /= scales[:, None]
         self.values, self.mixing = raw, sparse.diags(1 / scales) @ mixing[chosen]

@@ -8,6 +8,7 @@ import numpy as np
 from scvstats._arrays import Floats, Mask
 from scvstats._formula.patsy_bridge import constraints
 from scvstats._inference.records import Estimates, limits
+from scvstats._numerics.tolerances import TINY
 from scvstats.exceptions import ScvstatsError
 
 
@@ -55,7 +56,7 @@ class Contrasts:
         tvalues = (values - wanted) / np.where(
             is_known, np.linalg.norm(root, axis=0) + further, np.inf
         )
-        own = pvalues[involved.argmax(axis=1)].clip(1e-300)
+        own = pvalues[involved.argmax(axis=1)].clip(TINY)
         is_own = (stretch != 0) & (wanted == 0) & ~np.isnan(own)
         tvalues = np.where(is_own, np.copysign(stdtrit(df, own / 2), values), tvalues)
         return cls(values, tvalues, root, is_known, df, stretch, dilutions)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.tolerances import TINY
 
 
 class Subjects:
@@ -51,7 +52,7 @@ class Subjects:
         if not self.repeat:
             return np.zeros(vectors.shape[:-1])
         sums, squares = self.sums(vectors), np.einsum("...i,...i->...", vectors, vectors)
-        excess = np.einsum("...i,...i->...", sums, sums) / np.maximum(squares, 1e-300) - 1
+        excess = np.einsum("...i,...i->...", sums, sums) / np.maximum(squares, TINY) - 1
         return np.asarray(excess / self._fellows).clip(0)
 
     def inflation(self, first: Floats | float, second: Floats | float) -> Floats:

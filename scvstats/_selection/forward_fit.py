@@ -8,8 +8,9 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.newton import LikelihoodFit, fit_likelihood, per_sd
-from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt, independent, orthonormal
-from scvstats._selection.problem import EXACT_FIT, SelectionProblem
+from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal
+from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED
+from scvstats._selection.problem import SelectionProblem
 
 _CONFIRMED = 3  # Where evidence is first only estimated, the best few are measured.
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.newton import fit_likelihood, per_sd
-from scvstats._numerics.gram_schmidt import EXHAUSTED, orthonormal
+from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
 from scvstats._sample.sample import Sample
-
-EXACT_FIT = 1e-13  # Below this share of the variance, a further drop in RSS is rounding error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ class SelectionProblem:
             resid = contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resids
         data = _adjusted(plain, kept) if len(kept) else plain
         n = sample.subjects.effective_rows(data.columns, max(data.n - len(kept), min(data.n, 4)))
-        return replace(data, response=resid / (np.linalg.norm(resid) + 1e-300), n=n)
+        return replace(data, response=resid / (np.linalg.norm(resid) + TINY), n=n)
 
     @cached_property
     def plain(self) -> Standardised:
@@ -91,7 +90,7 @@ class SelectionProblem:
             return drop
         spare = max(1 - k / len(sample.y), 0.05)
         weights = np.ones(len(sample.y)) if sample.family.is_counted else sample.row_weights
-        variance = float(np.sum(resid**2)) / weights.sum() + 1e-300
+        variance = float(np.sum(resid**2)) / weights.sum() + TINY
         alike = subjects.correlations(directions).mean(), self.alike(resid)
         # Rows may be alike in other ways than by a shared mean. The sandwich sees those, but is
         # itself noisy, so it counts less its standard error.

@@ -7,6 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.tolerances import TINY
 from scvstats._selection.clustering.latent import Latents, as_terms
 from scvstats._selection.forward_fit import Candidates, grow
 from scvstats._selection.forward_scan import run_scan
@@ -54,7 +55,7 @@ class Entrants:
         owners = [labels[unit.columns[0]] for unit in sample.units]
         counts = [len(unit.names) for unit in sample.units]
         levels = variable_mixing(sample)[p:].multiply(data.lengths).tocsr() @ data.columns
-        levels /= np.maximum(np.linalg.norm(levels, axis=1, keepdims=True), 1e-300)
+        levels /= np.maximum(np.linalg.norm(levels, axis=1, keepdims=True), TINY)
         own_levels = np.split(levels, np.cumsum(counts, dtype=int))
         bases = [
             orthonormal(each if len(each) else data.columns[unit.columns])

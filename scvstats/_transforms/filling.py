@@ -6,7 +6,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.neighbours import chance_correlation, nearest
-from scvstats._numerics.rounding import ROUNDING
+from scvstats._numerics.tolerances import ROUNDING
 
 _NEIGHBOURS = 10  # They average out most of one another's noise.
 _RIDGE = 20.0  # Over the rows, times the variance that the best neighbour leaves unexplained.

@@ -4,6 +4,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.jit import kernel
+from scvstats._numerics.tolerances import TINY
 
 
 @kernel
@@ -20,7 +21,7 @@ def start(columns: Floats, gaps: Mask, pool: Ints) -> Floats:
             columns[j, i] = means[j] if gaps[j, i] else columns[j, i]
     coarse = np.empty((len(pool), n), np.float32)
     for row, j in enumerate(pool):
-        squares = 1e-300
+        squares = TINY
         for i in range(n):
             squares += (columns[j, i] - means[j]) ** 2
         scale = 1 / np.sqrt(squares)
@@ -64,7 +65,7 @@ def learn(
         unexplained = 1.0
         for a in range(1, size):
             unexplained = min(
-                unexplained, 1 - moments[0, a] ** 2 / (moments[0, 0] * moments[a, a] + 1e-300)
+                unexplained, 1 - moments[0, a] ** 2 / (moments[0, 0] * moments[a, a] + TINY)
             )
         for a in range(1, size):
             moments[a, a] *= 1 + ridge / max(count, 1) * unexplained + 1e-12
@@ -115,7 +116,7 @@ def fill(
                 for b in range(1, size):
                     small[a, count] -= swept[absent[a], b] * values[b]
                 for b in range(count):
-                    small[a, b] = swept[absent[a], absent[b]] + 1e-300 * (a == b)
+                    small[a, b] = swept[absent[a], absent[b]] + TINY * (a == b)
             for k in range(count):
                 for a in range(count):
                     if a != k:
@@ -126,5 +127,5 @@ def fill(
                 guess += swept[absent[a], 0] * small[a, count] / small[a, a]
             change, filled = change + (guess - columns[j, i]) ** 2, filled + 1
             columns[j, i] = guess
-        moves[position] = change / max(filled, 1) / (abs(swept[0, 0]) + 1e-300)
+        moves[position] = change / max(filled, 1) / (abs(swept[0, 0]) + TINY)
     return moves

@@ -7,6 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._copula.numerics.graph import MAX_SWEEPS, Graph
+from scvstats._numerics.tolerances import TINY
 
 _QUICK_SWEEPS = 30  # Enough unless columns are collinear, and then sweeps crawl.
 _MOST_UNKNOWNS = 1_500  # For Newton's method, which then takes a twentieth of a second a step.
@@ -80,7 +81,7 @@ def _maximise(matrix: Floats, free: Mask, prices: Floats) -> Floats:
             np.geomspace(1e-3, 8, 118),
         )
         lengths = np.append(lengths, 1)
-        factors = (1 + lengths[:, None] * rates).clip(1e-300)
+        factors = (1 + lengths[:, None] * rates).clip(TINY)
         gains = np.log(factors).sum(axis=1) - lengths * np.vdot(prices, step)
         gains[factors.min(axis=1) < 0.01] = -np.inf
         if gains.max() < 1e-9:

@@ -10,6 +10,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.jit import interruptible, kernel
+from scvstats._numerics.tolerances import TINY
 
 
 @interruptible
@@ -20,7 +21,7 @@ def centre_and_sum(ordered: Floats) -> tuple[Floats, Floats]:
     sums, squares = np.empty(ordered.shape), np.empty(len(ordered))
     for j in range(len(ordered)):
         x = ordered[j]
-        middle, scale = x[n // 2], 1 / max(x[-1] - x[0], 1e-300)
+        middle, scale = x[n // 2], 1 / max(x[-1] - x[0], TINY)
         total = before = square = 0.0
         for i in range(n):
             x[i] -= middle  # Leaves a constant at exactly zero.

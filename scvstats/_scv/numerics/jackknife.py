@@ -7,6 +7,7 @@ import numpy as np
 from scvstats._arrays import Floats, Mask
 from scvstats._families.linearised import Linearised
 from scvstats._numerics.term_model import TermModel
+from scvstats._numerics.tolerances import TINY
 from scvstats._sample.sample import Sample
 
 _CHUNK = 10_000  # Rows at a time, so that a tall table is not copied.
@@ -38,7 +39,7 @@ def fragile_term(
             np.column_stack([z[rest, term + 1], y[rest]]),
         )
         own, resid = (pair - others @ np.linalg.lstsq(others, pair, rcond=1e-7)[0]).T
-        share = (own @ resid) ** 2 / ((own @ own + 1e-14) * (resid @ resid) + 1e-300)
+        share = (own @ resid) ** 2 / ((own @ own + 1e-14) * (resid @ resid) + TINY)
         if -(len(rest) - z.shape[1]) * np.log1p(-min(share, 1 - 1e-16)) < price:
             return int(term)
     return None
@@ -54,7 +55,7 @@ def jackknife_tvalues(sample: Sample, model: TermModel, vectors: Floats) -> Floa
         leverages = constant[part] ** 2 + np.einsum("ij,ij->i", orthonormal, orthonormal)
         errors = _left_out_errors(linear.resid[part] - scores @ model.effects, leverages, length)
         variances += errors**2 @ (orthonormal @ inverse.T) ** 2
-    return np.asarray(model.effects / np.sqrt(variances + 1e-300))
+    return np.asarray(model.effects / np.sqrt(variances + TINY))
 
 
 def _weighted_scores(

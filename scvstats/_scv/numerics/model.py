@@ -7,6 +7,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._numerics.term_model import TermModel
+from scvstats._numerics.tolerances import TINY
 from scvstats._scv.numerics.jackknife import fragile_term
 from scvstats._selection.clustering.latent import Latents, as_terms, loadings_of
 from scvstats._selection.problem import SelectionProblem
@@ -109,7 +110,7 @@ def _lay_out(
     loadings[variables < 0] = (labels == clusters[variables < 0, None]) * per_sd
     used = np.flatnonzero(loadings.any(axis=0))
     axes = (loadings * data.lengths)[:, used] @ data.columns[used]
-    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
+    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), TINY)
     # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
     needed = independent(axes)
     used = np.flatnonzero(loadings[needed].any(axis=0))

@@ -5,8 +5,9 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Ints
-from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
+from scvstats._numerics.gram_schmidt import GramSchmidt
 from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.tolerances import EXHAUSTED
 from scvstats._selection.clustering.latent import pls_latents
 from scvstats._selection.clustering.partition import Partition
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.gram_schmidt import EXHAUSTED, GramSchmidt
+from scvstats._numerics.gram_schmidt import GramSchmidt
 from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.tolerances import EXHAUSTED
 from scvstats._scv.numerics.hierarchy import Merge, Regrowth, linkage, merges
 from scvstats._selection.clustering.latent import smaller_gram
 from scvstats._selection.clustering.partition import Partition

@@ -8,27 +8,14 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.jit import interruptible, kernel
+from scvstats._numerics.tolerances import EXHAUSTED
+from scvstats._numerics.vector_kernels import dot, subtract
 
 Lists = tuple[Ints, Ints, Floats, Floats]
 
-_EXHAUSTED = 1e-10  # As in gram_schmidt; a cached kernel would miss a change to an import.
 _BLOCK = 256  # About the root of the most variables.
 _REFINEMENTS = 3  # Growth only needs to be near, since consolidation follows.
 _CONSOLIDATIONS = 10  # A cap, in case borderline variables keep changing sides.
-
-
-@kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
-def _add(target: Floats, factor: float, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
 
 
 @kernel
@@ -49,11 +36,11 @@ def _principal_axis(columns: Floats, members: Ints, axis: Floats) -> tuple[float
         image[:] = 0.0
         spread = 0.0
         for j in members:
-            loading = _dot(columns[j], axis)
-            _add(image, loading, columns[j])
+            loading = dot(columns[j], axis)
+            subtract(image, -loading, columns[j])
             spread += abs(loading)
-        eigenvalue = np.sqrt(_dot(image, image))
-        cosine = _dot(image, axis) / eigenvalue
+        eigenvalue = np.sqrt(dot(image, image))
+        cosine = dot(image, axis) / eigenvalue
         _assign(axis, 1 / eigenvalue, image)
         if cosine > 1 - 1e-13:
             break
@@ -102,7 +89,7 @@ def _gather(columns: Floats, candidates: Ints, centre: int, axis: Floats, bar: f
     members[0] = centre
     count = 1
     for j in candidates:
-        if j != centre and abs(_dot(columns[j], axis)) >= bar:
+        if j != centre and abs(dot(columns[j], axis)) >= bar:
             members[count] = j
             count += 1
     return members[:count]
@@ -123,12 +110,12 @@ def _absorb(
     _assign(direction, 1.0, columns[centre])
     for _ in range(2):
         for k in range(len(basis) - 1):
-            _add(direction, -_dot(basis[k], direction), basis[k])
-    _assign(direction, 1 / np.sqrt(_dot(direction, direction)), direction)
-    explained = _dot(direction, response)
+            subtract(direction, dot(basis[k], direction), basis[k])
+    _assign(direction, 1 / np.sqrt(dot(direction, direction)), direction)
+    explained = dot(direction, response)
     for j in range(len(free)):
         if free[j]:
-            overlap = _dot(columns[j], direction)
+            overlap = dot(columns[j], direction)
             left[j] -= overlap * overlap
             inner[j] -= overlap * explained
 
@@ -146,7 +133,7 @@ def _most_relevant(free: Mask, left: Floats, inner: Floats, tops: Floats) -> int
         best, best_gain = -1, -1.0
         for j in range(block * _BLOCK, min((block + 1) * _BLOCK, len(free))):
             if free[j]:
-                gain = inner[j] * inner[j] / left[j] if left[j] > _EXHAUSTED else 0.0
+                gain = inner[j] * inner[j] / left[j] if left[j] > EXHAUSTED else 0.0
                 if gain > best_gain:
                     best, best_gain = j, gain
         if best_gain >= tops[block]:
@@ -191,7 +178,7 @@ def grow(
         for j in members:
             centres[j] = centre
             free[j] = False
-        if absorbed < len(basis) and left[centre] > _EXHAUSTED:
+        if absorbed < len(basis) and left[centre] > EXHAUSTED:
             absorbed += 1
             _absorb(columns, response, centre, basis[:absorbed], free, left, inner)
             tops[:] = np.inf
@@ -252,7 +239,7 @@ def consolidate(
             if changed[k]:
                 eigenvalues[k], spreads[k] = _principal_axis(columns, members, axes[k])
             for j in _within_reach(graph, members, bar / spreads[k], eligible, seen, found):
-                correlation = abs(_dot(columns[j], axes[k]))
+                correlation = abs(dot(columns[j], axes[k]))
                 if correlation >= bar and correlation > best[j]:
                     best[j], moved_to[j] = correlation, k
         changed[:] = False

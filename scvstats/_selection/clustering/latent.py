@@ -7,6 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.standardise import Standardised
+from scvstats._numerics.tolerances import TINY
 from scvstats._selection.problem import SelectionProblem
 
 _BATCH_CELLS = 1_000_000  # Scratch space of 8 MB.
@@ -111,7 +112,7 @@ def _top_eigenvectors(blocks: Floats) -> Floats:
     top: Floats = np.linalg.eigh(smaller_gram(blocks))[1][:, :, -1]
     if top.shape[1] < blocks.shape[1]:
         top = np.einsum("kqm,km->kq", blocks, top)
-        top /= np.linalg.norm(top, axis=1, keepdims=True) + 1e-300
+        top /= np.linalg.norm(top, axis=1, keepdims=True) + TINY
     return top
 
 

@@ -4,18 +4,13 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.jit import interruptible, kernel
+from scvstats._numerics.vector_kernels import subtract
 
 CONVERGED, OUT_OF_ROUNDS, EMPTY = 0, 1, 2
 
 _BINS = 1024  # Far narrower than any cluster; the final cuts are exact.
 _STEPS_PER_VISIT = 8  # Steps within a block are cheap beside updating the whole gradient.
 _MAX_SWEEPS = 10_000  # Only a guard against cycling.
-
-
-@kernel
-def _subtract(target: Floats, factor: float, source: Floats) -> None:
-    for i in range(len(target)):
-        target[i] -= factor * source[i]
 
 
 @kernel
@@ -63,7 +58,7 @@ def _sweep(
                     local[k] -= change * gram[i, k]
         for i in range(start, end):
             if beta[i] != before[i]:
-                _subtract(gradient, beta[i] - before[i], gram[i])
+                subtract(gradient, beta[i] - before[i], gram[i])
                 largest = max(largest, curvature * abs(beta[i] - before[i]))
     return largest
 
@@ -111,7 +106,7 @@ def solve_cooperative(
             )
             sweeps += 1
         for a in range(size):
-            _subtract(gradient, values[a] - beta[members[a]], gram[members[a]])
+            subtract(gradient, values[a] - beta[members[a]], gram[members[a]])
             beta[members[a]] = values[a]
 
 
@@ -237,10 +232,10 @@ def alternate(
 
         gradient[:] = 0.0
         for k in range(n_clusters):
-            _subtract(gradient, -means[k] / (n - 1), totals[k])
+            subtract(gradient, -means[k] / (n - 1), totals[k])
         for c in range(width):
             if beta[c] != 0:
-                _subtract(gradient, beta[c], gram[c])
+                subtract(gradient, beta[c], gram[c])
         # While the clusters are moving, an exact regression on them is wasted.
         precision = max(0.01 * np.sqrt(min(shift + moved / n, 0.01)), 1e-5)
         solve_cooperative(gram, starts, curvatures, penalties, signs, beta, gradient, precision)

@@ -1,0 +1,126 @@
+"""Newton's method for any family, and the two steps of it that penalised paths share.
+
+``z`` has a variable in each row. With several linear predictors, the coefficient of variable a in
+predictor c has the slot ``a * width + c``.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scvstats._arrays import Floats
+from scvstats._families.kernel_codes import STATE_ROWS, KernelRows
+from scvstats._families.kernels import derivatives, times_hessian
+from scvstats._numerics.cholesky_kernels import solve_supports
+from scvstats._numerics.jit import kernel
+from scvstats._numerics.tolerances import TIE
+from scvstats._numerics.vector_kernels import dot, dot_in_own_precision, subtract
+
+MAX_NEWTON = 200  # Steps. A handful is usual, but MCP can creep away from one of its minima.
+_BATCH = 64  # Rows of the Hessian that one matrix product makes.
+
+
+class Iterate(NamedTuple):
+    """A likelihood at the present linear predictor ``eta``, with its ``score`` and ``state``.
+
+    The variables are ``z * scale``, and ``pull`` is ``score * scale`` in the precision of z.
+    """
+
+    rows: KernelRows
+    scale: Floats
+    eta: Floats
+    score: Floats
+    state: Floats
+    pull: Floats
+
+
+@kernel
+def first_iterate(rows: KernelRows, z: Floats, scale: Floats, offset: Floats) -> Iterate:
+    """Room for the iterates of the variables z, starting where every coefficient is 0."""
+    width, n = offset.shape
+    score, state = np.empty((width, n)), np.zeros((max(width, STATE_ROWS), n))
+    return Iterate(rows, scale, offset.copy(), score, state, np.zeros((width, n), z.dtype))
+
+
+@kernel
+def take_step(at: Iterate, z: Floats, step: Floats, gradient: Floats) -> float:
+    """Move by a ``step`` in the coefficients, write their ``gradient``, and return the loss."""
+    eta, score, pull, scale = at.eta, at.score, at.pull, at.scale
+    width, n = eta.shape
+    for c in range(width):
+        pull[c, :] = 0.0  # It is free for now, and gathers the change in the linear predictor.
+        for a in range(len(z)):
+            if step[a * width + c] != 0:
+                factor = pull.dtype.type(-step[a * width + c])
+                for i in range(n):
+                    pull[c, i] -= factor * z[a, i]
+        for i in range(n):
+            eta[c, i] += pull[c, i] * scale[i]
+    loss = derivatives(at.rows, eta, score, at.state)
+    for c in range(width):
+        for i in range(n):
+            pull[c, i] = score[c, i] * scale[i]
+        for a in range(len(z)):
+            gradient[a * width + c] = dot_in_own_precision(z[a], pull[c])
+    return loss
+
+
+@kernel
+def fill_hessian(
+    rows: KernelRows, state: Floats, z: Floats, scale: Floats, first: int, hessian: Floats
+) -> None:
+    """Write the Hessian's rows and columns for the variables ``z[first:] * scale``."""
+    k, n = z.shape
+    width = len(rows.targets)
+    vector, out, step = np.empty(n), np.empty((width, n)), max(_BATCH // width, 1)
+    for start in range(first, k, step):
+        end = min(start + step, k)
+        for c in range(width):
+            pushed = np.empty(((end - start) * width, n), z.dtype)
+            for a in range(start, end):
+                for i in range(n):
+                    vector[i] = z[a, i] * scale[i]
+                times_hessian(rows, state, vector, c, out)
+                for d in range(width):
+                    for i in range(n):
+                        pushed[(a - start) * width + d, i] = out[d, i] * scale[i]
+            products = np.dot(pushed, z[:end].T)
+            for row in range(len(products)):
+                slot = (start + row // width) * width + c
+                for b in range(end):
+                    other = b * width + row % width
+                    hessian[slot, other] = hessian[other, slot] = products[row, b]
+
+
+@kernel
+def newton(
+    rows: KernelRows, z: Floats, offset: Floats, precisions: Floats, beta: Floats, tol: float
+) -> float:
+    """Move ``beta`` to the mode under normal priors of these ``precisions``. Returns the loss."""
+    size, (width, n) = len(beta), offset.shape
+    at = first_iterate(rows, z, np.ones(n), offset)
+    gradient, hessian = np.empty(size), np.empty((size, size))
+    every, slots, step = np.ones((1, size), np.bool_), np.arange(size), beta.copy()
+    best, loss, last = np.inf, np.inf, beta.copy()
+    for _ in range(MAX_NEWTON):
+        loss = take_step(at, z, step, gradient)
+        objective = loss
+        for slot in range(size):
+            objective += precisions[slot // width] * beta[slot] ** 2
+            gradient[slot] -= precisions[slot // width] * beta[slot]
+        if not objective <= best + TIE * abs(best) and best < np.inf:  # Go back half way.
+            for slot in range(size):
+                last[slot] /= 2
+                step[slot] = -last[slot]
+                beta[slot] += step[slot]
+            continue
+        best = objective
+        fill_hessian(rows, at.state, z, at.scale, 0, hessian)
+        for slot in range(size):
+            hessian[slot, slot] += precisions[slot // width]
+        step = solve_supports(hessian, gradient, every, slots)[0]
+        last = step.copy()
+        subtract(beta, -1.0, step)
+        if dot(step, gradient) < tol:
+            return loss - dot(step, gradient)
+    return loss
