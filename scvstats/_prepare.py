@@ -6,24 +6,48 @@ from typing import Any
 
 import numpy as np
 
-from scvstats._arguments import check_choice, check_count, check_rng
+from scvstats._arguments import Seed, check_choice, check_count, check_rng
 from scvstats._caller import callers_variables, give_warnings
-from scvstats._families.base import COUNTED, FAMILIES
+from scvstats._families.registry import FAMILIES
 from scvstats._formula.design import Design, build_design
 from scvstats._formula.naming import read_keep
 from scvstats._formula.needs import Needs
 from scvstats._formula.times import read_times
-from scvstats._numerics.parallel import Runner
+from scvstats._numerics.parallel import Progress, Runner
 from scvstats._results.base import Model, Training
 from scvstats._results.effects import InferenceSettings
 from scvstats._sample.sample import Sample
-from scvstats._selection.dependence import in_blocks, with_random_intercept, with_time_blocks
+from scvstats._selection.dependence import with_blocks, with_random_intercept, with_time_blocks
 from scvstats._transforms.scores import Scoring
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _MIN_SUBJECTS = 4  # Two in each half of a split.
 _MIN_HOLDERS = 3  # Of a class: with one held out, two are left to show what they share.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Call:
+    """The keywords that methods share, as ``scv_gs`` and ``penalized`` describe them.
+
+    The defaults are for a method that lacks the keyword.
+    """
+
+    formula: str
+    data: Any
+    family: str = "auto"
+    weights: Any = None
+    ties: str = "efron"
+    keep: str | Sequence[str] | None = None
+    gaussianize: bool = False
+    groups: Any = None
+    strata: Any = None
+    missing: str
+    rng: Seed = 0
+    n_jobs: int | None = None
+    progress: Progress = False
+    eval_env: int | Mapping[str, Any]
+    max_columns: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,36 +76,31 @@ class Prepared:
         return self.basics(cautions) | {"plan": plan, "family": sample.family, "kept": sample.kept}
 
 
-def prepare(needs: Needs, arguments: Mapping[str, Any]) -> Prepared:
-    """``arguments`` is the public function's ``locals()``. Some keywords may be absent."""
-    given = {"gaussianize": False, "rng": 0, "n_jobs": None, "progress": False, **arguments}
-    runner = _make_runner(given["rng"], given["n_jobs"], given["progress"])
-    check_choice("gaussianize", given["gaussianize"], (True, False))
-    if given["gaussianize"]:
+def prepare(needs: Needs, call: Call) -> Prepared:
+    """Check the shared keywords, build the design, and learn how its rows count."""
+    runner = _make_runner(call.rng, call.n_jobs, call.progress)
+    check_choice("gaussianize", call.gaussianize, (True, False))
+    check_choice("family", call.family, ("auto", *FAMILIES))
+    check_choice("ties", call.ties, ("efron", "breslow"))
+    needs = replace(needs, family=replace(needs.family, name=call.family, ties=call.ties))
+    if call.gaussianize:
         needs = replace(needs, scoring=needs.scoring or Scoring())
-    if "family" in given:
-        check_choice("family", given["family"], ("auto", *FAMILIES))
-        check_choice("ties", given["ties"], ("efron", "breslow"))
-        needs = replace(
-            needs, family=needs.family if given["family"] == "auto" else given["family"]
-        )
     design = build_design(
-        given["formula"],
-        given["data"],
+        call.formula,
+        call.data,
         needs,
-        caller=callers_variables(given["eval_env"]),
-        max_columns=check_count("max_columns", given["max_columns"]),
-        **{
-            name: given[name]
-            for name in ("missing", "groups", "strata", "weights")
-            if name in given
-        },
+        caller=callers_variables(call.eval_env),
+        missing=call.missing,
+        groups=call.groups,
+        strata=call.strata,
+        weights=call.weights,
+        max_columns=check_count("max_columns", call.max_columns),
     )
     give_warnings(design.warnings)
-    sample = _sample_of(design, given)
-    if "groups" in given or needs.response != "none":  # Otherwise nothing is tested or resampled.
+    sample = _sample_of(design, call.keep)
+    if needs.finds_dependence:
         sample = _with_dependence(sample, design)
-    notes = [*design.notes, *_how_rows_count(sample, given)]
+    notes = [*design.notes, *_how_rows_count(sample, call.weights)]
     return Prepared(replace(design, notes=notes), sample, runner)
 
 
@@ -97,7 +116,7 @@ def refuse_past(limit: int, design: Design, remedy: str) -> None:
 def refuse_several_classes(prepared: Prepared, method: str) -> None:
     """For regressions that have one linear predictor."""
     response = prepared.design.response
-    if response.family == "multinomial":
+    if response.family.n_predictors > 1:
         raise ScvstatsError(
             f"{response.name!r} has the classes {listing(response.classes or [])}, and "
             f"{method} has no "
@@ -109,7 +128,7 @@ def refuse_several_classes(prepared: Prepared, method: str) -> None:
 def require_splittable(prepared: Prepared) -> None:
     """Every training part must hold each class, or some events."""
     sample, response = prepared.sample, prepared.design.response
-    if (strata := sample.family.strata(sample.y)) is None:
+    if (strata := sample.family.kinds(sample.y)) is None:
         return
     names = response.classes or ["censored", "events"]
     holders = np.sum(
@@ -126,13 +145,8 @@ def require_splittable(prepared: Prepared) -> None:
         )
 
 
-def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
+def _sample_of(design: Design, keep: str | Sequence[str] | None) -> Sample:
     response = design.response
-    shapes: dict[str, list[Any]] = {
-        "cox": [given.get("ties")],
-        "multinomial": [len(response.classes or ())],
-    }
-    families = COUNTED if response.is_counted else FAMILIES
     sample = Sample(
         x=design.x,
         y=response.values,
@@ -140,9 +154,9 @@ def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
         strata=design.strata,
         intercept=design.blueprint.intercept,
         scored=design.scored,
-        kept=read_keep(given.get("keep"), design),
+        kept=read_keep(keep, design),
         units=design.units,
-        family=families[response.family](*shapes.get(response.family, ())),
+        family=response.family,
         weights=design.weights,
         offset=design.offset,
     )
@@ -150,10 +164,6 @@ def _sample_of(design: Design, given: Mapping[str, Any]) -> Sample:
         raise ScvstatsError(
             f"weights are so uneven that the rows are worth only {worth:.1f}, and a fit needs "
             f"{_MIN_SUBJECTS}. Check the largest, or trim them."
-        )
-    if design.offset is not None and response.family == "multinomial":
-        raise ScvstatsError(
-            "An offset adds the same to every class, and so does nothing. Take it out."
         )
     if sample.n_subjects < _MIN_SUBJECTS:
         raise ScvstatsError(
@@ -174,30 +184,25 @@ def _with_dependence(sample: Sample, design: Design) -> Sample:
     """The sample with what its subjects, or else the dates in its index, imply."""
     is_regression = design.needs.response == "family"
     if sample.groups is not None:
-        is_mixed = is_regression and sample.family.is_linear and sample.subjects.repeat
+        is_mixed = is_regression and sample.family.is_least_squares and sample.subjects.repeat
         return with_random_intercept(sample) if is_mixed else sample
     if (times := read_times(design.index)) is None:
         return sample
     if is_regression:
         return with_time_blocks(sample, times)
     if design.response.classes is not None:
-        return in_blocks(sample, times, 1.0 * (sample.y == np.unique(sample.y)[:, None]))
-    return in_blocks(sample, times, sample.x.T if sample.y.ndim == 2 else sample.y[None])
+        return with_blocks(sample, times, 1.0 * (sample.y == np.unique(sample.y)[:, None]))
+    return with_blocks(
+        sample, times, sample.x.T if design.needs.response == "none" else sample.y[None]
+    )
 
 
-def _how_rows_count(sample: Sample, given: Mapping[str, Any]) -> list[str]:
+def _how_rows_count(sample: Sample, weights: Any) -> list[str]:
     """Notes on the weights, subjects, blocks and strata of a fit."""
-    notes, name = [], given.get("weights")
-    weights = f"The weights in {name!r}" if isinstance(name, str) else "The weights"
-    if sample.family.is_counted:
-        kind = "trials" if sample.family.name == "binomial" else "exposures"
-        notes.append(
-            f"{weights} make whole counts of the response, so they were read as {kind}: "
-            f"{sample.likelihood_weights.sum():,.6g} in all."
-        )
-    elif sample.weights is not None:
-        worth = sample.row_weights.sum()
-        notes.append(f"{weights} count by their ratios, and leave the rows worth {worth:,.0f}.")
+    notes = []
+    if sample.weights is not None:
+        subject = f"The weights in {weights!r}" if isinstance(weights, str) else "The weights"
+        notes.append(f"{subject} {sample.family.describe_weights(sample.weights)}")
     if sample.is_series:
         notes.append(
             "The index has dates, and rows follow their predecessors (autocorrelation). So "

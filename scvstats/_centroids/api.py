@@ -12,12 +12,13 @@ from scvstats._arguments import Seed, as_floats, check_count
 from scvstats._arrays import Floats, Ints
 from scvstats._centroids.numerics import fit_centroids, tune
 from scvstats._centroids.results import CentroidsResults
+from scvstats._families.reading import Level
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
-from scvstats._formula.levels import Level, as_level
+from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import prepare
+from scvstats._prepare import Call, prepare
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
@@ -78,7 +79,19 @@ def shrunken_centroids(
         isinstance(threshold, numbers.Real) and 0 <= threshold < np.inf
     ):
         raise ScvstatsError(f"threshold must be a number of at least 0, not {threshold!r}.")
-    prepared = prepare(Needs("classes", "indicators"), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs("classes", "indicators"), call)
     design, runner, classes = prepared.design, prepared.runner, prepared.sample.y.astype(int)
     levels, sizes = design.response.classes or [], np.bincount(classes)
     if lone := [level for level, size in zip(levels, sizes, strict=True) if size < 2]:

@@ -13,6 +13,7 @@ from scvstats._arguments import Seed, check_count
 from scvstats._compare.fold_fits import FoldFits, Outcome, as_chances
 from scvstats._compare.numerics import score
 from scvstats._compare.results import ComparisonResults
+from scvstats._families.reading import FamilyChoice
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import as_level
@@ -20,7 +21,7 @@ from scvstats._formula.namespace import resolved
 from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import Prepared, prepare, require_splittable
+from scvstats._prepare import Call, Prepared, prepare, require_splittable
 from scvstats._sample.sample import Fold
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
@@ -81,7 +82,21 @@ def compare(
     {'lasso': 1.0, 'MCP': 1.0}
     """
     _check_methods(methods, groups)
-    prepared = prepare(Needs(family="any"), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(family=FamilyChoice(orders_are_classes=True)), call)
     design, folds = prepared.design, _read_folds(cv, prepared)
     options = {
         "eval_env": resolved(design.blueprint.constants),
@@ -142,7 +157,7 @@ def _read_folds(cv: Any, prepared: Prepared) -> list[Fold]:
         if np.bincount(np.concatenate([fold.test for fold in folds])).max() > 1:
             raise ScvstatsError("cv holds out a row more than once. Use folds that do not overlap.")
         return folds
-    if sample.family.strata(sample.y) is not None:
+    if sample.family.kinds(sample.y) is not None:
         require_splittable(prepared)
     elif len((found := np.unique(sample.y, return_inverse=True))[0]) <= _MAX_STRATIFIED_VALUES:
         sample = replace(sample, strata=found[1])
@@ -154,9 +169,7 @@ def _collect(
 ) -> ComparisonResults:
     design, sample = prepared.design, prepared.sample
     terms, classes = pd.Index(design.blueprint.terms).unique(), design.response.classes
-    measure = {"poisson": "mean deviance", "cox": "1 - concordance"}.get(
-        design.response.family, "RMSE"
-    )
+    measure = sample.family.measure
     attempts_made = [
         each for attempts in by_method.values() for each in attempts if isinstance(each, Outcome)
     ]

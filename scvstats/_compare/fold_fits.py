@@ -14,8 +14,10 @@ from scvstats._arguments import seeded_copy
 from scvstats._arrays import Floats
 from scvstats._centroids.results import CentroidsResults
 from scvstats._compare import foreign
+from scvstats._families.base import Family
+from scvstats._families.reading import FamilyChoice, Level
 from scvstats._formula.design import Design, build_design
-from scvstats._formula.levels import Level, as_level
+from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.replay import replay
 from scvstats._results.regression import RegressionResults
@@ -47,7 +49,7 @@ class FoldFits:
     methods: list[Any]
     formula: str
     frame: pd.DataFrame
-    family: str
+    family: Family
     folds: list[Fold]
     by_row: dict[str, Any]
     options: dict[str, Any]
@@ -98,18 +100,19 @@ class FoldFits:
     def _estimator(
         self, estimator: Any, train: pd.DataFrame, test: pd.DataFrame, by_row: dict[str, Any]
     ) -> Outcome:
-        if self.family == "cox":
-            raise ScvstatsError("scikit-learn's estimators take no survival response.")
         options = {name: self.options[name] for name in ("missing", "max_columns")}
         design = build_design(
             self.formula,
             train,
-            Needs(family=self.family),
+            Needs(family=FamilyChoice(self.family.name)),
             caller=self.options["eval_env"],
             **options,
             **by_row,
         )
-        new, (y, weights) = replay(design.blueprint, test, "nan"), self._targets(design)
+        y, weights = self.family.without_offset(
+            design.response.values, design.weights, design.offset
+        )
+        new = replay(design.blueprint, test, "nan")
         x, unseen = _as_given(estimator, design, new.x)
         fitted, classes = seeded_copy(estimator, self.seed), design.response.classes
         if foreign.is_classifier(fitted):
@@ -134,26 +137,12 @@ class FoldFits:
             ranking = fitted.decision_function(unseen) if y.max() == 1 else None
         else:
             values = np.ravel(fitted.predict(unseen))
-            found = pd.Series(
-                values * np.exp(new.offset) if self.family == "poisson" else values + new.offset
-            )
+            found = pd.Series(self.family.with_offset(values, new.offset))
             ranking = found.to_numpy(copy=True)
         found.loc[np.isnan(new.x).any(axis=1)] = np.nan
         used = foreign.columns_used(fitted, np.arange(design.x.shape[1]))
         terms = {design.blueprint.terms[j] for j in used}
         return Outcome(found, terms, len(used), seconds, ranking)
-
-    def _targets(self, design: Design) -> tuple[Floats, Floats | None]:
-        """The response and weights that make up for an offset, which estimators do not take."""
-        y, weights = design.response.values, design.weights
-        if design.offset is None:
-            return y, weights
-        if self.family == "gaussian":
-            return y - design.offset, weights
-        if self.family != "poisson":
-            raise ScvstatsError("scikit-learn's classifiers take no offset.")
-        exposure = np.exp(design.offset)
-        return y / exposure, exposure if weights is None else exposure * weights
 
 
 def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.newton import fit_likelihood
 from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances
 from scvstats._sample.sample import Fold, Sample
@@ -57,7 +56,11 @@ def score(
             eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
         losses = sum(deviances(scaled, eta[:, :, part], rows[part]) for part in parts) / len(y)
     else:
-        each = _row_losses(y, guesses, measure)
+        each = (
+            _log_losses(y, guesses)
+            if measure == "error rate"
+            else sample.family.row_losses(y, guesses[:, :, 0])
+        )
         losses = each @ weights
         if measure == "error rate":
             each = (guesses.argmax(axis=2) != y).astype(float)
@@ -94,16 +97,9 @@ def score(
     )
 
 
-def _row_losses(y: Floats, guesses: Floats, measure: str) -> Floats:
-    """Each row's deviance."""
-    if measure == "RMSE":
-        return np.asarray((guesses[:, :, 0] - y) ** 2)
-    if measure == "error rate":
-        return np.asarray(
-            -2 * np.log(guesses[:, np.arange(len(y)), y.astype(int)].clip(_SUREST, 1))
-        )
-    counts = guesses[:, :, 0].clip(_SUREST)
-    return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / counts) - y + counts))
+def _log_losses(y: Floats, chances: Floats) -> Floats:
+    """Each row's deviance, from each method's chances of the classes."""
+    return np.asarray(-2 * np.log(chances[:, np.arange(len(y)), y.astype(int)].clip(_SUREST, 1)))
 
 
 def _discordance(
@@ -131,12 +127,10 @@ def _without_predictors(sample: Sample, folds: list[Fold], width: int) -> Floats
             guesses[test] = (
                 np.bincount(train.y.astype(int), train.row_weights, width) / train.row_weights.sum()
             )
-        elif sample.family.is_linear:
+        elif sample.family.is_least_squares:
             guesses[test, 0] = (
                 np.average(train.y - train.shift, weights=train.row_weights) + sample.shift[test]
             )
         else:
-            guesses[test, 0] = sample.family.mean(
-                fit_likelihood(train, train.x.T).level + sample.shift[test]
-            )
+            guesses[test, 0] = sample.family.mean(train.fit(train.x.T).level + sample.shift[test])
     return guesses

@@ -13,7 +13,7 @@ from scvstats._copula.results import SCORE_NAMES, CopulaGraphResults
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import prepare, refuse_past
+from scvstats._prepare import Call, prepare, refuse_past
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError, ScvstatsWarning
 
 
@@ -90,7 +90,19 @@ def copula_graph(
         n_folds=check_count("cv", cv, 2),
         tol=check_fraction("tol", tol),
     )
-    prepared = prepare(Needs("none", "codes"), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs("none", "codes"), call)
     design = prepared.design
     refuse_past(max_variables, design, "Choose a subset first, for instance with dcor_screen")
     if design.x.shape[1] < 2:

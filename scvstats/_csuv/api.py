@@ -16,7 +16,7 @@ from scvstats._formula.held_out import MIN_TRAINING_ROWS, read_folds
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
 from scvstats._penalized.arguments import read_solver
-from scvstats._prepare import prepare, refuse_several_classes, require_splittable
+from scvstats._prepare import Call, prepare, refuse_several_classes, require_splittable
 from scvstats._sample.sample import Sample
 from scvstats._wording import listing
 from scvstats.exceptions import ConvergenceWarning, DesignWarning, ScvstatsError, ScvstatsWarning
@@ -113,7 +113,24 @@ def csuv(
         check_choice("select", select, ("m", "s"))
     if not (isinstance(q, numbers.Real) and 0 <= q <= 100):
         raise ScvstatsError(f"q must be a percentage from 0 to 100, not {q!r}.")
-    prepared = prepare(Needs(factors="contrasts" if rule == "paper" else "indicators"), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        keep=keep,
+        gaussianize=gaussianize,
+        groups=groups,
+        strata=strata,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(factors="contrasts" if rule == "paper" else "indicators"), call)
     design = prepared.design
     refuse_several_classes(prepared, "csuv")
     held_out = None if splits is None else read_folds("splits", splits, design)

@@ -1,306 +1,353 @@
-"""Response families. A linear predictor is an array with a row per class, or else one row."""
+"""What a family owns, with the behaviour of a generalised linear model as the default.
 
+A family is a frozen dataclass whose fields are its own parameters, and are saved with a result.
+Its methods take the response y as ``read`` left it. A linear predictor η, and the mean that it
+gives, always have a row for each predictor: one, or one for each class.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._families.kernel_codes import COX, KernelRows
-from scvstats._families.linearised import Linearised, RiskSets
+from scvstats._families.baseline import Baseline
+from scvstats._families.kernel_codes import CURVATURE, KernelRows
+from scvstats._families.likelihood import Likelihood
+from scvstats._families.linearised import Linearised
+from scvstats._families.newton import LikelihoodFit
+from scvstats._families.reading import FamilyChoice, Level, ResponseColumn
+from scvstats._wording import listing
+from scvstats.exceptions import ScvstatsError
 
+_WIDEST_OFFSET = 50  # No two exposures differ by the factor of 5e21 that this stands for.
+_LARGEST_LOG = 700.0  # Its exponential is still a double.
+_LEAST_CURVATURE = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
+_OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
 _NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
+UNLIMITED = 2**31  # As a model's size.
 
 
-@dataclass(frozen=True, eq=False)
-class Likelihood:
-    """A family on some rows. ``rows`` is the form that the kernels take.
+class Working(NamedTuple):
+    """Pearson's residuals, with a row per linear predictor, and the roots of working weights."""
 
-    The deviance is the kernels' loss less ``saturated``, the least that any fit could reach.
-    """
-
-    rows: Any
-    saturated: float
-
-    def at(self, eta: Floats) -> tuple[float, Floats, Floats]:
-        """The deviance, the score, and the state whose first rows are the working weights."""
-        from scvstats._families.kernels import derivatives
-
-        score, state = np.empty(eta.shape), np.zeros((max(len(eta), 6), eta.shape[1]))
-        return (
-            derivatives(self.rows, np.ascontiguousarray(eta), score, state) - self.saturated,
-            score,
-            state,
-        )
+    resid: Floats
+    roots: Floats
 
 
 @dataclass(frozen=True)
-class Family:
-    """The Gaussian, and what the others need to change of it.
+class Family(ABC):
+    """A subclass gives its ``name``, ``code`` and words, and ``read``. The rest is optional."""
 
-    ``is_linear`` allows least squares on dot products alone. ``separates`` is for those whose fit
-    can become perfect as its coefficients grow. ``ratio`` names an exponentiated effect, and
-    ``predictor`` the linear predictor of a response. Where ``is_counted``, the weights are trials
-    or exposures, so that their scale matters too. An effect ``is_collapsible`` if leaving out an
-    unrelated column does not change it.
-    """
+    name: ClassVar[str]
+    """As ``family=`` takes it."""
+    code: ClassVar[int]
+    """Its case in the kernels."""
 
-    name: ClassVar[str] = "gaussian"
-    model: ClassVar[str] = "Linear"
-    ratio: ClassVar[str | None] = None
-    predictor: ClassVar[str] = "{}"
+    title: ClassVar[str]
+    """Of its model, in a summary."""
+    takes: ClassVar[str]
+    """What response it needs, for an error."""
+    ratio: ClassVar[str | None]
+    """What an exponentiated effect is called, if it means anything."""
+    predictor: ClassVar[str]
+    """What the linear predictor is called. The response's name replaces any braces."""
+    figures: ClassVar[tuple[str, ...]] = ("deviance", "null deviance", "ranking")
+    """By which a summary describes the fit."""
     ranking: ClassVar[str | None] = None
-    is_linear: ClassVar[bool] = True
+    """What the concordance of ``as_survival`` is called."""
+    loss: ClassVar[str] = "mean deviance"
+    """What cross-validation's score is called."""
+    measure: ClassVar[str] = "RMSE"
+    """By which ``compare`` scores a response that is not classes."""
+    empty_model: ClassVar[str] = "has no predictor"
+    """What a summary says of a model without terms."""
+    intervals: ClassVar[tuple[str, ...]] = ("mean",)
+    """What a prediction has intervals for: the "mean", and perhaps a new observation, "obs"."""
+
+    is_least_squares: ClassVar[bool] = False
+    """Whether it can be fitted from dot products alone."""
+    takes_classes: ClassVar[bool] = False
+    """Whether labels that look like numbers are classes to it."""
     has_intercept: ClassVar[bool] = True
+    """Whether a level is estimated. Without one, the columns are centred all the same."""
     has_dispersion: ClassVar[bool] = False
-    separates: ClassVar[bool] = False
-    is_counted: ClassVar[bool] = False
+    """Whether the response may vary more than the likelihood says."""
     is_collapsible: ClassVar[bool] = True
+    """Whether an effect stays the same when an unrelated column is left out."""
+
+    # Reading the response, the weights and the offset.
+
+    @classmethod
+    @abstractmethod
+    def read(cls, column: ResponseColumn, choice: FamilyChoice) -> "Response":
+        """The response as this family takes it, or else its ``refusal``."""
+
+    @classmethod
+    def refusal(cls, column: ResponseColumn) -> ScvstatsError:
+        """The error for a response that is not what this family ``takes``."""
+        y, levels = column.values, column.levels
+        holds = (
+            f"the levels {listing(levels)}" if levels else f"values from {y.min():g} to {y.max():g}"
+        )
+        return ScvstatsError(
+            f"The response {column.name!r} has {holds}, but family={cls.name!r} needs "
+            f"{cls.takes}. {cls._remedy(len(levels or ()))}"
+        )
+
+    @classmethod
+    def _remedy(cls, n_levels: int) -> str:
+        if n_levels > 2:
+            return "Score the levels, compare one with the rest, or pass family='multinomial'."
+        return "Correct the values, or choose another family."
+
+    @classmethod
+    def scarce_rows(cls, numbers: Floats) -> dict[str, Mask] | None:
+        """By name, the kinds of row that gaps must not take too many of. None means each class."""
+        return None if len(np.unique(numbers[~np.isnan(numbers)])) == 2 else {}
+
+    def check_offset(self, offset: Floats, label: str) -> None:
+        """Refuse an offset that cannot be on the scale of the linear predictor."""
+        if np.ptp(offset) > _WIDEST_OFFSET:
+            raise ScvstatsError(
+                f"{label} runs from {offset.min():.4g} to {offset.max():.4g}, which is too far for "
+                "a log rate, log odds or log hazard. An exposure enters by its logarithm, as in "
+                "offset(log(days))."
+            )
+
+    def offset_origin(self, offset: Floats, weights: Floats | None) -> float:
+        """The value that is taken from the offset of every row, old or new."""
+        return 0.0
+
+    def row_weights(self, weights: Floats) -> Floats:
+        """The weights, scaled to sum to what the rows are worth: Kish's effective number."""
+        shares = weights / weights.sum()
+        return np.asarray(shares / (shares @ shares))
+
+    def likelihood_weights(self, weights: Floats) -> Floats:
+        """The weights as they enter the likelihood."""
+        return self.row_weights(weights)
+
+    def describe_weights(self, weights: Floats) -> str:
+        """How they were read, as the rest of a sentence that begins "The weights"."""
+        worth = self.row_weights(weights).sum()
+        return f"count by their ratios, and leave the rows worth {worth:,.0f}."
+
+    def kinds(self, y: Floats) -> Ints | None:
+        """Each row's kind of outcome, whose shares every fold must keep. None if it has none."""
+        return None
+
+    def informative_share(self, y: Floats, weights: Floats) -> float:
+        """The share of the rows that a criterion counts."""
+        return 1.0
+
+    # The likelihood.
 
     @property
-    def code(self) -> int:
-        """Its number in the kernels."""
-        return list(FAMILIES).index(self.name)
+    def n_predictors(self) -> int:
+        """The rows of η."""
+        return 1
 
     @property
-    def freedom(self) -> int:
+    def effects_per_column(self) -> int:
         """The parameters that one column adds."""
         return 1
+
+    @property
+    def parameters(self) -> Floats:
+        """The family's own, such as a shape or thresholds, as its kernel case reads them."""
+        return np.empty(0)
 
     def targets(self, y: Floats) -> Floats:
         """What the mean estimates, with a row per linear predictor."""
         return np.array(y, ndmin=2, order="C")
 
+    def saturated(self, y: Floats, weights: Floats) -> float:
+        """The least that any fit could make the kernel's -2 ln L."""
+        return 0.0
+
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
         """The family on these rows."""
-        unordered = np.empty(0, dtype=int)
-        rows = KernelRows(self.code, np.empty(0), self.targets(y), weights, unordered, unordered)
-        return Likelihood(rows, self._saturated(y, weights))
+        untimed = np.empty(0, dtype=int)
+        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, untimed, untimed)
+        return Likelihood(rows, self.saturated(y, weights))
 
     def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
         """A first guess at the intercept."""
         return -float(np.average(offset, weights=weights))
 
     def mean(self, eta: Floats) -> Floats:
-        """From the linear predictor. Here, as in results, classes run along the last axis."""
-        return eta
+        """The inverse of the link, which by default is the logarithm."""
+        return np.exp(np.minimum(eta, _LARGEST_LOG))
 
-    def strata(self, y: Floats) -> Ints | None:
-        """The labels whose shares every fold must keep."""
-        return None
+    def deviances(self, y: Floats, weights: Floats, etas: Floats) -> Floats:
+        """The deviance of each of several linear predictors. One that overflows gets infinity."""
+        likelihood = self.likelihood(y, weights)
+        found = [likelihood.at(eta).deviance for eta in etas]
+        return np.nan_to_num(found, nan=np.inf, posinf=np.inf)
 
-    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
-        """Times and events whose concordance with the predictor is this family's ``ranking``."""
-        return None
+    def reported_constant(self, y: Floats, weights: Floats) -> float:
+        """What a result adds to the deviance, to report it as R does."""
+        return 0.0
 
-    def informative_share(self, y: Floats, weights: Floats) -> float:
-        """Of the rows, as a criterion counts them."""
-        return 1.0
+    # Residuals and dispersion.
 
-    def working(self, likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
-        """The score, and the root of one working weight for each row."""
-        _, score, state = likelihood.at(eta)
-        return score, np.sqrt(np.maximum(state[0], 1e-12 * likelihood.rows.weights))
+    def residuals(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
+        """Those that a result shows."""
+        return self.targets(y) - self.mean(eta)
+
+    def working(self, likelihood: Likelihood, eta: Floats) -> Working:
+        """The residuals and weights of a step of iteratively reweighted least squares."""
+        at = likelihood.at(eta)
+        roots = np.sqrt(self._working_weights(at.state, likelihood.rows.weights))
+        return Working(at.score / roots, roots)
+
+    def _working_weights(self, state: Floats, weights: Floats) -> Floats:
+        return np.asarray(np.maximum(state[CURVATURE], _LEAST_CURVATURE * weights))
+
+    def residual_variances(self, weights: Floats) -> Floats:
+        """Those of Pearson's residuals under these weights, at a dispersion of 1."""
+        return weights
 
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
         """The least-squares problem that matches the likelihood at one linear predictor."""
-        if self.is_linear:
-            return Linearised(np.sqrt(weights), np.sqrt(weights) * (y - eta[0]), None)
-        score, roots = self.working(self.likelihood(y, weights), eta)
-        return Linearised(roots, score[0] / roots, np.ones(len(y)) if self.is_counted else weights)
+        working = self.working(self.likelihood(y, weights), eta)
+        return Linearised(working.roots, working.resid[0], self.residual_variances(weights))
+
+    def overdispersion(self, pearson: float, least: float = 1.0) -> float:
+        """What a drop in deviance is divided by, given Pearson's dispersion."""
+        return max(pearson, least) if self.has_dispersion else 1.0
+
+    def known_variance(self, pearson: float) -> float | None:
+        """That of a working residual, or None if it is a parameter to be estimated."""
+        return self.overdispersion(pearson)
+
+    def scale(self, pearson: float, mean_square: float) -> float:
+        """statsmodels' ``scale``, given Pearson's dispersion and the deviance per df."""
+        return pearson if self.has_dispersion else 1.0
+
+    def noise(self, y: Floats, weights: Floats, eta: Floats) -> float:
+        """The variance that a new observation adds to η, where that has ``intervals``."""
+        return 0.0
+
+    # Bias and separation.
+
+    def correct_bias(
+        self, y: Floats, weights: Floats, fit: LikelihoodFit
+    ) -> tuple[LikelihoodFit, Floats]:
+        """The fit with its small-sample bias removed, and a response whose score is 0 there."""
+        return fit, y
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """For each variable, whether the likelihood keeps rising as its effect grows for ever."""
         return np.zeros(len(values), dtype=bool)
 
-    def _saturated(self, y: Floats, weights: Floats) -> float:
-        return 0.0
-
-
-@dataclass(frozen=True)
-class Binomial(Family):
-    """Logistic regression."""
-
-    name, model, ratio, predictor = "binomial", "Logistic", "odds ratio", "log odds"
-    ranking = "AUC"
-    is_linear, separates, is_collapsible = False, True, False
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.asarray(0.5 + 0.5 * np.tanh(eta / 2))
-
-    def strata(self, y: Floats) -> Ints | None:
-        return y.astype(int) if np.isin(y, (0, 1)).all() else None
-
-    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
-        return None if self.strata(y) is None else (1 - y, y)
-
-    def separated_by(self, y: Floats, values: Floats) -> Mask:
-        """No failure lies beyond any success."""
-        return _either_way(values, lambda x: x[:, y < 1].max(axis=1) - x[:, y > 0].min(axis=1))
-
-    def _saturated(self, y: Floats, weights: Floats) -> float:
-        return float(-2 * weights @ (_x_log_x(y) + _x_log_x(1 - y)))
-
-
-@dataclass(frozen=True)
-class Shares(Binomial):
-    """Shares of successes, whose weights are their trials. They may vary more than the binomial."""
-
-    is_counted, has_dispersion, separates = True, True, False
-
-
-@dataclass(frozen=True)
-class Poisson(Family):
-    """Log-linear regression of counts, which may vary more than Poisson's."""
-
-    name, model, ratio, predictor = "poisson", "Poisson", "rate ratio", "log rate"
-    is_linear, has_dispersion = False, True
-
-    def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
-        exposure = weights @ np.exp(offset - offset.max())
-        return float(np.log(np.maximum(weights @ y, 1e-8) / exposure) - offset.max())
-
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, 700.0))
-
-    def separated_by(self, y: Floats, values: Floats) -> Mask:
-        """Every count above 0 has the variable's most extreme value."""
-        return _either_way(values, lambda x: x.max(axis=1) - x[:, y > 0].min(axis=1))
-
-    def _saturated(self, y: Floats, weights: Floats) -> float:
-        return float(2 * weights @ (y - _x_log_x(y)))
-
-
-@dataclass(frozen=True)
-class Rates(Poisson):
-    """Counts per unit of exposure, whose weights are their exposures."""
-
-    is_counted = True
-
-
-@dataclass(frozen=True)
-class Multinomial(Family):
-    """Logistic regression of several classes, which y numbers from 0."""
-
-    name, model, ratio, predictor = "multinomial", "Multinomial", "odds ratio", "log odds"
-    is_linear, separates = False, True
-    n_classes: int
+    def is_perfect(self, y: Floats, eta: Floats, offset: Floats) -> bool:
+        """Whether a fit tells all the outcomes apart without error."""
+        return False
 
     @property
-    def freedom(self) -> int:
-        return self.n_classes - 1
+    def least_deviance(self) -> float:
+        """The share of the null deviance at which a path ends, since the fit is perfect."""
+        return 0.0
 
-    def targets(self, y: Floats) -> Floats:
-        return np.asarray(y == np.arange(self.n_classes)[:, None], dtype=float)
+    def most_terms(self, n: float) -> int:
+        """How many an unpenalised fit to n informative rows can have, and still predict."""
+        return UNLIMITED
 
-    def mean(self, eta: Floats) -> Floats:
-        odds = np.exp(eta - eta.max(axis=-1, keepdims=True))
-        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+    def deciding_drop(self, deviance: float) -> float:
+        """The drop to this deviance beyond which a term all but decides the outcome."""
+        return np.inf
 
-    def strata(self, y: Floats) -> Ints:
-        return y.astype(int)
+    def rows_in_doubt(self, linear: Linearised) -> float:
+        """How many rows a fit leaves uncertain enough to tell similar columns apart."""
+        return np.inf
 
-    def working(self, likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
-        """The classes share the weight, which is enough to rank candidates."""
-        _, score, state = likelihood.at(eta)
-        spread = np.sum(state[: len(eta)] * (1 - state[: len(eta)]), axis=0) / (len(eta) - 1)
-        return score, np.sqrt(likelihood.rows.weights * np.maximum(spread, 1e-12))
+    # Held-out rows.
 
-    def separated_by(self, y: Floats, values: Floats) -> Mask:
-        """Some class lies wholly below another."""
-        by_class = [values[:, y == each] for each in np.unique(y)]
-        lowest_top = np.min([part.max(axis=1) for part in by_class], axis=0)
-        return np.asarray(lowest_top < np.max([part.min(axis=1) for part in by_class], axis=0))
+    def held_out_deviances(
+        self,
+        y: Floats,
+        weights: Floats,
+        predict: Callable[[Ints | None], Floats],
+        train: Ints,
+        test: Ints,
+    ) -> Floats:
+        """Each fit's deviance on the ``test`` rows. ``predict`` gives η on some rows, or on all."""
+        return self.deviances(y[test], weights[test], predict(test))
 
+    def row_losses(self, y: Floats, means: Floats) -> Floats:
+        """Each row's loss under the ``measure``, for predicted means."""
+        return np.asarray((means - y) ** 2)
 
-@dataclass(frozen=True)
-class Cox(Family):
-    """Proportional hazards. y has times and events."""
+    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
+        """Times and events whose concordance with η is this family's ``ranking``."""
+        return None
 
-    name, model, ratio, predictor = "cox", "Cox", "hazard ratio", "log hazard"
-    ranking = "Concordance"
-    is_linear, has_intercept, separates, is_collapsible = False, False, True, False
-    ties: str = "efron"
+    def without_offset(
+        self, y: Floats, weights: Floats | None, offset: Floats | None
+    ) -> tuple[Floats, Floats | None]:
+        """A response and weights for scikit-learn's estimators, which take no offset."""
+        if offset is not None:
+            raise ScvstatsError("scikit-learn's classifiers take no offset.")
+        return y, weights
 
-    def targets(self, y: Floats) -> Floats:
-        return np.array(y[:, 1], ndmin=2, order="C")
+    def with_offset(self, means: Floats, offset: Floats | float) -> Floats:
+        """The means of the response, from those of what ``without_offset`` made of it."""
+        return means + offset
 
-    def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
-        order = np.lexsort((-y[:, 1], y[:, 0]))
-        bounds = np.flatnonzero(np.diff(y[order, 0], prepend=-np.inf, append=np.inf))
-        events, counts = np.add.reduceat(
-            (y[:, 1] * np.array([weights, np.ones(len(y))]))[:, order], bounds[:-1], axis=1
-        )
-        # At best, only those who fail at a time are at risk then. Taking this off, as glmnet does,
-        # makes the deviance grow in proportion with the weights.
-        saturated = _x_log_x(events)
-        if self.ties == "efron":
-            log_factorials = np.log(np.arange(counts.max() + 1).clip(1)).cumsum()[
-                counts.astype(int)
+    # Predictions and words.
+
+    def chances(self, means: Floats) -> Floats:
+        """For a response of classes, a row of probabilities for each class."""
+        return means
+
+    def mean_errors(self, eta: Floats, errors: Floats) -> Floats:
+        """Standard errors on the scale of the mean, from those of η."""
+        return (self.mean(eta + errors) - self.mean(eta - errors)) / 2
+
+    def baseline(
+        self, y: Floats, weights: Floats, eta: Floats, groups: Ints | None
+    ) -> Baseline | None:
+        """The baseline hazard at the fitted η, if there is one."""
+        return None
+
+    def facts(self) -> dict[str, str]:
+        """What a summary's header says of the model."""
+        return {"Model": self.title}
+
+    def looks_like_counts(self, y: Floats) -> bool:
+        """Whether a summary should suggest the Poisson family instead."""
+        return False
+
+    def dispersion_notes(self, pearson: float) -> list[str]:
+        """What a summary says of a response that varies more than the likelihood allows."""
+        if self.overdispersion(pearson) > _OVERDISPERSED:
+            return [
+                f"The counts vary {pearson:.1f} times as much as {self._distribution}'s. "
+                "Tests and criteria allow for that."
             ]
-            saturated += events * (log_factorials - _x_log_x(counts)) / counts.clip(1)
-        return Likelihood(
-            KernelRows(
-                COX,
-                np.array([1.0 * (self.ties == "efron")]),
-                self.targets(y),
-                weights,
-                order,
-                bounds,
-            ),
-            2 * saturated.sum(),
-        )
+        return []
 
-    def mean(self, eta: Floats) -> Floats:
-        return np.exp(np.minimum(eta, 700.0))
-
-    def strata(self, y: Floats) -> Ints:
-        return y[:, 1].astype(int)
-
-    def informative_share(self, y: Floats, weights: Floats) -> float:
-        return float(np.average(y[:, 1], weights=weights))
-
-    def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
-        likelihood = self.likelihood(y, weights)
-        _, score, state = likelihood.at(eta)
-        return RiskSets.of(
-            y, weights, state[1], score[0], likelihood.rows.bounds, self.ties == "efron"
-        )
-
-    def as_survival(self, y: Floats) -> tuple[Floats, Floats]:
-        return y[:, 0], y[:, 1]
-
-    def separated_by(self, y: Floats, values: Floats) -> Mask:
-        """Whoever fails has the most extreme value of those at risk."""
-        order = np.argsort(-y[:, 0], kind="stable")
-        last_at_risk = (-y[order, 0]).searchsorted(-y[y[:, 1] == 1, 0], "right") - 1
-
-        def overlap(x: Floats) -> Floats:
-            highest = np.maximum.accumulate(x[:, order], axis=1)[:, last_at_risk]
-            return np.asarray((highest - x[:, y[:, 1] == 1]).max(axis=1))
-
-        return _either_way(values, overlap)
-
-    def baseline(self, y: Floats, weights: Floats, eta: Floats) -> tuple[Floats, Floats]:
-        """The times of events, and the cumulative hazard there at a linear predictor of 0."""
-        times = np.unique(y[:, 0])
-        steps = self.likelihood(y, weights).at(eta)[2][5, : len(times)] * np.exp(-eta.max())
-        has_event = np.isin(times, y[y[:, 1] == 1, 0])
-        return times[has_event], steps.cumsum()[has_event]
+    @property
+    def _distribution(self) -> str:
+        return f"the {self.name}"
 
 
-FAMILIES: dict[str, Any] = {
-    each.name: each for each in (Family, Binomial, Poisson, Multinomial, Cox)
-}
-COUNTED: dict[str, Any] = {each.name: each for each in (Shares, Rates)}
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A response as its family has read it. ``values`` are positions among ``classes``, if any."""
+
+    family: Family
+    name: str | None
+    values: Floats
+    classes: list[Level] | None = None
+    notes: list[str] = field(default_factory=list)
 
 
-def _either_way(values: Floats, overlap: Callable[[Floats], Any]) -> Mask:
-    """Whether each variable, or its negative, has no overlap of outcomes beyond rounding."""
+def lacks_overlap(values: Floats, overlap: Callable[[Floats], Any]) -> Mask:
+    """Whether each variable, or its negative, has no ``overlap`` of outcomes beyond rounding."""
     least = np.minimum(overlap(values), overlap(-values))
     return np.asarray(least < _NO_OVERLAP * np.ptp(values, axis=1))
-
-
-def _x_log_x(values: Floats) -> Floats:
-    return np.asarray(values * np.log(np.where(values > 0, values, 1)))

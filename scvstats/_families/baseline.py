@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.base import Cox
 from scvstats._numerics.rounding import SAME_TIME
-from scvstats._sample.sample import Sample
 
 LEAST_POOLED = 5  # Subjects, as in each point of a grid of normal scores.
 
@@ -25,12 +23,6 @@ class Baseline:
     pools: Ints
     follow_up: float
 
-    @classmethod
-    def of(cls, sample: Sample, family: Cox, eta: Floats) -> "Baseline":
-        """At the fitted linear predictor."""
-        times, hazard = family.baseline(sample.y, sample.row_weights, eta[None])
-        return cls(times, hazard, _pools(sample, times), float(sample.y[:, 0].max()))
-
     def at(self, times: Floats) -> Floats:
         """The cumulative hazard. A time that is an event's but for rounding counts as that."""
         return np.append(0, self.hazard)[self.times.searchsorted(times * (1 + SAME_TIME), "right")]
@@ -47,13 +39,14 @@ class Baseline:
         return replace(self, hazard=means[self.pools].cumsum())
 
 
-def _pools(sample: Sample, times: Floats) -> Ints:
-    rows = np.flatnonzero(sample.y[:, 1])
-    rows = rows[sample.y[rows, 0].argsort()]
-    subjects = rows if sample.groups is None else sample.groups[rows]
+def pool_times(moments: Floats, times: Floats, events: Floats, groups: Ints | None) -> Ints:
+    """The pool of each of the ``moments`` at which there are events."""
+    rows = np.flatnonzero(events)
+    rows = rows[times[rows].argsort()]
+    subjects = rows if groups is None else groups[rows]
     pools: list[int] = []
     full, members = 0, set()
-    for failing in np.split(subjects, sample.y[rows, 0].searchsorted(times[1:])):
+    for failing in np.split(subjects, times[rows].searchsorted(moments[1:])):
         pools.append(full)
         members.update(failing.tolist())
         if len(members) >= LEAST_POOLED:

@@ -1,4 +1,9 @@
-"""A likelihood near one fit, as a least-squares problem with a coordinate for each row."""
+"""A likelihood near one fit, as a least-squares problem with a coordinate for each row.
+
+Near a fit with working weights W, the log-likelihood of a change b in the slopes is -|e - Zb|² / 2,
+where Z = √W X and e holds Pearson's residuals. This is one step of iteratively reweighted least
+squares. Tests, intervals and averaging all work on Z and e, and so serve every family alike.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,14 +11,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._sample.subjects import Subjects
+from scvstats._numerics.blocks import blocks
+
+_RIDGE = 1e-9  # Keeps the leverages of collinear terms finite.
 
 
 @dataclass(frozen=True, eq=False)
 class Linearised:
-    """Dot products of ``embed``-ded variables are the information, and with ``resid`` the score.
+    """``roots`` is √W and ``resid`` is e, to which the model gives these ``variances``.
 
-    ``variances`` are those that the model gives ``resid``; None where it leaves them free.
+    They are None where the model leaves them free. Dot products of variables from ``embed`` are
+    the information, and their dot products with ``resid`` are the score.
     """
 
     roots: Floats
@@ -22,15 +30,15 @@ class Linearised:
 
     @property
     def constant(self) -> Floats:
-        """The intercept's direction."""
+        """The intercept's direction, as a unit vector."""
         return np.asarray(self.roots / np.linalg.norm(self.roots))
 
     def means(self, values: Floats) -> Floats:
-        """Of each row, by working weight."""
+        """The mean of each variable under the working weights."""
         return np.asarray(values @ self.constant**2)
 
     def embed(self, values: Floats, centre: bool = True) -> Floats:
-        """A fresh array with a row per variable, less what the intercept explains."""
+        """Z as a fresh array, with a row per variable, less what the intercept explains."""
         embedded = np.array(values, order="C")
         if centre:
             embedded -= self.means(values)[..., None]
@@ -38,7 +46,7 @@ class Linearised:
         return embedded
 
     def variables(self, vectors: Floats) -> Floats:
-        """What ``embed`` made these vectors from, up to a constant."""
+        """The variables that ``embed`` made these vectors from, up to a constant."""
         return np.asarray(vectors / self.roots)
 
     def reweighted(self, weights: Floats) -> "Linearised":
@@ -46,140 +54,36 @@ class Linearised:
         roots = np.sqrt(weights)
         return replace(self, roots=self.roots * roots, resid=self.resid * roots)
 
-    def shares(self, vectors: Floats, resid: Floats) -> Floats:
+    def leverages(self, terms: Floats, intercept: bool) -> Floats:
+        """The diagonal of the hat matrix of some terms."""
+        z = self.embed(terms, intercept)
+        whitener = np.linalg.inv(np.linalg.cholesky(z @ z.T + _RIDGE * np.eye(len(z))))
+        parts = blocks(z.shape[1], len(z))
+        own = np.concatenate([np.sum((whitener @ z[:, rows]) ** 2, axis=0) for rows in parts])
+        return np.asarray(own + self.constant**2) if intercept else own
+
+    def contributions(self, vectors: Floats, resid: Floats) -> Floats:
         """Each row's part of the score of some embedded variables."""
         return np.asarray(vectors * resid)
 
-    def refitted_shares(self, vectors: Floats, resid: Floats) -> Floats:
-        """``shares``, where ``resid`` comes from ``left_out``."""
-        return self.shares(vectors, resid)
+    def left_out_contributions(self, vectors: Floats, resid: Floats) -> Floats:
+        """``contributions`` where ``resid`` comes from ``left_out``."""
+        return self.contributions(vectors, resid)
 
     def left_out(
-        self, basis: Floats, resid: Floats, subjects: Subjects, inflate: Callable[[Floats], Floats]
+        self,
+        basis: Floats,
+        resid: Floats,
+        subject_totals: Callable[[Floats], Floats],
+        inflate: Callable[[Floats], Floats],
     ) -> Floats:
         """A model's residuals as they would be if each subject were left out of it in turn.
 
-        ``inflate`` multiplies each subject's values by (I - H)⁻¹, H being its block of leverages.
+        ``subject_totals`` gives each row the sum over its subject. ``inflate`` multiplies each
+        subject's values by (I - H)⁻¹, where H is its block of the hat matrix.
         """
         return inflate(resid)
 
     def optimism(self, k: Ints | int) -> Floats:
-        """By which the variances of a model of k terms are too small, after leverage."""
+        """The factor by which a robust variance is still too small in a model of k terms."""
         return np.ones(np.shape(k))
-
-
-@dataclass(frozen=True, eq=False)
-class RiskSets(Linearised):
-    """Cox's information is a sum of covariances over nested risk sets.
-
-    By Welford's update, each is a sum over rows of the squared distance from the mean of the later
-    rows, so those distances serve as coordinates. Arrays named here are in ``order`` of time.
-    """
-
-    order: Ints
-    risks: Floats
-    later: Floats
-    first_tied: Ints
-    last_tied: Ints
-    events: Floats
-    gone: Floats
-
-    @classmethod
-    def of(
-        cls, y: Floats, weights: Floats, risks: Floats, score: Floats, bounds: Ints, is_efron: bool
-    ) -> "RiskSets":
-        """``bounds`` delimit tied times. Among ties the order is not that of the table."""
-        order = np.lexsort((risks, -y[:, 1], y[:, 0]))
-        first, last = (np.repeat(ends, np.diff(bounds)) for ends in (bounds[:-1], bounds[1:] - 1))
-        risks, score, events = risks[order], score[order], (weights * y[:, 1])[order]
-        at_risk = _from_the_end(risks)
-        later = np.append(at_risk[1:], 0)
-        roots, resid = np.zeros((2, len(y)))
-        roots[order] = np.sqrt(risks * later / at_risk * np.cumsum(events / at_risk[first])[last])
-        resid[order] = score + risks / at_risk * (score.cumsum() - score)
-        resid = np.divide(resid, roots, out=np.zeros(len(y)), where=roots > 0)
-        fails = events > 0  # They come first among the rows of their time.
-        counts = np.repeat(np.add.reduceat(1 * fails, bounds[:-1]), np.diff(bounds))
-        gone = is_efron * fails * (np.arange(len(y)) - first) / counts.clip(1)
-        return cls(roots, resid, weights, order, risks, later, first, last, events, gone)
-
-    @property
-    def constant(self) -> Floats:
-        return np.zeros(len(self.roots))
-
-    def embed(self, values: Floats, centre: bool = True) -> Floats:
-        embedded = np.empty(values.shape)
-        for part in _parts(values):
-            timed = values[part][..., self.order]
-            timed -= timed.mean(axis=-1, keepdims=True)
-            timed[..., :-1] -= _from_the_end(timed * self.risks)[..., 1:] / self.later[:-1]
-            embedded[part][..., self.order] = timed * self.roots[self.order]
-        return embedded
-
-    def optimism(self, k: Ints | int) -> Floats:
-        """Score residuals have no leverages. Fitting shrinks them, and also inflates the slopes."""
-        return np.asarray(np.maximum(1 - k / np.count_nonzero(self.events), 0.05) ** -2)
-
-    def variables(self, vectors: Floats) -> Floats:
-        values = np.empty(vectors.shape)
-        values[..., self.order] = self._rebuilt(vectors)[0]
-        return values
-
-    def _rebuilt(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """In order of time: the variables, and their means over each row and the later ones."""
-        at_risk, roots = self.risks + self.later, self.roots[self.order]
-        distances = vectors[..., self.order] / np.where(roots > 0, roots, np.inf)
-        means = _from_the_end(distances * (self.risks / at_risk))
-        return means + distances * (self.later / at_risk), means
-
-    def shares(self, vectors: Floats, resid: Floats) -> Floats:
-        """The score residuals at the fit, as in R's coxph.
-
-        Each event is a step of the hazard. Under Efron's rule, the share ``gone`` of those who fail
-        at the same time has left the risk set by that step.
-        """
-        (values, means), at_risk = (
-            self._rebuilt(vectors),
-            (self.risks + self.later)[self.first_tied],
-        )
-        means, hazards = means[..., self.first_tied], self.events / at_risk
-        expected, spared = means, np.zeros(len(hazards))
-        if self.gone.any():
-            fails = 1.0 * (self.events > 0)
-            steps, dying = fails / self._tied_sums(fails).clip(1), self.risks * fails
-            left = at_risk - self.gone * self._tied_sums(dying)
-            means = (means * at_risk - self.gone * self._tied_sums(values * dying)) / left
-            hazards = steps * self._tied_sums(self.events) / left
-            expected, missed = self._tied_sums(steps * means), self.gone * hazards
-            spared = fails * (values * self._tied_sums(missed) - self._tied_sums(missed * means))
-        exposure = values * hazards.cumsum()[self.last_tied] - spared
-        exposure -= np.cumsum(hazards * means, axis=-1)[..., self.last_tied]
-        shares = np.empty(vectors.shape)
-        shares[..., self.order] = self.events * (values - expected) - self.risks * exposure
-        return shares
-
-    def refitted_shares(self, vectors: Floats, resid: Floats) -> Floats:
-        return np.asarray(self.shares(vectors, resid) + vectors * (resid - self.resid))
-
-    def left_out(
-        self, basis: Floats, resid: Floats, subjects: Subjects, inflate: Callable[[Floats], Floats]
-    ) -> Floats:
-        """A coordinate mixes a row with the later ones, so a subject's pull on the fit comes from
-        its score residuals. The result departs from ``self.resid`` by what leaving it out adds."""
-        pulls = subjects.spread(subjects.sums(self.shares(basis, self.resid)))
-        return self.resid + inflate(resid - self.resid + np.einsum("bi,bi->i", basis, pulls))
-
-    def _tied_sums(self, values: Floats) -> Floats:
-        """For each row in order of time, the sum over the rows with its time."""
-        starts, times = np.unique(self.first_tied, return_inverse=True)
-        return np.add.reduceat(values, starts, axis=-1)[..., times]
-
-
-def _from_the_end(values: Floats) -> Floats:
-    return np.cumsum(values[..., ::-1], axis=-1)[..., ::-1]
-
-
-def _parts(values: Floats) -> list[slice]:
-    """Slices of about a megabyte."""
-    step = len(values) if values.ndim == 1 else max(100_000 // values.shape[1], 1)
-    return [slice(start, start + step) for start in range(0, len(values), step)]

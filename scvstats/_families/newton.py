@@ -1,4 +1,10 @@
-"""The fit of a few terms in any family, kept finite by a weak prior."""
+"""The fit of a few terms in any family, by Newton's method.
+
+Maximum likelihood has no answer where a term separates the outcomes, so each slope gets a normal
+prior. With terms of SD 1 and a prior SD of s, the fit minimises
+
+    deviance + Σ slope² / s².
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._sample.sample import Sample
+from scvstats._families.likelihood import Likelihood
 
 WEAK_PRIOR = 2.5  # The SD of an effect per SD (Gelman, Jakulin, Pittau & Su 2008).
 FLAT_PRIOR = 1e4  # Only keeps separation finite.
@@ -14,51 +20,62 @@ FLAT_PRIOR = 1e4  # Only keeps separation finite.
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodFit:
-    """``slopes`` has a row per term and a column per linear predictor."""
+    """``coefficients`` has a column per linear predictor, and rows for the level and each term."""
 
-    sample: Sample
     terms: Floats
-    level: Floats
-    slopes: Floats
+    offset: Floats
+    has_level: bool
+    coefficients: Floats
     deviance: float
 
     @property
-    def start(self) -> Floats:
-        """Where to begin a fit with further terms."""
-        return np.vstack([self.level, self.slopes])
+    def level(self) -> Floats:
+        """The intercept of each linear predictor, or zeros."""
+        return np.asarray(self.coefficients[0])
+
+    @property
+    def slopes(self) -> Floats:
+        """The coefficients of the terms."""
+        return self.coefficients[1:]
 
     @cached_property
     def eta(self) -> Floats:
         """The linear predictor, offset included."""
-        return np.asarray(self.slopes.T @ self.terms + self.level[:, None] + self.sample.shift)
-
-
-def per_sd(vectors: Floats, sample: Sample) -> Floats:
-    """Unit vectors of ``standardise`` as variables of SD 1 on the sample's rows."""
-    weights = sample.row_weights
-    return np.asarray(vectors * np.sqrt(weights.sum() / weights))
+        return np.asarray(self.slopes.T @ self.terms + self.level[:, None] + self.offset)
 
 
 def fit_likelihood(
-    sample: Sample,
+    likelihood: Likelihood,
     terms: Floats,
-    prior: float = WEAK_PRIOR,
-    start: Floats | None = None,
+    offset: Floats,
+    has_level: bool,
+    prior: float,
+    start: Floats,
     tol: float = 1e-8,
 ) -> LikelihoodFit:
-    """``terms`` have SD 1. ``start`` has the level and some first slopes; others start at 0."""
+    """Fit ``terms`` of SD 1. ``start`` has the first coefficients, and the others begin at 0."""
     from scvstats._families.newton_kernels import newton
 
-    likelihood, n = sample.likelihood, len(sample.y)
-    width, skipped = len(likelihood.rows.targets), int(not sample.has_level)
-    beta = np.zeros((len(terms) + 1, width))
-    if start is not None:
-        beta[: len(start)] = start
-    elif sample.has_level:
-        beta[0] = sample.family.start(sample.y, sample.row_weights, sample.shift)
-    precisions = np.append(FLAT_PRIOR**-2, np.full(len(terms), prior**-2.0))[skipped:]
-    z, offset = np.vstack([np.ones((1 - skipped, n)), terms]), np.tile(sample.shift, (width, 1))
-    loss = newton(likelihood.rows, z, offset, precisions, beta[skipped:].reshape(-1), tol)
-    if width > 1:  # Only differences between classes matter.
-        beta -= beta.mean(axis=1, keepdims=True)
-    return LikelihoodFit(sample, terms, beta[0], beta[1:], loss - likelihood.saturated)
+    width = len(likelihood.rows.targets)
+    coefficients = np.zeros((len(terms) + 1, width))
+    coefficients[: len(start)] = start
+    precisions = np.append(FLAT_PRIOR**-2, np.full(len(terms), prior**-2.0))
+    z = np.vstack([np.ones((int(has_level), len(offset))), terms])
+    fitted = slice(0 if has_level else 1, None)
+    loss = newton(
+        likelihood.rows,
+        z,
+        np.tile(offset, (width, 1)),
+        precisions[fitted],
+        coefficients[fitted].reshape(-1),
+        tol,
+    )
+    deviance = loss - likelihood.saturated
+    return LikelihoodFit(terms, offset, has_level, identified(coefficients), deviance)
+
+
+def identified(coefficients: Floats) -> Floats:
+    """Only differences between classes matter, so along the last axis several sum to 0."""
+    if coefficients.shape[-1] == 1:
+        return coefficients
+    return np.asarray(coefficients - coefficients.mean(axis=-1, keepdims=True))

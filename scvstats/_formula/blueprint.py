@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._formula.levels import Level, match_levels
+from scvstats._families.reading import Level
+from scvstats._formula.levels import match_levels
 from scvstats._formula.table import as_numbers
 from scvstats._formula.tokens import Factor, label_of, spelling_of
 from scvstats._formula.transforms import State, without_values

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._families.base import Response
+from scvstats._families.gaussian import Gaussian
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
 from scvstats._formula.needs import Needs
 from scvstats._formula.outcomes import outcome_kinds
 from scvstats._formula.parse import Formula, Term, parse
-from scvstats._formula.response import Response, check_presence, read_response
+from scvstats._formula.response import check_presence, read_response
 from scvstats._formula.rows import Rows, read_labels, read_weights
 from scvstats._formula.scored import gauss_columns, numeric_columns
 from scvstats._formula.suspects import (
@@ -33,7 +35,6 @@ from scvstats._wording import listing
 from scvstats.exceptions import DesignWarning, MissingDataWarning, ScvstatsError, ScvstatsWarning
 
 MAX_COLUMNS = 50_000  # 400 MB per thousand rows; more is seldom meant.
-_WIDEST_OFFSET = 50  # No two exposures differ by the factor of 5e21 that this stands for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +124,7 @@ def build_design(
     variables = read_variables(factors, len(essential), table, rows, constants, needs)
 
     used_weights = None if row_weights is None else row_weights[rows.kept]
-    response = Response(None, np.empty((len(rows.kept), 0)))
+    response = Response(Gaussian(), None, np.empty((len(rows.kept), 0)))
     if parsed.response is not None:
         is_ordered = isinstance(parsed.response, str) and getattr(
             table.column(parsed.response).dtype, "ordered", False
@@ -132,7 +133,7 @@ def build_design(
             variables.fitted[0], variables.values[0], needs, is_ordered, used_weights
         )
     # Only a regression can do without an intercept, and Cox's baseline always stands for one.
-    intercept = parsed.intercept or needs.response != "family" or response.family == "cox"
+    intercept = parsed.intercept or needs.response != "family" or not response.family.has_intercept
     written = replace(
         lay_out(terms, intercept, variables.fitted, variables.contrasts, max_columns),
         column_types=variables.column_types,
@@ -162,11 +163,11 @@ def build_design(
     if rows.missing == "impute":
         rows.note_filled(gaps, needs.one_by_one)
         blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
-    if blueprint.offsets and response.family != "gaussian":
-        _check_is_log(blueprint.offset(values), parsed.offsets)
-    if blueprint.offsets and response.family == "cox":  # Its hazards are over the average row's.
-        origin = np.average(blueprint.offset(values), weights=used_weights)
-        blueprint = replace(blueprint, offset_origin=float(origin))
+    if blueprint.offsets:
+        offset = blueprint.offset(values)
+        response.family.check_offset(offset, " + ".join(map(label_of, parsed.offsets)))
+        origin = response.family.offset_origin(offset, used_weights)
+        blueprint = replace(blueprint, offset_origin=origin)
     is_regression = needs.response == "family"
     remarks = rare_reference_notes(blueprint, variables.values) if is_regression else []
     return Design(
@@ -216,15 +217,6 @@ def _read_terms(parsed: Formula, table: Table) -> tuple[list[Term], list[str], F
     kept = np.array([name not in debris for name in numbers], dtype=bool)
     terms = [term for term in parsed.terms if debris.isdisjoint(term)]
     return terms, [name for name in numbers if name not in debris], block[kept], notes
-
-
-def _check_is_log(offset: Floats, offsets: list[Factor]) -> None:
-    if np.ptp(offset) > _WIDEST_OFFSET:
-        raise ScvstatsError(
-            f"{' + '.join(map(label_of, offsets))} runs from {offset.min():.4g} to "
-            f"{offset.max():.4g}, which is too far for a log rate, log odds or log hazard. An "
-            "exposure enters by its logarithm, as in offset(log(days))."
-        )
 
 
 def _find_gaps(table: Table, factors: list[Factor]) -> dict[str, Mask]:

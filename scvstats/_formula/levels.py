@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Ints
+from scvstats._families.reading import Level
 from scvstats._formula.table import is_number
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
-
-Level = str | int | float | bool
 
 MAX_LEVELS = 2_000  # A contrast matrix has a cell for every pair of levels.
 MISSING = "(missing)"  # The level that a factor's gaps become when they are filled.

@@ -1,8 +1,9 @@
 """What a method asks of its design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from scvstats._families.reading import FamilyChoice
 from scvstats._transforms.scores import Scoring
 
 
@@ -15,7 +16,8 @@ class Needs:
     numbers the levels of ordered factors and refuses others. ``scoring`` replaces the numeric
     columns, and an "either" response, by scores. A method that takes its columns ``one_by_one``
     keeps those that are constant, and passes over gaps where others fill them. Regressions, and
-    others that say so, take factors as units. ``family`` "any" is "auto" with ordered classes too.
+    others that say so, take factors as units. A method that neither tests nor resamples need not
+    know how its rows depend on one another, and so ``finds_dependence`` is off.
     """
 
     response: Literal["family", "classes", "either", "none"] = "family"
@@ -23,4 +25,5 @@ class Needs:
     scoring: Scoring | None = None
     one_by_one: bool = False
     has_units: bool = False
-    family: str = "auto"
+    finds_dependence: bool = True
+    family: FamilyChoice = field(default_factory=FamilyChoice)

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from scvstats._arrays import Mask
+from scvstats._families.registry import family_named
 from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
@@ -27,11 +28,9 @@ def outcome_kinds(
     if response is None:
         return {}
     values = read_alone(response, table, constants)
-    is_numeric = values.dtype.kind in "iuf"
-    if is_numeric and needs.family == "poisson":
-        return {"counts above 0": (values > 0).to_numpy()}
+    if values.dtype.kind in "iuf" and needs.response != "classes":
+        kinds = family_named(needs.family).scarce_rows(values.to_numpy(dtype=float))
+        if kinds is not None:
+            return kinds
     positions, classes = pd.factorize(values)
-    are_classes = needs.response == "classes" or needs.family == "multinomial" or len(classes) == 2
-    if is_numeric and not are_classes:
-        return {}
     return {f"rows of class {as_level(each)!r}": positions == k for k, each in enumerate(classes)}

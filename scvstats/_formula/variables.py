@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._families.reading import Level
+from scvstats._families.registry import family_named
 from scvstats._formula.blueprint import ColumnType, Variable
 from scvstats._formula.evaluate import Value, constants_of, evaluate, is_rowwise
 from scvstats._formula.levels import (
     MISSING,
     Categorised,
-    Level,
     as_level,
     check_is_factor,
     find_levels,
@@ -173,7 +174,7 @@ def _unfitted_levels(
 
 def _are_classes(name: str, table: Table, needs: Needs) -> bool:
     """Whether a response is plainly class labels, which may well look like numbers."""
-    if needs.response != "classes" and needs.family not in ("binomial", "multinomial"):
+    if needs.response != "classes" and not family_named(needs.family).takes_classes:
         return False
     return all(
         isinstance(label, str) and label.isdigit() for label in table.column(name).dropna().unique()

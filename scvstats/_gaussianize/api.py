@@ -6,7 +6,7 @@ from typing import Any
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._gaussianize.results import GaussianizeResults
-from scvstats._prepare import prepare
+from scvstats._prepare import Call, prepare
 from scvstats._transforms.scores import Scoring
 from scvstats.exceptions import ScvstatsError
 
@@ -55,8 +55,13 @@ def gaussianize(
     >>> scvstats.gaussianize("~ x", {"x": [1, 10, 100, 1e3, 1e9]}).scores["x"].round(2).tolist()
     [-0.97, -0.43, 0.0, 0.43, 0.97]
     """
-    needs = Needs("none", scoring=Scoring(kind, ties, delta), one_by_one=True)
-    prepared = prepare(needs, locals())
+    needs = Needs(
+        "none", scoring=Scoring(kind, ties, delta), one_by_one=True, finds_dependence=False
+    )
+    call = Call(
+        formula=formula, data=data, missing=missing, eval_env=eval_env, max_columns=max_columns
+    )
+    prepared = prepare(needs, call)
     if len(prepared.design.scored) == 0:
         raise ScvstatsError("The formula has no numeric column to transform. Add one.")
     return GaussianizeResults(**prepared.basics())

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.newton import fit_likelihood
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances
@@ -54,22 +53,20 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
     family, weights, y = sample.family, sample.row_weights, sample.y
     own = np.atleast_2d(model.predict(sample.x).T)
     eta, none = own + sample.shift, np.empty(0, dtype=int)
-    if family.is_linear:
+    if family.is_least_squares:
         null: Floats = (
             sample.shift[None] + np.average(y - sample.shift, weights=weights) * sample.intercept
         )
-        resid, roots = (y - eta) * np.sqrt(weights), np.sqrt(weights)
     else:
-        null = fit_likelihood(replace(sample, kept=none), np.empty((0, len(y))), tol=1e-14).eta
-        score, roots = family.working(sample.likelihood, eta)
-        resid = score / roots
+        null = sample.fit(np.empty((0, len(y))), tol=1e-14).eta
+    resid, roots = family.working(sample.likelihood, eta)
     concordance, survival = np.nan, family.as_survival(y)
     if survival is not None:
         from scvstats._families.concordance_kernels import pair_weights
 
         right, pairs = pair_weights(*survival, eta[0], weights).sum(axis=1)
         concordance = right / pairs if pairs > 0 else np.nan
-    strata = family.strata(y)
+    strata = family.kinds(y)
     dispersion = float(
         np.sum(resid**2) / weights.sum() / max(1 - (df_model + 1) / len(y), 1 / len(y))
     )
@@ -84,9 +81,9 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
         saturated = family.likelihood(
             y, weights if sample.weights is None else sample.weights
         ).saturated
-    is_whole = family.is_linear and y.min() >= 0 and y.max() > 1 and not (y % 1).any()
+    is_whole = family.is_least_squares and y.min() >= 0 and y.max() > 1 and not (y % 1).any()
     terms = model.scores(sample.x) if len(model.effects) < min(_MOST_TERMS, len(y) / 2) else own.T
-    variance = dispersion if family.is_linear or family.has_dispersion else 1
+    variance = dispersion if family.is_least_squares or family.has_dispersion else 1
     return Diagnostics(
         deviance=deviance + saturated,
         null_deviance=null_deviance + saturated,
@@ -102,9 +99,9 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
         if len(y) >= _LEAST_ROWS and deviance > 1e-12 * null_deviance
         else none,
         far_cells=_far_cells(sample.x) if len(y) >= _LEAST_ROWS else none.reshape(0, 2),
-        separating=none if family.is_linear else _separating(sample, model, eta),
+        separating=none if family.is_least_squares else _separating(sample, model, eta),
         saturated=saturated,
-        separating_levels=[] if family.is_linear else _separating_levels(sample, model),
+        separating_levels=[] if family.is_least_squares else _separating_levels(sample, model),
     )
 
 
@@ -137,10 +134,7 @@ def _separating(sample: Sample, model: TermModel, eta: Floats) -> Ints:
     family, y = sample.family, sample.y
     columns = model.columns if len(model.columns) < len(y) else model.columns[:0]
     found = columns[family.separated_by(y, sample.x.T[columns])]
-    if len(eta) == 1:
-        is_perfect = family.separates and family.separated_by(y, eta - sample.shift)[0]
-    else:
-        is_perfect = (eta.argmax(axis=0) == y).all()
+    is_perfect = family.is_perfect(y, eta, sample.shift)
     return np.asarray(found if len(found) or not is_perfect else [-1], dtype=int)
 
 

@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.base import Binomial, Multinomial
+from scvstats._families.binomial import Binomial
+from scvstats._families.multinomial import Multinomial
 from scvstats._inference.adjustment import holm, least_by, simes
 from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests

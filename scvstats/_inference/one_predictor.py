@@ -99,7 +99,7 @@ def analyse(sample: Sample, labels: Ints, guide: Floats | None, runner: Runner) 
 
 def _noise(sample: Sample, model: WorkingModel, intercept: float, slopes: Floats) -> float:
     """The residual variance of the full least-squares model; 0 for any other."""
-    if not (model.is_full and sample.family.is_linear):
+    if not (model.is_full and sample.family.is_least_squares):
         return 0.0
     resid = sample.y - sample.shift - intercept - sample.x @ np.nan_to_num(slopes)
     spare = 1 - (len(model.atoms) + sample.intercept) / len(resid)
@@ -109,7 +109,7 @@ def _noise(sample: Sample, model: WorkingModel, intercept: float, slopes: Floats
 def _score_variance(targets: Targets, model: WorkingModel) -> float:
     """What a likelihood says of a score's variance; 0 for least squares, which says nothing."""
     sample, resid = targets.sample, targets.sandwich.linear.resid
-    if sample.family.is_linear:
+    if sample.family.is_least_squares:
         return 0.0
     n = sample.row_weights.sum()
     dispersion = resid @ resid / max(n - len(model.atoms) - 1, 1)

@@ -76,7 +76,7 @@ class Sandwich:
             return inflated
 
         resid = left - basis[:k] @ left @ basis[:k]
-        out[:] = self.linear.left_out(basis[:k], resid, subjects, inflate)
+        out[:] = self.linear.left_out(basis[:k], resid, subjects.totals, inflate)
 
     def slopes(
         self, duals: Floats, resid: Floats, k: Ints | int, borrowing: Borrowing | None = None
@@ -147,8 +147,8 @@ class Sandwich:
     def _shares(self, vectors: Floats, resid: Floats) -> Floats:
         """Each row's part of the score of some embedded variables."""
         if self.subjects.repeat:
-            return self.linear.refitted_shares(vectors, resid)
-        return self.linear.shares(vectors, resid)
+            return self.linear.left_out_contributions(vectors, resid)
+        return self.linear.contributions(vectors, resid)
 
     def _optimism(self, k: Ints | int) -> Floats | float:
         """Residuals from leaving subjects out have none."""

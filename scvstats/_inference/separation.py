@@ -16,7 +16,6 @@ from functools import cache, cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._families.newton import fit_likelihood
 from scvstats._inference.anchor import PRIOR_SD, Anchor, anchor
 from scvstats._inference.sandwich import Sandwich
 from scvstats._inference.targets import Findings, Targets, chunks
@@ -96,8 +95,8 @@ class Profile:
 
     def _loss(self, slope: float) -> float:
         fixed = replace(self.sample, offset=self.sample.shift + slope * self.term)
-        start = self.whole.fit.start[:-1] * np.clip(slope / self.estimate, 0, 1)
-        rest = fit_likelihood(fixed, self.controls, PRIOR_SD, start if slope else None, 1e-6)
+        start = self.whole.fit.coefficients[:-1] * np.clip(slope / self.estimate, 0, 1)
+        rest = fixed.fit(self.controls, PRIOR_SD, start if slope else None, 1e-6)
         return float(rest.deviance + (np.sum(rest.slopes**2) + slope**2) / PRIOR_SD**2)
 
     @cached_property
@@ -115,7 +114,7 @@ class Profile:
         sandwich.residuals(basis, k, k, linear.resid, np.sum(basis**2, axis=0), resid)
         robust = float(sandwich.slopes(basis[-1:], resid, k).errors[0] ** 2)
         dispersion = np.mean(linear.resid**2) if sample.family.has_dispersion else 1
-        without = sample.likelihood.at(fit_likelihood(sample, self.controls, PRIOR_SD).eta)[1][0]
+        without = sample.likelihood.at(sample.fit(self.controls, PRIOR_SD).eta)[1][0]
         alike = subjects.inflation(subjects.correlations(self.term), subjects.correlations(without))
         return float(np.clip(max(robust, dispersion, float(alike)), 1, len(self.term) ** 2))
 
@@ -184,7 +183,7 @@ def _suspects(
         strengths[part] = np.abs(values @ eta) / (np.linalg.norm(values, axis=1) + TINY)
     # A drop that the best of them would reach by chance confirms nothing, so Wald's test may stay.
     chance = float(chdtri(1, 0.05 / max(separates.sum(), 1)))
-    bars = np.where(separates, chance, max(deviance, chance) if sample.family.separates else np.inf)
+    bars = np.where(separates, chance, max(sample.family.deciding_drop(deviance), chance))
     suspects = []
     for k in np.argsort(-strengths):
         atom, bar = int(atoms[k]), float(bars[k])

@@ -31,7 +31,9 @@ class WorkingModel:
         cls, sample: Sample, parts: Components, atoms: Ints, is_full: bool = False
     ) -> "WorkingModel":
         """The model of these atoms."""
-        base = None if sample.family.is_linear else anchor(sample, parts.terms(sample, atoms))
+        base = (
+            None if sample.family.is_least_squares else anchor(sample, parts.terms(sample, atoms))
+        )
         return cls(atoms, base, is_full)
 
 
@@ -52,10 +54,12 @@ def working_model(
     """
     if eigenvalue > _COLLINEAR:
         full = WorkingModel.of(sample, parts, np.flatnonzero(usable), is_full=True)
-        if full.base is None or not sample.family.separates or eigenvalue > _RIVALS:
+        if full.base is None or eigenvalue > _RIVALS:
             return full
         # Rows that are fitted almost perfectly cannot tell rivals apart. An even chance weighs 1/4.
-        if 4 * np.sum(full.base.linear.roots**2) >= ROWS_PER_COEFFICIENT * (usable.sum() + 1):
+        if sample.family.rows_in_doubt(full.base.linear) >= ROWS_PER_COEFFICIENT * (
+            usable.sum() + 1
+        ):
             return full
         del full
     return WorkingModel.of(sample, parts, _scanned_atoms(SelectionProblem.of(sample), parts))

@@ -60,14 +60,6 @@ class Standardised:
         return self.columns.astype(np.float32)
 
 
-def effective_weights(weights: Floats | None, n: int, are_counts: bool = False) -> Floats:
-    """Scaled to sum to Kish's effective number of rows. Trials and exposures cost no rows."""
-    if weights is None:
-        return np.ones(n)
-    shares = weights / weights.sum()
-    return np.asarray(shares * n if are_counts else shares / (shares @ shares))
-
-
 def standardise(
     x: Floats,
     y: Floats,
@@ -78,7 +70,7 @@ def standardise(
 ) -> Standardised:
     """Standardise the given rows (default: all), leaving out columns that are constant there.
 
-    ``weights`` are those rows' ``effective_weights``.
+    ``weights`` are those rows', and sum to what the rows are worth.
     Without ``centre`` the means are taken to be zero, as a model with no intercept needs. Without
     ``reduce`` there is always a coordinate for each row, times the root of its weight.
     """

@@ -1,5 +1,7 @@
 """How well fits predict rows that they did not see."""
 
+from functools import partial
+
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
@@ -12,26 +14,18 @@ def deviances(sample: Sample, eta: Floats, rows: Ints | None = None) -> Floats:
     part = slice(None) if rows is None else rows
     y = sample.y[part]
     weights = np.ones(len(y)) if sample.weights is None else sample.weights[part]
-    if sample.family.is_linear:
-        return np.asarray((eta[:, 0] - y) ** 2 @ weights)
-    likelihood = sample.family.likelihood(y, weights)
-    return np.nan_to_num([likelihood.at(each)[0] for each in eta], nan=np.inf, posinf=np.inf)
+    return sample.family.deviances(y, weights, eta)
 
 
 def held_out_loss(sample: Sample, path: Path, fold: Fold) -> Floats:
     """Each fit's mean deviance on a fold's held-out rows.
 
-    Subjects are weighed as in the fit. A partial likelihood is not a sum over rows, so the
-    held-out rows' is what they add to that of the training rows.
+    Subjects are weighed as in the fit.
     """
     total = len(fold.test) if sample.weights is None else sample.weights[fold.test].sum()
     if sample.correlation > 0 and (whitening := sample.take(fold.test, columns=False).whitening):
         errors = (path.predict(sample, fold.test)[:, 0] - sample.y[fold.test]) * whitening.roots
         return np.asarray(np.sum(whitening(errors) ** 2, axis=1) / np.sum(whitening.roots**2))
-    if sample.family.has_intercept:
-        return np.asarray(deviances(sample, path.predict(sample, fold.test), fold.test) / total)
-    eta = path.predict(sample)
-    both, alone = (
-        deviances(sample, eta[:, :, rows], rows) for rows in (np.union1d(*fold), fold.train)
-    )
-    return np.asarray((both - alone) / total)
+    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
+    predict = partial(path.predict, sample)
+    return np.asarray(sample.family.held_out_deviances(sample.y, weights, predict, *fold) / total)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._families.newton import fit_likelihood, per_sd
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
@@ -37,18 +36,18 @@ def refit_supports(
 ) -> Path:
     """The unpenalised fit of each row of ``supports`` over the design ``columns``."""
     local, count = data.positions.searchsorted(columns), len(supports)
-    if sample.family.is_linear:
+    if sample.family.is_least_squares:
         slopes = _least_squares(data, columns, supports, priority)
         levels = np.full(count, data.response_mean)
     else:
-        terms = per_sd(data.columns[local], sample)
+        terms = sample.per_sd(data.columns[local])
         beta = np.zeros((count, len(columns) + 1, len(sample.likelihood.rows.targets)))
         for number, support in enumerate(supports):
             rows = np.append(0, 1 + np.flatnonzero(support))
             start = beta[number - 1, rows] if number else None
-            beta[number, rows] = fit_likelihood(
-                sample, terms[support], start=start, tol=1e-3 if count > 1 else 1e-10
-            ).start
+            beta[number, rows] = sample.fit(
+                terms[support], start=start, tol=1e-3 if count > 1 else 1e-10
+            ).coefficients
         beta[:, 1:] *= np.sqrt(data.n) / data.lengths[local, None]
         beta = beta[:, :, 0] if beta.shape[2] == 1 else beta
         levels, slopes = beta[:, 0], beta[:, 1:]
@@ -61,7 +60,7 @@ def refit(
     """The model, and its ridge penalty on the scale of RSS / n (0 if it needs none)."""
     columns = columns[np.isin(columns, data.positions)]
     local = data.positions.searchsorted(columns)
-    if sample.family.is_linear and len(columns) + sample.intercept >= len(sample.y):
+    if sample.family.is_least_squares and len(columns) + sample.intercept >= len(sample.y):
         beta, ridge = _ridge_by_gcv(
             data.columns[local], data.response, len(sample.y) - sample.intercept
         )

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._families.newton import FLAT_PRIOR, fit_likelihood, per_sd
+from scvstats._families.base import UNLIMITED
+from scvstats._families.newton import FLAT_PRIOR
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel, centred
 from scvstats._paths.rotations import Rotation
 from scvstats._sample.sample import Sample
 
 GRID_SIZE = 100  # As in glmnet and ncvreg, whose ratios of last to first we also take.
-UNLIMITED = 2**31  # As a model's size.
 _LEAST_L1_RATIO = 1e-3  # Ridge empties no model, so as in glmnet its grid starts where this would.
-_SEPARATED = 0.01  # Of the null deviance. Beyond it coefficients only grow; ncvreg also stops here.
 _SINGLE_PRECISION = 1e-5, 200_000  # The least tolerance that it can meet, and cells where it pays.
 
 
@@ -106,8 +105,8 @@ def solve(
     from scvstats._paths import descent_kernels as descent
     from scvstats._paths.least_squares_kernels import solve_least_squares_path
 
-    weights, is_linear = solver.weights[data.positions], sample.family.is_linear
-    if is_linear and data.is_degenerate:
+    weights, is_least_squares = solver.weights[data.positions], sample.family.is_least_squares
+    if is_least_squares and data.is_degenerate:
         grid = np.zeros(1) if lambdas is None else lambdas
         nothing, levels = np.empty((len(grid), 0)), np.full(len(grid), data.response_mean)
         return Path(
@@ -119,14 +118,14 @@ def solve(
     )
     columns, forced = rotation.columns, rotation.weights.repeat(np.diff(rotation.starts)) == 0
     # Least squares is solved for a response of length 1, and so for a λ in these units.
-    unit = data.response_length / np.sqrt(data.n) if is_linear else 1.0
-    if is_linear:
+    unit = data.response_length / np.sqrt(data.n) if is_least_squares else 1.0
+    if is_least_squares:
         start = np.linalg.lstsq(columns[forced].T, data.response, rcond=1e-7)[0]
         pull = (data.response - start @ columns[forced])[None]
     else:
-        null = fit_likelihood(sample, per_sd(columns[forced], sample), FLAT_PRIOR, tol=1e-14)
-        score = sample.likelihood.at(null.eta)[1] / sample.likelihood_weights.sum()
-        start, pull = null.start, per_sd(score, sample)
+        null = sample.fit(sample.per_sd(columns[forced]), FLAT_PRIOR, tol=1e-14)
+        score = sample.likelihood.at(null.eta).score / sample.likelihood_weights.sum()
+        start, pull = null.coefficients, sample.per_sd(score)
     n = data.n * sample.informative_share
     grid = _default_grid(rotation.entry(pull), penalty, n, len(weights))
     lead_in = 0
@@ -140,7 +139,7 @@ def solve(
         grid, kind, penalty.shape, solver.tol, solver.max_sweeps, stops_early, max_size
     )
 
-    if is_linear and columns is data.columns:
+    if is_least_squares and columns is data.columns:
         initial = np.zeros(len(weights))
         initial[forced] = start
         active, beta, converged = solve_least_squares_path(
@@ -186,11 +185,11 @@ def _solve_likelihood(
     scale: Floats = np.ones(m)
     offset: Floats = np.zeros(m)
     grid, kind = course.lambdas, course.kind
-    if family.is_linear:  # Its coordinates need not be rows.
+    if family.is_least_squares:  # Its coordinates need not be rows.
         likelihood = family.likelihood(data.response, np.ones(m))
     else:
         likelihood = family.likelihood(sample.y, sample.row_weights / data.n)
-        scale, offset, lead = per_sd(np.ones(m), sample), sample.shift, int(sample.has_level)
+        scale, offset, lead = sample.per_sd(np.ones(m)), sample.shift, int(sample.has_level)
         start = start[1 - lead :]
     width = len(likelihood.rows.targets)
     starts = np.append(np.arange(lead), rotation.starts + lead)
@@ -204,7 +203,7 @@ def _solve_likelihood(
             Groups(columns, scale, starts, weights, start.ravel()),
             course._replace(max_size=course.max_size + lead),
             likelihood.saturated,
-            _SEPARATED * family.separates,
+            family.least_deviance,
         )
         if converged.all() or kind:  # Only nearly collinear columns need more digits.
             break

@@ -16,7 +16,7 @@ from scvstats._numerics.parallel import Progress
 from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
-from scvstats._prepare import Prepared, prepare, require_splittable
+from scvstats._prepare import Call, Prepared, prepare, require_splittable
 from scvstats._sample.sample import Fold
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError
 
@@ -118,7 +118,24 @@ def penalized(
         )
     if relax is not None and penalty != "relaxed":
         raise ScvstatsError(f"relax belongs to penalty='relaxed', not {penalty!r}.")
-    prepared = prepare(Needs(), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        keep=keep,
+        gaussianize=gaussianize,
+        groups=groups,
+        strata=strata,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(), call)
     design = prepared.design
     if ebic_gamma is None:
         ebic_gamma = (
@@ -190,7 +207,24 @@ def best_penalized(
     names = [methods] if isinstance(methods, str) else list(methods) or [""]
     penalties = [read_penalty("methods", name) for name in names]
     check_choice("by", by, ("ebic", "half_cv"))
-    prepared = prepare(Needs(), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        keep=keep,
+        gaussianize=gaussianize,
+        groups=groups,
+        strata=strata,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(), call)
     settings = PathSettings(
         penalties=penalties,
         solver=read_solver(prepared),

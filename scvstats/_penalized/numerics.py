@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._families.base import UNLIMITED
 from scvstats._numerics.parallel import NestedRunner, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import TINY
 from scvstats._paths.held_out import deviances, held_out_loss
 from scvstats._paths.refit import refit_supports
-from scvstats._paths.solve import GRID_SIZE, UNLIMITED, Path, Penalty, Solver, solve
+from scvstats._paths.solve import GRID_SIZE, Path, Penalty, Solver, solve
 from scvstats._sample.sample import Fold, Sample
 from scvstats._selection.forward_fit import Candidates, grow
 from scvstats._selection.problem import SelectionProblem, joint_price
@@ -91,17 +92,17 @@ def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
     elif sample.family.has_dispersion:
         pairs = [sample.family.working(sample.likelihood, eta) for eta in path.predict(sample)]
         spare = problem.data.n * np.maximum(1 - sizes / len(sample.y), 0.05)
-        dispersions = np.array([np.sum((score / roots) ** 2) for score, roots in pairs]) / spare
+        dispersions = np.array([np.sum(each.resid**2) for each in pairs]) / spare
         fits = fits[0] + np.cumsum(np.diff(fits, prepend=fits[0]) / dispersions.clip(1))
     choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
-    price = joint_price(problem.price, sample.family.freedom)
+    price = joint_price(problem.price, sample.family.effects_per_column)
     return np.asarray(fits + sizes * price + 2 * gamma * choices)
 
 
 def _deviances(problem: SelectionProblem, path: Path) -> Floats:
     """For least squares, with the variance profiled out."""
     sample, data = problem.sample, problem.data
-    if not sample.family.is_linear:
+    if not sample.family.is_least_squares:
         return deviances(replace(sample, weights=sample.likelihood_weights), path.predict(sample))
     local = data.positions.searchsorted(path.columns)
     fitted = (path.slopes * data.lengths[local]) @ data.columns[local]
@@ -185,8 +186,8 @@ def _score_by_folds(
 ) -> _Scored:
     """The user's grid is scored whole, and the default one until the folds' error has turned."""
     data, pause = sample.standardised(), UNLIMITED
-    if settings.lambdas is None and penalty.shape > 0 and not sample.family.is_linear:
-        pause = len(sample.kept) + max(_FIRST_SIZE // sample.family.freedom**2, 1)
+    if settings.lambdas is None and penalty.shape > 0 and not sample.family.is_least_squares:
+        pause = len(sample.kept) + max(_FIRST_SIZE // sample.family.effects_per_column**2, 1)
     path = solve(sample, data, penalty, settings.solver, settings.lambdas, pause)
     lambdas, reach, stride = path.lambdas, len(path.lambdas), _EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
@@ -238,8 +239,8 @@ def _first_reach(problem: SelectionProblem, path: Path) -> int:
     small = max(_ALWAYS_SCORED, 1.3 * np.sqrt(len(data.columns)))  # Beside a pass over the columns.
     if sizes.max() <= small:
         return len(sizes)
-    df, family = sizes * sample.family.freedom, sample.family
-    n = data.n * sample.informative_share * family.freedom
+    df, family = sizes * sample.family.effects_per_column, sample.family
+    n = data.n * sample.informative_share * family.effects_per_column
     scores = _deviances(problem, path) + 3 * df * n / np.maximum(n - df, 1)
     guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
     cheap = np.sum(np.maximum.accumulate(sizes) <= small)

@@ -159,8 +159,7 @@ class PenalizedResults(RegressionResults):
         return pd.Index(self.tuned.path.lambdas, name="lambda")
 
     def _score_name(self) -> str:
-        loss = "CV mean squared error" if self.family.is_linear else "CV mean deviance"
-        return "Extended BIC" if self.settings.tune == "ebic" else loss
+        return "Extended BIC" if self.settings.tune == "ebic" else f"CV {self.family.loss}"
 
     def _plots(self) -> Plots:
         from scvstats._penalized import plots

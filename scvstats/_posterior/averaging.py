@@ -150,7 +150,7 @@ class _Averager:
             float(np.max([y @ y - response @ response, 1e-12 * (y @ y), 1e-200])),
             max(self.problem.data.n - len(base), 3),
             variance,
-            np.inf if sample.family.is_linear else _LARGEST_EFFECT,
+            np.inf if sample.family.is_least_squares else _LARGEST_EFFECT,
             is_cautious,
         )
         starts = self.start, self.start[:0]
@@ -200,11 +200,11 @@ class _Averager:
         """The problem there, and its σ² unless that is to be sampled."""
         sample, n = self.problem.sample, self.problem.data.n
         linear = sample.linearised(eta)
-        if sample.family.is_linear and not sample.subjects.repeat:
+        if sample.family.is_least_squares and not sample.subjects.repeat:
             return linear, None
         spare = max(1 - (len(self.start) + len(sample.kept) + 1) / len(eta), 0.1)
         variance = float(linear.resid @ linear.resid) / n / spare + 1e-200
-        if not sample.family.is_linear:
+        if not sample.family.is_least_squares:
             variance = max(variance, 1) if sample.family.has_dispersion else 1
         alike = (
             sample.subjects.correlations(self.problem.data.columns).mean()
@@ -273,7 +273,7 @@ def average_models(
     first = averager.sample(linear, eta, variance)
     has_settled = averager.settle(first, _MOST_EXTENSIONS)
     slopes, draws = averager.slopes(first), first.draws
-    if problem.sample.family.is_linear:
+    if problem.sample.family.is_least_squares:
         linear = linear.reweighted(first.outlier_weights(linear.constant))
     else:
         eta = averager.complete(slopes)[1]
@@ -330,7 +330,7 @@ def posterior_error(problem: SelectionProblem, labels: Ints, scan: Scan) -> Pred
         noise = (
             np.average((sample.y - eta) ** 2, weights=sample.row_weights)
             / (1 - len(averager.start) / len(eta))
-            if sample.family.is_linear
+            if sample.family.is_least_squares
             else 0.0
         )
     df = min(sample.n_subjects - 1, max(len(eta) - len(averager.start) - 1, 1))
@@ -340,7 +340,7 @@ def posterior_error(problem: SelectionProblem, labels: Ints, scan: Scan) -> Pred
 def _without_repeats(problem: SelectionProblem) -> SelectionProblem:
     """Where the columns can fit every distinct row, repeats would claim that there is no noise."""
     sample: Sample = problem.sample
-    if not sample.family.is_linear or sample.subjects.repeat:
+    if not sample.family.is_least_squares or sample.subjects.repeat:
         return problem
     keys = sample.x @ (np.sin(np.arange(1.0, sample.x.shape[1] + 1) ** 2) / problem.data.lengths)
     if len(np.unique(keys.round(9))) > sample.x.shape[1] + 1:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scvstats._families.base import Cox, Family
+from scvstats._families.base import Family
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.records import Tests
 from scvstats._report.regression_notes import cautions, dilution_note, procedure_note, verdict
@@ -76,36 +76,41 @@ class RegressionSummary:
     ) -> SummaryTable:
         """The facts about any regression, then the method's own."""
         found, family = self.diagnostics, self.family
-        outcome: dict[str, object] = {} if family.is_linear else {"Model": family.model}
-        if isinstance(family, Cox):
-            outcome["Tied times"] = family.ties.capitalize()
+        outcome: dict[str, object] = dict(family.facts())
         if len(found.counts) == 2:
             outcome[f"Events ({self.classes[1]})" if self.classes else "Events"] = found.counts[1]
         elif self.classes:
             outcome["Classes"] = len(self.classes)
-        fit = {
-            "R-squared (in sample)": rounded(max(1 - found.deviance / found.null_deviance, 0)),
-            "Residual SD": number(self.scale**0.5),
-        }
-        if not family.is_linear:
-            fit = {
-                "Deviance (in sample)": f"{found.deviance:.6g}",
-                "Null deviance": f"{found.null_deviance:.6g}",
-            }
-        if not np.isnan(found.concordance):
-            fit[f"{family.ranking} (in sample)"] = rounded(found.concordance)
-        if family.has_dispersion:
-            fit["Dispersion"] = rounded(found.dispersion)
         return header_table(
             self.title or title,
             {**self.facts, **outcome, "Predictors": len(self.columns), **left},
             {
-                **fit,
+                **self._figures(),
                 "Model p-value": pvalue(self.tests.model),
                 "Selected variables": len(self.selected),
                 **right,
             },
         )
+
+    def _figures(self) -> dict[str, str]:
+        """The figures by which the family describes a fit, under their labels."""
+        found, shown = self.diagnostics, {}
+        for figure in self.family.figures:
+            match figure:
+                case "R-squared":
+                    explained = max(1 - found.deviance / found.null_deviance, 0)
+                    shown["R-squared (in sample)"] = rounded(explained)
+                case "residual SD":
+                    shown["Residual SD"] = number(self.scale**0.5)
+                case "deviance":
+                    shown["Deviance (in sample)"] = f"{found.deviance:.6g}"
+                case "null deviance":
+                    shown["Null deviance"] = f"{found.null_deviance:.6g}"
+                case "ranking" if not np.isnan(found.concordance):
+                    shown[f"{self.family.ranking} (in sample)"] = rounded(found.concordance)
+                case "dispersion":
+                    shown["Dispersion"] = rounded(found.dispersion)
+        return shown
 
     def cluster_table(
         self, extra: pd.DataFrame | None = None, legend: str = "", every: bool = False

@@ -9,7 +9,6 @@ from scvstats._inference.diagnostics import Diagnostics
 from scvstats._report.tables import abbreviated
 
 _CANCELLING = 10  # The coefficients per SD sum to so many SDs of the fit, signs aside.
-_OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
 _DILUTED = 1.1  # Less hardly shows in an interval.
 
 PROCEDURES = {
@@ -113,12 +112,7 @@ def cautions(
             "between similar "
             "columns, so neither the size nor the sign of one coefficient means much alone."
         )
-    if family.has_dispersion and found.dispersion > _OVERDISPERSED:
-        model = "Poisson" if family.name == "poisson" else "the binomial"
-        notes.append(
-            f"The counts vary {found.dispersion:.1f} times as much as {model}'s. "
-            "Tests and criteria allow for that."
-        )
+    notes += family.dispersion_notes(found.dispersion)
     if found.looks_like_counts:
         notes.append("The response looks like counts. For rate ratios, pass family='poisson'.")
     return notes

@@ -12,9 +12,9 @@ import pandas as pd
 
 from scvstats._arguments import check_choice
 from scvstats._arrays import Floats, Ints
+from scvstats._families.reading import Level
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
-from scvstats._formula.levels import Level
 from scvstats._formula.replay import NewRows, replay
 from scvstats._results import archive
 from scvstats._results.records import saved_as, stored_names
@@ -74,8 +74,8 @@ class Model:
             classes=design.response.classes,
             has_intercept=blueprint.intercept
             and design.needs.response == "family"
-            and design.response.family != "cox",
-            family=design.response.family,
+            and design.response.family.has_intercept,
+            family=design.response.family.name,
             weights=design.weights if replays else None,
         )
 

@@ -142,7 +142,7 @@ class Effects(Results):
         return contrasts.Contrasts.of(hypothesis, self._effect_names(), estimates, pvalues)
 
     def _effects(self, alpha: float) -> pd.DataFrame:
-        each, count = self._shown_estimates(), self.family.freedom
+        each, count = self._shown_estimates(), self.family.effects_per_column
         lower, upper = limits(
             each.values,
             each.errors,
@@ -161,7 +161,7 @@ class Effects(Results):
         return pd.DataFrame(columns, self._effect_index())
 
     def _cluster_effects(self, alpha: float) -> pd.DataFrame:
-        count, pvalues = self.family.freedom, self.cluster_pvalues
+        count, pvalues = self.family.effects_per_column, self.cluster_pvalues
         values, errors, df, stretch, signs = (
             self._estimates.clusters.reshape(count, -1, 5)[:, : len(pvalues)].reshape(-1, 5).T
         )
@@ -182,9 +182,9 @@ class Effects(Results):
 
     def _shown(self) -> Ints:
         """Positions in the records, which always have an intercept's."""
-        positions = np.arange(self.family.freedom * (len(self.model.blueprint.names) + 1)).reshape(
-            self.family.freedom, -1
-        )
+        positions = np.arange(
+            self.family.effects_per_column * (len(self.model.blueprint.names) + 1)
+        ).reshape(self.family.effects_per_column, -1)
         return positions[:, -len(self.model.exog_names) :].ravel()
 
     def _shown_estimates(self) -> Estimates:

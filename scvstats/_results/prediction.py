@@ -36,17 +36,12 @@ class Prediction:
     @property
     def se_mean(self) -> Floats:
         """The standard error on the scale of the mean."""
-        if self.family.is_linear:
-            return self.se_linear
-        return (
-            self.family.mean(self.centre + self.se_linear)
-            - self.family.mean(self.centre - self.se_linear)
-        ) / 2
+        return self.family.mean_errors(self.centre, self.se_linear)
 
     @property
     def se_obs(self) -> Floats:
         """The standard error of predicting a new observation."""
-        if not self.family.is_linear:
+        if "obs" not in self.family.intervals:
             raise ScvstatsError(
                 "Only the Gaussian family has intervals for observations. Use obs=False."
             )
@@ -65,6 +60,6 @@ class Prediction:
         frame = pd.DataFrame(
             {"mean": self.predicted_mean, "mean_se": self.se_mean}, self.row_labels
         )
-        for name in ("mean", "obs")[: 1 + self.family.is_linear]:
+        for name in self.family.intervals:
             frame[[f"{name}_ci_lower", f"{name}_ci_upper"]] = self.conf_int(name == "obs", alpha)
         return frame

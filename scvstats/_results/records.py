@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from scvstats._families.base import FAMILIES, Rates, Shares
 from scvstats._families.baseline import Baseline
+from scvstats._families.registry import SAVED_FAMILIES
 from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
 from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
@@ -48,9 +48,7 @@ _RECORDS: dict[str, Any] = {
     "grouping": Grouping,
     "score_grid": ScoreGrid,
     "unit": Unit,
-    **{f"{name}_family": family for name, family in FAMILIES.items()},
-    "rates_family": Rates,
-    "shares_family": Shares,
+    **{f"{name}_family": family for name, family in SAVED_FAMILIES.items()},
     "expression": Expression,
     "imported": Imported,
     "normal_scores": NormalScores,

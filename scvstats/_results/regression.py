@@ -10,7 +10,6 @@ import pandas as pd
 from scvstats._arguments import as_floats, check_choice, check_fraction
 from scvstats._arrays import Floats
 from scvstats._caller import give_warnings
-from scvstats._families.base import Cox
 from scvstats._families.baseline import LEAST_POOLED, Baseline
 from scvstats._formula.replay import NewRows
 from scvstats._inference.diagnostics import Diagnostics, diagnose
@@ -114,9 +113,9 @@ class RegressionResults(Effects):
     @property
     def scale(self) -> float:
         """The residual variance, Pearson's dispersion of counts, or else 1."""
-        if self.family.is_linear:
-            return self.deviance / self._diagnostics.mean_weight / self.df_resid
-        return self._diagnostics.dispersion if self.family.has_dispersion else 1.0
+        found = self._diagnostics
+        mean_square = found.deviance / found.mean_weight / self.df_resid
+        return self.family.scale(found.dispersion, mean_square)
 
     def predict(self, exog: Any = None, which: str = "mean", *, unseen: str = "raise") -> Any:
         """One prediction per row of ``exog`` (default: the rows used), matching columns by name.
@@ -129,7 +128,7 @@ class RegressionResults(Effects):
         """
         check_choice("which", which, ("mean", "linear"))
         rows, linear = self._linear(exog, unseen)
-        values = linear if which == "linear" else self.family.mean(linear)
+        values = linear if which == "linear" else self.family.mean(linear.T).T
         return (
             pd.Series(values, rows.labels)
             if values.ndim == 1
@@ -271,7 +270,9 @@ class RegressionResults(Effects):
     def _column_facts(self) -> pd.DataFrame:
         """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
         blueprint, positions = self.model.blueprint, np.arange(len(self.model.blueprint.names))
-        slopes = self._compared_params().reshape(self.family.freedom, -1)[:, -len(positions) :]
+        slopes = self._compared_params().reshape(self.family.effects_per_column, -1)[
+            :, -len(positions) :
+        ]
         facts = {
             "term": blueprint.terms,
             "cluster": self._grouping.labels + 1,
@@ -323,9 +324,8 @@ class RegressionResults(Effects):
 
     @stored
     def _baseline(self) -> Baseline | None:
-        if not isinstance(self.family, Cox):
-            return None
-        return Baseline.of(self._sample, self.family, self._linear(None, "raise")[1])
+        sample, eta = self._sample, np.atleast_2d(self._linear(None, "raise")[1].T)
+        return self.family.baseline(sample.y, sample.row_weights, eta, sample.groups)
 
     @stored
     def _leverage(self) -> Leverage | None:
@@ -402,7 +402,9 @@ class RegressionResults(Effects):
         name, grid, columns, x = term_curve(
             blueprint, str(term), self._column_moments, self._sample.x if self.training else None
         )
-        slopes = self._compared_params().reshape(self.family.freedom, -1)[:, -len(facts) :]
+        slopes = self._compared_params().reshape(self.family.effects_per_column, -1)[
+            :, -len(facts) :
+        ]
         each, x = self._estimates, x - self._column_moments[0][columns]
         curves = pd.DataFrame(
             x @ slopes[:, columns].T,

@@ -155,7 +155,7 @@ def _term_of(name: str) -> str:
 
 
 def _if_linear(fit: Any) -> Any:
-    return fit if not isinstance(fit, RegressionResults) or fit.family.is_linear else None
+    return fit if not isinstance(fit, RegressionResults) or fit.family.is_least_squares else None
 
 
 def _figure(read: Callable[[Any], Any] | None, fit: Any, float_format: str) -> str:

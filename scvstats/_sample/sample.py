@@ -1,4 +1,4 @@
-"""Random sets of rows that never separate the rows of one subject."""
+"""The rows of a fit: predictors, response, family, weights and subjects."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.base import Family, Likelihood
+from scvstats._families.base import Family
+from scvstats._families.gaussian import Gaussian
+from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
-from scvstats._numerics.standardise import Standardised, effective_weights, standardise
+from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
+from scvstats._numerics.standardise import Standardised, standardise
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
 from scvstats._sample.subjects import Subjects
 from scvstats._sample.units import Unit
@@ -48,7 +51,7 @@ class Sample:
     scored: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
     kept: Ints = field(default_factory=lambda: np.empty(0, dtype=int))
     units: list[Unit] = field(default_factory=list)
-    family: Family = field(default_factory=Family)
+    family: Family = field(default_factory=Gaussian)
     weights: Floats | None = None
     offset: Floats | None = None
     correlation: float = 0.0
@@ -68,13 +71,16 @@ class Sample:
     @property
     def row_weights(self) -> Floats:
         """The weights, scaled to sum to the effective number of rows."""
-        return effective_weights(self.weights, len(self.y), self.family.is_counted)
+        return (
+            np.ones(len(self.y)) if self.weights is None else self.family.row_weights(self.weights)
+        )
 
     @property
     def likelihood_weights(self) -> Floats:
         """``row_weights``, except that trials and exposures keep their scale."""
-        is_counted = self.family.is_counted and self.weights is not None
-        return np.asarray(self.weights) if is_counted else self.row_weights
+        if self.weights is None:
+            return np.ones(len(self.y))
+        return self.family.likelihood_weights(self.weights)
 
     @property
     def whitening(self) -> Whitening | None:
@@ -98,6 +104,25 @@ class Sample:
         """The family on these rows."""
         return self.family.likelihood(self.y, self.likelihood_weights)
 
+    def per_sd(self, vectors: Floats) -> Floats:
+        """The unit vectors of ``standardised``, as variables of SD 1 on these rows."""
+        weights = self.row_weights
+        return np.asarray(vectors * np.sqrt(weights.sum() / weights))
+
+    def fit(
+        self,
+        terms: Floats,
+        prior: float = WEAK_PRIOR,
+        start: Floats | None = None,
+        tol: float = 1e-8,
+    ) -> LikelihoodFit:
+        """The likelihood's fit of ``terms`` of SD 1, from the first coefficients in ``start``."""
+        if start is None:
+            start = np.zeros((1, 1))
+            if self.has_level:
+                start[:] = self.family.start(self.y, self.row_weights, self.shift)
+        return fit_likelihood(self.likelihood, terms, self.shift, self.has_level, prior, start, tol)
+
     def linearised(self, eta: Floats) -> Linearised:
         """The least-squares problem that matches the model at one linear predictor."""
         if (whitening := self.whitening) is not None:
@@ -111,12 +136,14 @@ class Sample:
 
     def standardised(self, rows: Ints | None = None, reduce: bool = True) -> Standardised:
         """Only a linear family has a response here, or can do with fewer coordinates than rows."""
-        is_linear = self.family.is_linear
-        y = self.y - self.shift if is_linear and self.y.ndim == 1 else np.zeros(len(self.y))
+        is_least_squares = self.family.is_least_squares
+        y = self.y - self.shift if is_least_squares and self.y.ndim == 1 else np.zeros(len(self.y))
         part = self if rows is None else self.take(rows, columns=False)
         weights = None if self.weights is None else part.row_weights
         if (whitening := part.whitening) is None:
-            return standardise(self.x, y, rows, self.intercept, weights, reduce and is_linear)
+            return standardise(
+                self.x, y, rows, self.intercept, weights, reduce and is_least_squares
+            )
         plain = standardise(self.x, y, rows, self.intercept, weights, reduce=False)
         return whiten(plain, whitening, self.intercept, reduce)
 
@@ -177,7 +204,7 @@ class Sample:
     def _queue(self, rng: np.random.Generator) -> Ints:
         """The subjects in random order, stratum by stratum."""
         queue = rng.permutation(self.n_subjects)
-        given = [each for each in (self.family.strata(self.y), self.strata) if each is not None]
+        given = [each for each in (self.family.kinds(self.y), self.strata) if each is not None]
         if not given:
             return queue
         labels = given[0] if len(given) == 1 else given[0] * (given[1].max() + 1) + given[1]

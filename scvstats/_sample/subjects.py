@@ -32,6 +32,10 @@ class Subjects:
         rows[..., self.order] = values.repeat(np.diff(self.bounds), axis=-1)
         return rows
 
+    def totals(self, values: Floats) -> Floats:
+        """For each row, the sum of the values over its subject's rows."""
+        return self.spread(self.sums(values))
+
     def permuted(self, rng: np.random.Generator) -> Ints:
         """The row to put in each row's place, when whole subjects are shuffled."""
         shuffled, rows = rng.permutation(self.count), np.empty(len(self.order), dtype=int)

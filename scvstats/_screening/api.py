@@ -9,7 +9,7 @@ from scvstats._arguments import Seed, check_choice, check_count
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import prepare
+from scvstats._prepare import Call, prepare
 from scvstats._screening.numerics.dcor import screen
 from scvstats._screening.results import ScreenResults
 from scvstats._transforms.scores import Scoring
@@ -77,7 +77,18 @@ def dcor_screen(
     permutations = check_count("n_permutations", n_permutations) if test == "permutation" else 0
     wanted = None if n_keep is None else check_count("n_keep", n_keep)
     needs = Needs("either", "indicators", scoring if gaussianize else None, one_by_one=True)
-    prepared = prepare(needs, locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        gaussianize=gaussianize,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(needs, call)
     sample, has_classes = prepared.sample, prepared.design.response.classes is not None
     n, p = sample.x.shape
     return ScreenResults(

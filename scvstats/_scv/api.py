@@ -10,7 +10,7 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.units import scorings
 from scvstats._numerics.parallel import Progress
 from scvstats._posterior.averaging import average_models
-from scvstats._prepare import Prepared, prepare, refuse_past, refuse_several_classes
+from scvstats._prepare import Call, Prepared, prepare, refuse_past, refuse_several_classes
 from scvstats._scv.clusters import VariableClusterResults
 from scvstats._scv.numerics.fit import SCVSettings, fit_scv
 from scvstats._scv.numerics.unsupervised import cluster_without_response
@@ -133,8 +133,24 @@ def scv_gs(
         raise ScvstatsError(
             "n_clusters fixes the clusters by itself. Leave out rule and threshold."
         )
-    prepared = prepare(Needs(), locals())
-    if rule == "paper" and not prepared.sample.family.is_linear:
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        keep=keep,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(), call)
+    if rule == "paper" and not prepared.sample.family.is_least_squares:
         raise ScvstatsError(
             "The paper's rule is for least squares, not "
             f"family={prepared.sample.family.name!r}. Use "
@@ -209,7 +225,23 @@ def scv_lv(
     """
     check_choice("latent", latent, ("pls", "pca"))
     settings = SCVSettings("tree", latent, check_fraction("gamma", gamma, zero=True, one=True))
-    prepared = prepare(Needs(), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        family=family,
+        weights=weights,
+        ties=ties,
+        keep=keep,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs(), call)
     refuse_past(max_variables, prepared.design, "Use scv_gs, which has no such limit")
     refuse_several_classes(prepared, "scv_lv")
     return _fit(prepared, settings)
@@ -259,7 +291,19 @@ def cluster_variables(
     if n_clusters is not None and threshold is not None:
         raise ScvstatsError("n_clusters fixes the clusters by itself. Leave out threshold.")
     cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
-    prepared = prepare(Needs("none", has_units=True), locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        weights=weights,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    prepared = prepare(Needs("none", has_units=True), call)
     sample = prepared.sample
     count = _read_count(n_clusters, len(sample.free_columns) + len(sample.units))
     settings = SCVSettings("adaptive", "pca", cut, n_clusters=count)

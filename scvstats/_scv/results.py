@@ -150,7 +150,7 @@ class SCVResults(RegressionResults, Clustered):
     @stored
     def _term_errors(self) -> Floats:
         sample, effects = self._sample, self.terms.effects
-        if self.family.is_linear:
+        if self.family.is_least_squares:
             return np.asarray(self.latent_fit.bse)[1:]
         if effects.ndim > 1:
             return np.full(len(effects), np.nan)

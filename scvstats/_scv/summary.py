@@ -168,13 +168,7 @@ def _notes(
 ) -> list[str]:
     notes, columns = [], parts.columns
     if terms.empty and averaged is None:
-        model = (
-            "has only the kept terms"
-            if columns["kept"].any()
-            else "is the mean of the response"
-            if parts.family.is_linear
-            else "has no predictor"
-        )
+        model = "has only the kept terms" if columns["kept"].any() else parts.family.empty_model
         notes.append(
             f"No term improved the criterion enough to enter, so the model {model}. "
             "The clusters still describe the predictors."

@@ -14,8 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.base import Family
-from scvstats._families.newton import fit_likelihood, per_sd
+from scvstats._families.gaussian import Gaussian
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._sample.random_intercept import estimate_correlation
 from scvstats._sample.sample import Sample
@@ -53,16 +52,16 @@ def with_time_blocks(sample: Sample, times: Ints) -> Sample:
 
     ``times`` numbers each row's time in order, from 0.
     """
-    first = in_blocks(sample, times, _residuals(sample, sample.kept))
+    first = with_blocks(sample, times, _residuals(sample, sample.kept))
     columns = _scanned_columns(_as_plain_subjects(first))
     # Each term takes its own autocorrelation over T from that of the residuals (Durbin & Watson).
     hidden = len(columns) * _autocorrelations(sample.x.T[columns], times)[1:2] / (times.max() + 1)
-    second = in_blocks(sample, times, _residuals(sample, columns), float(hidden.sum()))
+    second = with_blocks(sample, times, _residuals(sample, columns), float(hidden.sum()))
     # A scan may fit unrelated series by chance, which shortens the residuals' memory.
     return first if second.is_series and first.n_subjects < second.n_subjects else second
 
 
-def in_blocks(sample: Sample, times: Ints, series: Floats, hidden: float = 0.0) -> Sample:
+def with_blocks(sample: Sample, times: Ints, series: Floats, hidden: float = 0.0) -> Sample:
     """The sample, in blocks if these variables typically follow their predecessors.
 
     ``hidden`` is what a fit has taken from their correlation with the one before.
@@ -81,9 +80,9 @@ def in_blocks(sample: Sample, times: Ints, series: Floats, hidden: float = 0.0) 
 
 def _as_plain_subjects(sample: Sample) -> Sample:
     """Least squares with blocks for subjects. Its scan takes a trend that leaves only noise."""
-    if not sample.family.is_linear:
+    if not sample.family.is_least_squares:
         resid = SelectionProblem.of(sample).partialled.response / np.sqrt(sample.row_weights)
-        sample = replace(sample, y=resid, family=Family(), offset=None)
+        sample = replace(sample, y=resid, family=Gaussian(), offset=None)
     return replace(sample, is_series=False)
 
 
@@ -106,8 +105,8 @@ def _residuals(sample: Sample, columns: Ints) -> Floats:
     small = replace(sample, x=sample.x.T[columns].T, groups=None)
     data = small.standardised(reduce=False)
     vectors = data.columns[independent(data.columns)]
-    if not sample.family.is_linear:
-        return sample.likelihood.at(fit_likelihood(sample, per_sd(vectors, sample)).eta)[1]
+    if not sample.family.is_least_squares:
+        return sample.likelihood.at(sample.fit(sample.per_sd(vectors)).eta)[1]
     resid = data.response - np.linalg.lstsq(vectors.T, data.response, rcond=None)[0] @ vectors
     return np.asarray(resid[None].round(12))  # What an exact fit leaves is no pattern.
 

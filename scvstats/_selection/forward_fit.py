@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.newton import LikelihoodFit, fit_likelihood, per_sd
+from scvstats._families.newton import LikelihoodFit
 from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal
 from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED
 from scvstats._selection.problem import SelectionProblem
@@ -154,19 +154,19 @@ class _LeastSquares(Growth):
 class _Likelihood(Growth):
     def __init__(self, problem: SelectionProblem, candidates: Candidates, base: Floats) -> None:
         super().__init__(problem, candidates, base)
-        self._fit = fit_likelihood(problem.sample, per_sd(base, problem.sample))
+        self._fit = problem.sample.fit(problem.sample.per_sd(base))
 
     def _working(self, fit: LikelihoodFit, terms: Floats) -> tuple[Floats, Floats, Floats]:
         """Pearson residuals, the roots of the working weights, and a basis of terms under those."""
         sample = self.problem.sample
-        score, roots = sample.family.working(sample.likelihood, fit.eta)
+        resid, roots = sample.family.working(sample.likelihood, fit.eta)
         weighted = np.vstack([np.ones((int(sample.intercept), len(roots))), terms]) * roots
-        return score / roots, roots, np.linalg.qr(weighted.T)[0].T
+        return resid, roots, np.linalg.qr(weighted.T)[0].T
 
     def _drops(self) -> tuple[Floats, Floats]:
         sample, vectors = self.problem.sample, self.candidates.vectors
         resid, roots, basis = self._working(self._fit, self._fit.terms)
-        factors, resid = per_sd(roots, sample), resid - resid @ basis.T @ basis
+        factors, resid = sample.per_sd(roots), resid - resid @ basis.T @ basis
         products = (np.vstack([resid, basis]) * factors) @ vectors.T
         squares = np.einsum("ji,ji,i->j", vectors, vectors, factors**2)
         gains = self.candidates.gains(products[: len(resid)], squares, products[len(resid) :])
@@ -175,8 +175,8 @@ class _Likelihood(Growth):
         return gains, resid
 
     def _with(self, vectors: Floats) -> LikelihoodFit:
-        terms = np.vstack([self._fit.terms, per_sd(vectors, self.problem.sample)])
-        return fit_likelihood(self.problem.sample, terms, start=self._fit.start, tol=1e-4)
+        terms = np.vstack([self._fit.terms, self.problem.sample.per_sd(vectors)])
+        return self.problem.sample.fit(terms, start=self._fit.coefficients, tol=1e-4)
 
     def _compare(self, small: LikelihoodFit, large: LikelihoodFit, added: Floats) -> float:
         drop, sample = max(small.deviance - large.deviance, 0), self.problem.sample
@@ -195,17 +195,17 @@ class _Likelihood(Growth):
 
     def _loss(self, vectors: Floats, owners: Ints, count: int) -> Floats:
         sample, losses = self.problem.sample, np.zeros(count)
-        full = fit_likelihood(sample, per_sd(vectors, sample))
+        full = sample.fit(sample.per_sd(vectors))
         for term in np.unique(owners[owners >= 0]):
             others = owners != term
-            start = full.start[np.append(True, others)]
-            less = fit_likelihood(sample, full.terms[others], start=start, tol=1e-4)
+            start = full.coefficients[np.append(True, others)]
+            less = sample.fit(full.terms[others], start=start, tol=1e-4)
             losses[term] = self._compare(less, full, full.terms[~others])
         return losses
 
 
 def grow(problem: SelectionProblem, candidates: Candidates, base: Floats) -> Growth:
     """The model of some ``base`` vectors, ready to take candidates."""
-    return (_LeastSquares if problem.sample.family.is_linear else _Likelihood)(
+    return (_LeastSquares if problem.sample.family.is_least_squares else _Likelihood)(
         problem, candidates, base
     )

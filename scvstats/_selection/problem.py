@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.newton import fit_likelihood, per_sd
 from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
@@ -45,11 +44,11 @@ class SelectionProblem:
         """
         sample, plain = self.sample, self.plain
         kept = orthonormal(plain.columns[sample.kept])
-        if sample.family.is_linear:
+        if sample.family.is_least_squares:
             resid = plain.response - kept @ plain.response @ kept
         else:
-            null = fit_likelihood(sample, per_sd(self.kept, sample))
-            resids = sample.likelihood.at(null.eta)[1] / np.sqrt(sample.row_weights)
+            null = sample.fit(sample.per_sd(self.kept))
+            resids = sample.likelihood.at(null.eta).score / np.sqrt(sample.row_weights)
             # Of several classes, take the contrast that the columns follow best.
             contrast = np.linalg.svd(plain.columns @ resids.T, full_matrices=False)[2][0]
             resid = contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resids
@@ -67,11 +66,11 @@ class SelectionProblem:
     def fit(self, terms: Floats) -> tuple[Floats | float, Floats, float]:
         """The level, a slope for each of these independent terms, and the deviance."""
         data = self.data
-        if self.sample.family.is_linear:
+        if self.sample.family.is_least_squares:
             slopes = np.linalg.lstsq(terms.T, data.response, rcond=None)[0]
             rss = np.maximum(np.sum((data.response - slopes @ terms) ** 2), EXACT_FIT)
             return data.response_mean, slopes * data.response_length, float(data.n * np.log(rss))
-        fit = fit_likelihood(self.sample, per_sd(terms, self.sample))
+        fit = self.sample.fit(self.sample.per_sd(terms))
         level, slopes = fit.level, fit.slopes * np.sqrt(data.n)
         return (
             (level, slopes, fit.deviance)
@@ -89,7 +88,7 @@ class SelectionProblem:
         if len(directions) == 0 or not (subjects.repeat or sample.family.has_dispersion):
             return drop
         spare = max(1 - k / len(sample.y), 0.05)
-        weights = np.ones(len(sample.y)) if sample.family.is_counted else sample.row_weights
+        weights = sample.family.residual_variances(sample.row_weights)
         variance = float(np.sum(resid**2)) / weights.sum() + TINY
         alike = subjects.correlations(directions).mean(), self.alike(resid)
         # Rows may be alike in other ways than by a shared mean. The sandwich sees those, but is
@@ -111,7 +110,7 @@ class SelectionProblem:
         """
         sample = self.sample
         found = float(sample.subjects.correlations(resid).mean())
-        if not sample.subjects.repeat or (sample.family.is_linear and not sample.is_series):
+        if not sample.subjects.repeat or (sample.family.is_least_squares and not sample.is_series):
             return found
         at_first = float(sample.subjects.correlations(self.partialled.response))
         return max(found, at_first if sample.is_series else at_first**2)

@@ -101,7 +101,8 @@ def scan_by_ebic(problem: SelectionProblem, labels: Ints, latents: Latents) -> S
     entrants, n = Entrants.of(problem, labels, latents, singles=False), problem.data.n
     sizes, room = entrants.candidates.sizes, n - 2 - len(problem.kept)
     prices = joint_price(
-        problem.price + 2 * np.log(max(len(sizes), 1)), sizes * problem.sample.family.freedom
+        problem.price + 2 * np.log(max(len(sizes), 1)),
+        sizes * problem.sample.family.effects_per_column,
     )
 
     def cost(terms: list[int]) -> Floats:
@@ -127,9 +128,9 @@ def scan_adaptively(
     prices = np.empty(len(kinds))
     for kind, first in enumerate(firsts):
         distinct, inverse = np.unique(sizes[kinds == kind], return_inverse=True)
-        prices[kinds == kind] = joint_price(first, distinct * problem.sample.family.freedom)[
-            inverse
-        ]
+        prices[kinds == kind] = joint_price(
+            first, distinct * problem.sample.family.effects_per_column
+        )[inverse]
 
     def cost(terms: list[int]) -> Floats:
         """Of the model with each candidate added, with the small-sample correction of AICc."""

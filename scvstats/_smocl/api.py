@@ -14,7 +14,7 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.rows import read_labels, read_ordered
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
-from scvstats._prepare import prepare, refuse_past
+from scvstats._prepare import Call, prepare, refuse_past
 from scvstats._smocl.numerics.agreement import unit_ranks
 from scvstats._smocl.numerics.ordering import Ordering
 from scvstats._smocl.numerics.search import (
@@ -114,7 +114,21 @@ def smocl(
         if rule != "paper":
             raise ScvstatsError("lambdas belongs to rule='paper'. Pass that too, or leave it out.")
         settings = replace(settings, lambdas=check_lambdas(lambdas)[::-1].copy())
-    return _fit(settings, locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    return _fit(
+        settings, call, _Options(n_clusters, increasing, start, n_subsamples, max_variables)
+    )
 
 
 def mocl(
@@ -145,7 +159,32 @@ def mocl(
     are those of :func:`smocl`.
     """
     settings = _read_settings("dense", n_basis, degree, winsorize)
-    return _fit(settings, locals())
+    call = Call(
+        formula=formula,
+        data=data,
+        gaussianize=gaussianize,
+        groups=groups,
+        missing=missing,
+        rng=rng,
+        n_jobs=n_jobs,
+        progress=progress,
+        eval_env=eval_env,
+        max_columns=max_columns,
+    )
+    return _fit(
+        settings, call, _Options(n_clusters, increasing, start, n_subsamples, max_variables)
+    )
+
+
+@dataclass(frozen=True)
+class _Options:
+    """The keywords that ``smocl`` and ``mocl`` share with no other method."""
+
+    n_clusters: int | str | Sequence[int]
+    increasing: Any
+    start: Any
+    n_subsamples: int
+    max_variables: int
 
 
 @dataclass(frozen=True)
@@ -207,14 +246,12 @@ def _read_candidates(n_clusters: Any, n: int) -> list[int]:
     return candidates
 
 
-def _fit(settings: SearchSettings, arguments: Mapping[str, Any]) -> SMOCLResults:
-    prepared = prepare(Needs("none", "codes"), arguments)
-    refuse_past(arguments["max_variables"], prepared.design, "Leave some out")
-    wishes = _Wishes.read(
-        arguments["data"], prepared.design, arguments["increasing"], arguments["start"]
-    )
+def _fit(settings: SearchSettings, call: Call, options: _Options) -> SMOCLResults:
+    prepared = prepare(Needs("none", "codes"), call)
+    refuse_past(options.max_variables, prepared.design, "Leave some out")
+    wishes = _Wishes.read(call.data, prepared.design, options.increasing, options.start)
     x, n, runner = prepared.design.x, len(prepared.design.x), prepared.runner
-    candidates = _read_candidates(arguments["n_clusters"], n)
+    candidates = _read_candidates(options.n_clusters, n)
     sample, start = prepared.sample, wishes.start
     is_sampled = n > SEARCH_ROWS and settings.rule != "paper"
     if is_sampled:
@@ -223,7 +260,7 @@ def _fit(settings: SearchSettings, arguments: Mapping[str, Any]) -> SMOCLResults
         start = None if start is None else start[rows]
     table = None
     if len(candidates) > 1:
-        count = check_count("n_subsamples", arguments["n_subsamples"], 2)
+        count = check_count("n_subsamples", options.n_subsamples, 2)
         table = stability(sample, settings, start, candidates, count, runner)
     k = candidates[0] if table is None else candidates[table["chosen"].argmax()]
 

@@ -44,7 +44,7 @@ def test_a_duration_is_told_how_to_become_a_time(followed):
     followed["time"] = pd.to_timedelta(np.ceil(100 * followed.time), unit="D")
     with pytest.raises(ScvstatsError, match=r"time\.dt\.days"):
         design("Surv(time, event) ~ a", followed)
-    assert design("Surv(time.dt.days, event) ~ a", followed).response.family == "cox"
+    assert design("Surv(time.dt.days, event) ~ a", followed).response.family.name == "cox"
 
 
 def test_an_absent_column_is_named_before_an_unusable_one(followed):

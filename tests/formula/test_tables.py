@@ -133,7 +133,7 @@ def test_a_two_level_response_is_one_column(table):
     for labels, event in [(table.b > 0, "True"), (np.where(table.b > 0, "yes", "no"), "'yes'")]:
         built = design("y ~ a", table.assign(y=labels))
         assert_allclose(built.response.values, table.b > 0)
-        assert (built.response.family, repr(built.response.classes[1])) == ("binomial", event)
+        assert (built.response.family.name, repr(built.response.classes[1])) == ("binomial", event)
         linear = scvstats.scv_gs("y ~ b", table.assign(y=labels), family="gaussian")
         assert f"1 for {event}" in linear.model.notes[0]
     with pytest.raises(ScvstatsError, match="needs numbers"):

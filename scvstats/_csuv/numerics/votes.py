@@ -13,7 +13,7 @@ from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import centred
 from scvstats._paths.held_out import held_out_loss
 from scvstats._paths.refit import refit_supports
-from scvstats._paths.solve import UNLIMITED, Path, Penalty, Solver, solve
+from scvstats._paths.solve import Path, Penalty, Solver, solve
 from scvstats._sample.sample import Fold, Sample
 
 External = Callable[[Floats, Floats, int], Mask]
@@ -21,7 +21,6 @@ External = Callable[[Floats, Floats, int], Mask]
 
 Split = Fold | np.random.Generator
 """A fold, or the generator that draws one."""
-_ROWS_PER_TERM = 4  # Or events. With fewer, a refit separates the outcomes and cannot predict.
 _FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample:
 _AMPLE = 2.0, 15  # so many times the best support, and so many columns more.
 
@@ -121,11 +120,7 @@ def _rank(
         return refits, held_out_loss(sample, refits, fold)
 
     tables, errors, unconverged = [], [], 0
-    most = (
-        len(sample.kept) + int(data.n * part.informative_share / _ROWS_PER_TERM) + 1
-        if part.family.separates
-        else UNLIMITED
-    )
+    most = len(sample.kept) + part.family.most_terms(data.n * part.informative_share)
     for selector in selectors:
         size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
         if not isinstance(selector, Penalty):
@@ -145,7 +140,7 @@ def _rank(
     # The same support, reached by two selectors, must tie despite rounding.
     scores = np.round(
         np.concatenate(errors) / (max(each[0] for each in errors) or 1.0),
-        12 if sample.family.is_linear else 4,
+        12 if sample.family.is_least_squares else 4,
     )
     sizes = np.concatenate([np.count_nonzero(slopes, axis=1) for _, slopes in tables])
     owners = np.repeat(np.arange(len(tables)), list(map(len, errors)))
@@ -176,7 +171,7 @@ def _ask(
         x[:, data.positions] = centred(sample.x, data.positions, data.means, train)
         x[:, data.positions] *= np.sqrt(data.n) / data.lengths
         y = sample.y[train]
-        if sample.family.is_linear:
+        if sample.family.is_least_squares:
             y = y - sample.shift[train] - data.response_mean
         supports = np.vstack([supports, selector(x, y, seed)]) | forced
     columns = data.positions[supports[:, data.positions].any(axis=0)]

@@ -59,7 +59,7 @@ def without_fragile_terms(
     while True:
         terms, model, axes = refit(problem, labels, latents, scan)
         alone = (terms.steps >= 0) & (np.bincount(terms.steps + 1)[terms.steps + 1] == 1)
-        if not (alone.any() and problem.sample.family.is_linear):
+        if not (alone.any() and problem.sample.family.is_least_squares):
             return terms, model
         weakest = fragile_term(problem.sample, model, axes, alone, problem.price)
         if weakest is None:
