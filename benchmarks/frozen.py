@@ -152,6 +152,9 @@ def cases():
             found[f"{name} {variant}"] = partial(unsupervised, name, variant)
         add("dcor_screen", scvstats.dcor_screen, "wider", "gaussian", variant)
         add("shrunken_centroids", scvstats.shrunken_centroids, "wide", "multinomial", variant)
+    for tune in ("cv", "stars"):
+        found[f"copula_graph {tune}"] = partial(unsupervised, "copula_graph", "gaps", tune=tune)
+    add("permuted", partial(scvstats.dcor_screen, test="permutation"), "wide", "binomial", "gaps")
     for name in ("cluster_variables", "smocl", "copula_graph"):
         found[f"{name} groups"] = partial(unsupervised, name, "groups")
     for name, method in REGRESSIONS.items():
@@ -192,9 +195,9 @@ def every_family_of(kind):
     }
 
 
-def unsupervised(name, variant):
+def unsupervised(name, variant, **more):
     _, data, options = problem("tall", "gaussian", variant)
-    return answers(getattr(scvstats, name)("~ .", data, **options), data.head(9), True)
+    return answers(getattr(scvstats, name)("~ .", data, **options, **more), data.head(9), True)
 
 
 def tecator(method):
@@ -276,7 +279,7 @@ def plain(value):
     if isinstance(value, pd.DataFrame):
         return [
             plain(value.index),
-            *(plain(value[[name]].iloc[:, 0]) for name in value.columns[:60]),
+            *(plain(column) for _, column in value.iloc[:, :60].items()),
         ]
     if isinstance(value, pd.Series):
         return [str(value.name), str(value.dtype), plain(value.index), plain(value.to_numpy())]

@@ -218,13 +218,8 @@ class SCVClassifier(base.ClassifierMixin, _Supervised):
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of ``classes_``."""
         rows = self._new_rows(X)
-        means, chances = (
-            np.array(self.result_.predict(rows)),
-            np.zeros((len(rows), len(self.classes_))),
-        )
-        chances[:, self.result_.model.classes] = (
-            means if means.ndim == 2 else np.column_stack([1 - means, means])
-        )
+        chances = np.zeros((len(rows), len(self.classes_)))
+        chances[:, self.result_.model.classes] = self.result_._means_or_chances(rows)
         return chances
 
     def predict(self, X: Any) -> Any:

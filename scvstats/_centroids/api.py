@@ -19,6 +19,7 @@ from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
 from scvstats._prepare import Call, prepare
+from scvstats._sample.folds import cross_validation
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
@@ -101,8 +102,8 @@ def shrunken_centroids(
         )
     if cv is None or np.isscalar(cv):
         count = min(10, int(sizes.min())) if cv is None else check_count("cv", cv, 2)
-        folds = replace(prepared.sample, strata=classes).cross_validation(
-            runner.generator("folds"), count
+        folds = cross_validation(
+            replace(prepared.sample, strata=classes), runner.generator("folds"), count
         )
     else:
         folds = read_folds("cv", cv, design)

@@ -8,7 +8,8 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.tolerances import ROUNDING
-from scvstats._sample.sample import Fold, Sample, take_rows
+from scvstats._sample.folds import Fold
+from scvstats._sample.sample import Sample, take_rows
 
 _LEAST_SPREAD = 1e-3  # Of the largest class shift.
 

@@ -22,7 +22,7 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
 from scvstats._numerics.parallel import Progress
 from scvstats._prepare import Call, Prepared, prepare, require_splittable
-from scvstats._sample.sample import Fold
+from scvstats._sample.folds import Fold, cross_validation
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 _MAX_STRATIFIED_VALUES = 10  # Numbers with so few values may well be classes.
@@ -161,7 +161,7 @@ def _read_folds(cv: Any, prepared: Prepared) -> list[Fold]:
         require_splittable(prepared)
     elif len((found := np.unique(sample.y, return_inverse=True))[0]) <= _MAX_STRATIFIED_VALUES:
         sample = replace(sample, strata=found[1])
-    return sample.cross_validation(runner.generator("folds"), check_count("cv", cv, 2))
+    return cross_validation(sample, runner.generator("folds"), check_count("cv", cv, 2))
 
 
 def _collect(

@@ -21,7 +21,7 @@ from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
 from scvstats._formula.replay import replay
 from scvstats._results.regression import RegressionResults
-from scvstats._sample.sample import Fold
+from scvstats._sample.folds import Fold
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 
@@ -90,10 +90,8 @@ class FoldFits:
         seconds = time.perf_counter() - start
         if not isinstance(fit, RegressionResults | CentroidsResults):
             raise ScvstatsError(f"it gave a {type(fit).__name__}, which predicts no response.")
-        predict = fit.predict_proba if isinstance(fit, CentroidsResults) else fit.predict
+        predict = fit.predict_proba if isinstance(fit, CentroidsResults) else fit._means_or_chances
         means = predict(test, unseen="nan")
-        if fit.model.family == "binomial" and fit.model.classes:
-            means = pd.DataFrame(np.column_stack([1 - means, means]), columns=fit.model.classes)
         terms = dict(zip(fit.model.blueprint.names, fit.model.blueprint.terms, strict=True))
         return Outcome(means, {terms[name] for name in fit.selected}, len(fit.selected), seconds)
 

@@ -1,14 +1,14 @@
 """The error of predictions for held-out rows, and how much of it is chance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.tolerances import TINY
-from scvstats._paths.held_out import deviances
-from scvstats._sample.sample import Fold, Sample
+from scvstats._sample.folds import Fold
+from scvstats._sample.sample import Sample
 
 _SUREST = 1e-15  # A probability is kept this far from 0, so that one certain mistake stays finite.
 
@@ -51,10 +51,12 @@ def score(
     aucs: Floats = np.empty(0)
     if measure == "1 - concordance":
         errors, influence = _discordance(y[:, 0], y[:, 1], guesses[:, :, 0], weights, parts)
-        scaled = replace(sample, weights=sample.row_weights / sample.row_weights[rows].mean())
+        scaled = sample.row_weights[rows] / sample.row_weights[rows].mean()
         with np.errstate(divide="ignore"):
             eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
-        losses = sum(deviances(scaled, eta[:, :, part], rows[part]) for part in parts) / len(y)
+        losses = sum(
+            sample.family.deviances(y[part], scaled[part], eta[:, :, part]) for part in parts
+        ) / len(y)
     else:
         each = (
             _log_losses(y, guesses)
@@ -127,10 +129,6 @@ def _without_predictors(sample: Sample, folds: list[Fold], width: int) -> Floats
             guesses[test] = (
                 np.bincount(train.y.astype(int), train.row_weights, width) / train.row_weights.sum()
             )
-        elif sample.family.is_least_squares:
-            guesses[test, 0] = (
-                np.average(train.y - train.shift, weights=train.row_weights) + sample.shift[test]
-            )
         else:
-            guesses[test, 0] = sample.family.mean(train.fit(train.x.T).level + sample.shift[test])
+            guesses[test, 0] = sample.family.mean(train.null_level(tol=1e-8) + sample.shift[test])
     return guesses

@@ -10,7 +10,7 @@ import pandas as pd
 from scvstats._arguments import seeded_copy
 from scvstats._arrays import Floats, Mask
 from scvstats._csuv.numerics.votes import External
-from scvstats._paths.solve import Penalty
+from scvstats._paths.path import Penalty
 from scvstats._penalized.arguments import read_penalty
 from scvstats.exceptions import ScvstatsError
 

@@ -300,6 +300,10 @@ class Family(ABC):
 
     # Predictions and words.
 
+    def compared(self, coefficients: Floats) -> Floats:
+        """From a row of coefficients for each linear predictor to one for each effect."""
+        return coefficients
+
     def chances(self, means: Floats) -> Floats:
         """For a response of classes, a row of probabilities for each class."""
         return means

@@ -18,7 +18,7 @@ from scvstats._families.kernel_codes import (
     POISSON,
     KernelRows,
 )
-from scvstats._numerics.jit import kernel
+from scvstats._numerics.jit import kernel, kernel_as_written
 
 
 @kernel
@@ -31,32 +31,26 @@ def derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats) -> 
     return _rowwise_derivatives(rows, eta[0], score[0], state[CURVATURE])
 
 
-@kernel
+@kernel_as_written
 def _rowwise_derivatives(rows: KernelRows, eta: Floats, score: Floats, curvatures: Floats) -> float:
-    """Each case gives one row's mean μ, curvature and -ln L, at a weight of 1.
-
-    The score is (y - μ) times the ``gain`` (dμ/dη) / Var(y), which is 1 under a canonical link.
-    """
-    code, targets, weights = rows.code, rows.targets[0], rows.weights
-    total, has_case = 0.0, True
+    """Each case gives one row's -ln L, its score and its curvature, at a weight of 1."""
+    code, targets, weights, total = rows.code, rows.targets[0], rows.weights, 0.0
     for i in range(len(weights)):
-        value, y, gain = eta[i], targets[i], 1.0
+        value, y = eta[i], targets[i]
         if code == GAUSSIAN:
-            mean, curvature, loss = value, 1.0, (y - value) ** 2 / 2
+            loss, slope, curvature = (y - value) ** 2 / 2, y - value, 1.0
         elif code == BINOMIAL:
             odds = np.exp(-abs(value))  # Those of the less likely outcome cannot overflow.
-            mean, curvature = (1 if value > 0 else odds) / (1 + odds), odds / (1 + odds) ** 2
+            mean = (1 if value > 0 else odds) / (1 + odds)
             loss = np.log(1 + odds) + max(value, 0.0) - y * value
+            slope, curvature = y - mean, odds / (1 + odds) ** 2
         elif code == POISSON:
-            mean = curvature = np.exp(value)
-            loss = mean - y * value
+            mean = np.exp(value)
+            loss, slope, curvature = mean - y * value, y - mean, mean
         else:
-            mean = curvature = loss = np.nan
-            has_case = False
-        score[i], curvatures[i] = weights[i] * ((y - mean) * gain), weights[i] * curvature
+            raise NotImplementedError("The kernels have no case for this family's code.")
+        score[i], curvatures[i] = weights[i] * slope, weights[i] * curvature
         total += weights[i] * loss
-    if not has_case:
-        raise NotImplementedError("The kernels have no case for this family's code.")
     return 2 * total
 
 

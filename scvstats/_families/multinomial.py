@@ -84,3 +84,7 @@ class Multinomial(Separable):
 
     def is_perfect(self, y: Floats, eta: Floats, offset: Floats) -> bool:
         return bool((eta.argmax(axis=0) == y).all())
+
+    def compared(self, coefficients: Floats) -> Floats:
+        """Effects are those of each class against the first."""
+        return coefficients[1:] - coefficients[:1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from scvstats._arrays import Ints
 from scvstats._formula.design import Design
-from scvstats._sample.sample import Fold
+from scvstats._sample.folds import Fold
 from scvstats.exceptions import ScvstatsError
 
 MIN_TRAINING_ROWS = 3  # An intercept, a slope and a residual.

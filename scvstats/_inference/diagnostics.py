@@ -1,18 +1,25 @@
-"""How well a model fits its own rows, and what a reader should be warned of."""
+"""How well a model fits its own rows, and what a reader should be warned of.
+
+A row is influential if its Cook's (1977) distance, e² h / ((1 - h)² k φ), passes 1. Here e is its
+Pearson residual and h its leverage under the working weights, in a model of k terms.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._families.base import Working
+from scvstats._families.dispersion import pearson_dispersion
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.term_model import TermModel
-from scvstats._numerics.tolerances import TINY
-from scvstats._paths.held_out import deviances
+from scvstats._numerics.tolerances import EXACT_FIT, FULL_LEVERAGE, TINY
 from scvstats._sample.sample import Sample
 
 _COOK = 1  # Cook's distance at which one row moves the fit to the edge of its 50% region.
 _DOMINANT = 0.9  # The share of a column's variance at which one cell hides the others.
 _LEAST_ROWS = 20  # With fewer, any row may do either.
+_EXACT = 1e-12  # Of the null deviance. The residuals of such a fit are only rounding.
 _MOST_TERMS = 200  # Beyond this, influence is measured on the fitted values alone.
 
 
@@ -49,96 +56,100 @@ class Diagnostics:
 
 
 def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
-    """Of a model of these rows."""
-    family, weights, y = sample.family, sample.row_weights, sample.y
-    own = np.atleast_2d(model.predict(sample.x).T)
-    eta, none = own + sample.shift, np.empty(0, dtype=int)
-    if family.is_least_squares:
-        null: Floats = (
-            sample.shift[None] + np.average(y - sample.shift, weights=weights) * sample.intercept
-        )
-    else:
-        null = sample.fit(np.empty((0, len(y))), tol=1e-14).eta
-    resid, roots = family.working(sample.likelihood, eta)
-    concordance, survival = np.nan, family.as_survival(y)
-    if survival is not None:
-        from scvstats._families.concordance_kernels import pair_weights
+    """The diagnostics of a model of these rows."""
+    family, y, n = sample.family, sample.y, len(sample.y)
+    own = model.predict(sample.x)
+    eta = own + sample.shift
+    working = family.working(sample.likelihood, eta)
+    chi_square, spent = float(np.sum(working.resid**2)), (df_model + 1) / n
+    dispersion = pearson_dispersion(chi_square, sample.row_weights.sum(), spent, 1 / n)
+    deviance, null_deviance = _deviances(sample, eta)
+    saturated = family.reported_constant(y, sample.given_weights)
 
-        right, pairs = pair_weights(*survival, eta[0], weights).sum(axis=1)
-        concordance = right / pairs if pairs > 0 else np.nan
-    strata = family.kinds(y)
-    dispersion = float(
-        np.sum(resid**2) / weights.sum() / max(1 - (df_model + 1) / len(y), 1 / len(y))
-    )
-    mean_weight = 1.0 if sample.weights is None else float(sample.weights.mean())
-    deviance, null_deviance = deviances(sample, np.array([eta, null])).tolist()
-    if sample.correlation > 0:  # Rows count as they did in the fit.
-        linear = sample.linearised(eta[0])
-        errors = linear.resid, linear.embed(y - sample.shift, sample.intercept)
-        deviance, null_deviance = (mean_weight * (e @ e) / weights.mean() for e in errors)
-    saturated = 0.0
-    if not family.has_intercept:  # A partial likelihood is reported whole, as R's coxph does.
-        saturated = family.likelihood(
-            y, weights if sample.weights is None else sample.weights
-        ).saturated
-    is_whole = family.is_least_squares and y.min() >= 0 and y.max() > 1 and not (y % 1).any()
-    terms = model.scores(sample.x) if len(model.effects) < min(_MOST_TERMS, len(y) / 2) else own.T
-    variance = dispersion if family.is_least_squares or family.has_dispersion else 1
+    influential, far_cells = np.empty(0, dtype=int), np.empty((0, 2), dtype=int)
+    if n >= _LEAST_ROWS:
+        far_cells = _far_cells(sample.x)
+    if n >= _LEAST_ROWS and deviance > _EXACT * null_deviance:
+        terms = model.values(sample.x) if len(model.effects) < min(_MOST_TERMS, n / 2) else own.T
+        influential = _influential(terms, working, family.scale(dispersion, dispersion))
+    kinds = family.kinds(y)
     return Diagnostics(
         deviance=deviance + saturated,
         null_deviance=null_deviance + saturated,
-        mean_weight=mean_weight,
+        mean_weight=float(sample.given_weights.mean()),
         dispersion=dispersion,
-        concordance=float(concordance),
-        counts=none if strata is None else np.bincount(strata, minlength=2),
+        concordance=_concordance(sample, eta),
+        counts=np.empty(0, dtype=int) if kinds is None else np.bincount(kinds, minlength=2),
         spread=float(own.std(axis=1).max()),
-        looks_like_counts=bool(
-            is_whole and (y.min() == 0 or np.mean((y - y.mean()) ** 3) > y.std() ** 3)
-        ),
-        influential=_influential(terms, resid, roots, variance)
-        if len(y) >= _LEAST_ROWS and deviance > 1e-12 * null_deviance
-        else none,
-        far_cells=_far_cells(sample.x) if len(y) >= _LEAST_ROWS else none.reshape(0, 2),
-        separating=none if family.is_least_squares else _separating(sample, model, eta),
+        looks_like_counts=family.looks_like_counts(y),
+        influential=influential,
+        far_cells=far_cells,
+        separating=_separating(sample, model, eta),
         saturated=saturated,
-        separating_levels=[] if family.is_least_squares else _separating_levels(sample, model),
+        separating_levels=_separating_levels(sample, model),
     )
 
 
-def _influential(terms: Floats, resid: Floats, roots: Floats, variance: float) -> Ints:
-    z = np.column_stack([roots, terms * roots[:, None]])
+def _deviances(sample: Sample, eta: Floats) -> tuple[float, float]:
+    """The deviance at η and that of no terms, with the rows weighed as they were in the fit."""
+    if sample.correlation > 0:
+        linear = sample.linearised(eta[0])
+        null_resid = linear.embed(sample.y - sample.shift, sample.intercept)
+        given, worth = sample.given_weights.mean(), sample.row_weights.mean()
+        found = [given * (resid @ resid) / worth for resid in (linear.resid, null_resid)]
+    else:
+        null = sample.shift + sample.null_level()[:, None] * sample.intercept
+        found = list(sample.family.deviances(sample.y, sample.given_weights, np.array([eta, null])))
+    deviance, null_deviance = map(float, found)
+    return deviance, null_deviance
+
+
+def _concordance(sample: Sample, eta: Floats) -> float:
+    """The AUC or Harrell's C; NaN for a family that has neither."""
+    if (survival := sample.family.as_survival(sample.y)) is None:
+        return np.nan
+    from scvstats._families.concordance_kernels import pair_weights
+
+    right, pairs = pair_weights(*survival, eta[0], sample.row_weights).sum(axis=1)
+    return float(right / pairs) if pairs > 0 else np.nan
+
+
+def _influential(terms: Floats, working: Working, scale: float) -> Ints:
+    """The rows whose Cook's distance is large, the largest first."""
+    z = np.column_stack([working.roots, terms * working.roots[:, None]])
     z /= np.linalg.norm(z, axis=0) + TINY
-    leverages = np.einsum("ij,ij->i", z @ np.linalg.pinv(z.T @ z, 1e-13, hermitian=True), z)
-    distances = (
-        np.sum(resid**2, axis=0)
-        * leverages
-        / (1 - leverages).clip(1e-6) ** 2
-        / (z.shape[1] * len(resid) * variance)
-    )
-    found = np.flatnonzero((distances > _COOK) & (leverages < 1 - 1e-6))
+    leverages = np.einsum("ij,ij->i", z @ np.linalg.pinv(z.T @ z, EXACT_FIT, hermitian=True), z)
+    squares, k = np.sum(working.resid**2, axis=0), z.shape[1] * len(working.resid)
+    distances = squares * leverages / (1 - leverages).clip(FULL_LEVERAGE) ** 2 / (k * scale)
+    found = np.flatnonzero((distances > _COOK) & (leverages < 1 - FULL_LEVERAGE))
     return np.asarray(found[np.argsort(-distances[found])])
 
 
 def _far_cells(x: Floats) -> Ints:
-    """A rare indicator also has one dominant cell, but nothing else that varies."""
+    """The row and column of each cell that holds nearly all of its column's variance."""
     cells = []
-    for part in np.array_split(np.arange(x.shape[1]), x.size // 1_000_000 + 1):
-        squares = np.square(x.T[part] - x.T[part].mean(axis=1, keepdims=True))
-        for j in np.flatnonzero(squares.max(axis=1, initial=0) > _DOMINANT * squares.sum(axis=1)):
-            cells += [(squares[j].argmax(), part[j])] * (len(np.unique(x[:, part[j]])) > len(x) / 4)
+    for columns in in_blocks(np.arange(x.shape[1]), len(x)):
+        squares = np.square(x.T[columns] - x.T[columns].mean(axis=1, keepdims=True))
+        for j in np.flatnonzero(squares.max(axis=1) > _DOMINANT * squares.sum(axis=1)):
+            # A rare indicator also has one dominant cell, but little else that varies.
+            if len(np.unique(x[:, columns[j]])) > len(x) / 4:
+                cells.append((squares[j].argmax(), columns[j]))
     return np.array(cells, dtype=int).reshape(-1, 2)
 
 
 def _separating(sample: Sample, model: TermModel, eta: Floats) -> Ints:
-    """A value that occurs with one outcome alone counts too, if the column is an indicator."""
-    family, y = sample.family, sample.y
-    columns = model.columns if len(model.columns) < len(y) else model.columns[:0]
-    found = columns[family.separated_by(y, sample.x.T[columns])]
-    is_perfect = family.is_perfect(y, eta, sample.shift)
-    return np.asarray(found if len(found) or not is_perfect else [-1], dtype=int)
+    """The model's columns that separate the outcomes, or else -1 if it does so as a whole."""
+    family, y, found = sample.family, sample.y, []
+    if len(model.columns) < len(y):
+        for columns in in_blocks(model.columns, len(y)):
+            found += columns[family.separated_by(y, sample.x.T[columns])].tolist()
+    if not found and family.is_perfect(y, eta, sample.shift):
+        found = [-1]
+    return np.array(found, dtype=int)
 
 
 def _separating_levels(sample: Sample, model: TermModel) -> list[str]:
+    """The names of reference levels that separate the outcomes, and have no column to show it."""
     names = []
     for unit in sample.units:
         if unit.is_factor and np.isin(unit.columns, model.columns).any():

@@ -39,7 +39,7 @@ class Leverage:
         rows = np.arange(len(sample.y))
         some = rows[:: len(rows) // _MOST_ROWS + 1]
         weights = sample.row_weights[some] / sample.row_weights[some].sum()
-        terms = model.scores(sample.x, some) * np.sqrt(weights)[:, None]
+        terms = model.values(sample.x, some) * np.sqrt(weights)[:, None]
         scales = np.linalg.norm(terms, axis=0)
         terms /= np.where(scales > 0, scales, 1)
         count = min(terms.shape[1], _MOST_COMPONENTS, len(some) // _ROWS_PER_COMPONENT)
@@ -48,7 +48,7 @@ class Leverage:
         spreads = np.append(np.linalg.norm(along, axis=0), np.linalg.norm(terms - along @ axes))
         found = cls(np.where(scales > 0, scales, 1), axes, spreads.clip(_LEAST_SPREAD), np.inf)
         parts = np.array_split(rows, len(rows) * len(model.columns) // 1_000_000 + 1)
-        farthest = max(found.distances(model.scores(sample.x, part)).max() for part in parts)
+        farthest = max(found.distances(model.values(sample.x, part)).max() for part in parts)
         return replace(found, limit=float(np.ceil(_FAR * farthest)))
 
     def distances(self, terms: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._numerics.tolerances import EXHAUSTED
+from scvstats._numerics.tolerances import EXHAUSTED, TINY
 
 
 class GramSchmidt:
@@ -59,6 +59,16 @@ class GramSchmidt:
                 self.absorb(self.vectors[index])
                 absorbed.append(index)
         return absorbed
+
+
+def beyond(basis: Floats, vector: Floats) -> Floats:
+    """What an orthonormal basis leaves of a vector."""
+    return np.asarray(vector - basis @ vector @ basis)
+
+
+def unit_vectors(vectors: Floats) -> Floats:
+    """Each row at length 1. A row of zeros stays as it is."""
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), TINY))
 
 
 def independent(vectors: Floats) -> list[int]:

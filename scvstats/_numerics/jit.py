@@ -10,13 +10,6 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reassociation lets sums vectorise. Full fastmath would also assume that there are no NaNs.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",
-}
-
 
 def _checksum_of_kernels() -> str:
     """numba's cache watches a kernel's own file, and not its callees or constants in others.
@@ -33,11 +26,25 @@ _SOURCES = _checksum_of_kernels()
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and keep the machine code on disk for later processes."""
+    # Reassociation lets sums vectorise. Full fastmath would also assume that there are no NaNs.
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def kernel_as_written(function: Function) -> Function:
+    """``kernel`` without reassociation, for a formula whose products could be regrouped.
+
+    Each caller has a copy that is optimised again, and the last bit would depend on which one ran.
+    """
+    return _compiled(function, fastmath={"contract"})
+
+
+def _compiled(function: Function, fastmath: set[str]) -> Function:
     function.__qualname__ += _SOURCES
+    options: dict[str, Any] = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # A read-only install has nowhere to put the cache.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**options)(function))
 
 
 def interruptible(compiled: Function) -> Function:

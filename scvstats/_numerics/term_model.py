@@ -18,24 +18,22 @@ def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -
 
 @dataclass(frozen=True, eq=False)
 class TermModel:
-    """The linear predictor is ``level + (x[:, columns] - means) @ loadings @ effects``.
+    """The linear predictors are ``level + (x[:, columns] - means) @ loadings @ effects``.
 
-    Without ``loadings`` the terms are the columns. With several classes, ``effects`` and ``level``
-    have a last axis for them.
+    Without ``loadings`` the terms are the columns. ``effects`` has a row for each term, and like
+    ``level`` a last axis for the linear predictors: one, or one for each class.
     """
 
     columns: Ints
     means: Floats
     loadings: Floats | None
     effects: Floats
-    level: Floats | float
+    level: Floats
 
     @classmethod
-    def on_columns(
-        cls, columns: Ints, means: Floats, slopes: Floats, level: Floats | float
-    ) -> "TermModel":
+    def on_columns(cls, columns: Ints, means: Floats, slopes: Floats, level: Floats) -> "TermModel":
         """The model whose terms are the columns with a non-zero slope."""
-        used = np.flatnonzero(slopes if slopes.ndim == 1 else slopes.any(axis=1))
+        used = np.flatnonzero(slopes.any(axis=1))
         return cls(columns[used], means[used], None, slopes[used], level)
 
     @property
@@ -43,18 +41,18 @@ class TermModel:
         """The coefficients of ``columns``."""
         return self.effects if self.loadings is None else self.loadings @ self.effects
 
-    def scores(self, x: Floats, rows: Ints | None = None) -> Floats:
+    def values(self, x: Floats, rows: Ints | None = None) -> Floats:
         """The terms' values on the given rows (default: all), one column per term."""
         values = centred(x, self.columns, self.means, rows)
         return values if self.loadings is None else values @ self.loadings
 
     def predict(self, x: Floats) -> Floats:
-        """NaN only where a column that the model uses is missing."""
-        return self.level + self.scores(x) @ self.effects
+        """A row for each linear predictor, which is NaN only where a column in use is missing."""
+        return (self.level + self.values(x) @ self.effects).T
 
     def params(self, p: int) -> Floats:
-        """The intercept, then a coefficient for each of p columns."""
+        """A row for the intercept, and then for each of p columns."""
         slopes = self.slopes
-        params = np.zeros((p + 1, *slopes.shape[1:]))
+        params = np.zeros((p + 1, len(self.level)))
         params[0], params[self.columns + 1] = self.level - self.means @ slopes, slopes
         return params

@@ -35,14 +35,17 @@ class Rotation:
 
         Ridge is the same on principal components, of which there are never more than rows.
         """
-        rotation, is_free = (
-            cls(data.columns, np.arange(len(weights) + 1), weights),
-            _is_free(weights),
-        )
+        rotation = cls(data.columns, np.arange(len(weights) + 1), weights)
+        is_free = _is_free(weights)
         sets = [np.flatnonzero(np.isin(data.positions, unit.columns) & is_free) for unit in units]
         if terms := [members for members in sets if len(members) > 1]:
             rotation = rotation._by_term(terms)
         return rotation._on_components() if is_ridge and is_free.any() else rotation
+
+    @property
+    def is_forced(self) -> Mask:
+        """Which of the ``columns`` are unpenalised."""
+        return np.asarray(self.weights.repeat(np.diff(self.starts)) == 0)
 
     def _by_term(self, terms: Sequence[Ints]) -> "Rotation":
         from scipy import sparse

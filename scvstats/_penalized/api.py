@@ -17,7 +17,7 @@ from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
 from scvstats._prepare import Call, Prepared, prepare, require_splittable
-from scvstats._sample.sample import Fold
+from scvstats._sample.folds import Fold
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError
 
 

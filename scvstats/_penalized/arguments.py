@@ -11,7 +11,7 @@ import pandas as pd
 from scvstats._arguments import as_floats, check_choice, check_count, check_fraction
 from scvstats._arrays import Floats
 from scvstats._formula.naming import columns_named
-from scvstats._paths.solve import Penalty, Solver
+from scvstats._paths.path import Penalty, Solver
 from scvstats._prepare import Prepared
 from scvstats.exceptions import ScvstatsError
 

@@ -12,10 +12,12 @@ from scvstats._numerics.parallel import NestedRunner, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import TINY
-from scvstats._paths.held_out import deviances, held_out_loss
-from scvstats._paths.refit import refit_supports
-from scvstats._paths.solve import GRID_SIZE, Path, Penalty, Solver, solve
-from scvstats._sample.sample import Fold, Sample
+from scvstats._paths.fitting import fitter_for
+from scvstats._paths.held_out import held_out_loss
+from scvstats._paths.path import Path, Penalty, Solver
+from scvstats._paths.solve import GRID_SIZE, solve
+from scvstats._sample.folds import Fold, cross_validation, hold_out
+from scvstats._sample.sample import Sample
 from scvstats._selection.forward_fit import Candidates, grow
 from scvstats._selection.problem import SelectionProblem, joint_price
 
@@ -23,7 +25,6 @@ _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
 _BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
 _EXTENSION, _MOST_LAMBDAS = 25, 300  # By then λ is 1e-6 of the first or less, and rounding rules.
 _MOST_JUDGED = 100  # Columns, with subjects. The BIC of a few subjects never keeps so many.
-_FIRST_SIZE = 600  # Columns. A likelihood's Hessian then costs seconds, so the path awaits folds.
 _ALWAYS_SCORED = 40  # Models up to this size cost little.
 
 
@@ -86,7 +87,7 @@ def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
     from scipy.special import gammaln
 
     sample, sizes, p = problem.sample, path.supports.sum(axis=1), problem.sample.x.shape[1]
-    fits = _deviances(problem, path)
+    fits = problem.fitter.deviances(path)
     if sample.subjects.repeat:  # The deviance then only breaks ties, toward the least shrunk fit.
         fits = 1e-6 * fits - path.supports @ _entry_evidence(problem, path)
     elif sample.family.has_dispersion:
@@ -97,17 +98,6 @@ def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
     choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
     price = joint_price(problem.price, sample.family.effects_per_column)
     return np.asarray(fits + sizes * price + 2 * gamma * choices)
-
-
-def _deviances(problem: SelectionProblem, path: Path) -> Floats:
-    """For least squares, with the variance profiled out."""
-    sample, data = problem.sample, problem.data
-    if not sample.family.is_least_squares:
-        return deviances(replace(sample, weights=sample.likelihood_weights), path.predict(sample))
-    local = data.positions.searchsorted(path.columns)
-    fitted = (path.slopes * data.lengths[local]) @ data.columns[local]
-    squares = np.sum((data.response * data.response_length - fitted) ** 2, axis=1)
-    return np.asarray(data.n * np.log(np.maximum(squares / data.n, TINY)))
 
 
 def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
@@ -140,7 +130,7 @@ def _tune(
     if settings.tune == "ebic" or sample.n_subjects < 2:
         scored = _score_by_ebic(sample, settings, penalty, shares)
     else:
-        folds = folds or sample.cross_validation(runner.generator("folds"), settings.n_folds)
+        folds = folds or cross_validation(sample, runner.generator("folds"), settings.n_folds)
         scored = _score_by_folds(sample, settings, penalty, shares, runner, folds)
     paths, scores, errors, failed = scored
     blend, chosen = map(
@@ -186,8 +176,8 @@ def _score_by_folds(
 ) -> _Scored:
     """The user's grid is scored whole, and the default one until the folds' error has turned."""
     data, pause = sample.standardised(), UNLIMITED
-    if settings.lambdas is None and penalty.shape > 0 and not sample.family.is_least_squares:
-        pause = len(sample.kept) + max(_FIRST_SIZE // sample.family.effects_per_column**2, 1)
+    if settings.lambdas is None and penalty.shape > 0:
+        pause = fitter_for(sample, data).affordable_size  # A costly path awaits the folds' verdict.
     path = solve(sample, data, penalty, settings.solver, settings.lambdas, pause)
     lambdas, reach, stride = path.lambdas, len(path.lambdas), _EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
@@ -241,7 +231,7 @@ def _first_reach(problem: SelectionProblem, path: Path) -> int:
         return len(sizes)
     df, family = sizes * sample.family.effects_per_column, sample.family
     n = data.n * sample.informative_share * family.effects_per_column
-    scores = _deviances(problem, path) + 3 * df * n / np.maximum(n - df, 1)
+    scores = problem.fitter.deviances(path) + 3 * df * n / np.maximum(n - df, 1)
     guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
     cheap = np.sum(np.maximum.accumulate(sizes) <= small)
     return min(max(int(guess) + _BEYOND + 8, int(cheap)), len(sizes))
@@ -265,11 +255,8 @@ def _blends(
     if shares == (1.0,):
         return [path]
     fits = path.supports.sum(axis=1) < len(sample.y) - 1  # A larger one stays as it is.
-    refits, slopes, levels = (
-        refit_supports(sample, data, path.columns, path.supports[fits]),
-        path.slopes.copy(),
-        path.levels.copy(),
-    )
+    refits = fitter_for(sample, data).refit(path.columns, path.supports[fits])
+    slopes, levels = path.slopes.copy(), path.levels.copy()
     slopes[fits], levels[fits] = refits.slopes, refits.levels
     return [
         replace(
@@ -302,7 +289,7 @@ def _fold_errors(
 
 def _half_errors(sample: Sample, settings: PathSettings, rng: np.random.Generator) -> list[float]:
     """Tune each penalty within one half, and score it on the other."""
-    fold = sample.leaving_out(sample.hold_out(rng))
+    fold = hold_out(sample, rng)
     sample = sample.learnt_on(fold.train)
     train, runner = sample.take(fold.train), NestedRunner.seeded_by(rng)
     fits = (_tune(train, settings, penalty, runner, None) for penalty in settings.penalties)

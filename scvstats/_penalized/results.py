@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
-from scvstats._paths.solve import Path, Penalty, Solver
+from scvstats._paths.path import Path, Penalty, Solver
 from scvstats._penalized.numerics import PathSettings, Tuned
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as
@@ -53,15 +53,11 @@ class PenalizedResults(RegressionResults):
         With several classes the columns are (class, name).
         """
         path, names = self.tuned.path, self.model.exog_names
-        slopes = np.atleast_3d(path.slopes).swapaxes(1, 2)
-        values = np.zeros((*slopes.shape[:2], len(self.model.blueprint.names) + 1))
-        values[:, :, 0] = path.levels.reshape(slopes.shape[:2]) - slopes @ path.means
+        slopes = path.slopes.swapaxes(1, 2)
+        values = np.zeros((*path.levels.shape, len(self.model.blueprint.names) + 1))
+        values[:, :, 0] = path.levels - slopes @ path.means
         values[:, :, path.columns + 1] = slopes
-        columns = (
-            names
-            if path.slopes.ndim == 2
-            else pd.MultiIndex.from_product([self.model.classes, names])
-        )
+        columns = self._by_class(pd.Index(names), self._predictor_names)
         return pd.DataFrame(
             values[:, :, -len(names) :].reshape(len(values), -1), self._lambdas(), columns
         )
@@ -165,10 +161,10 @@ class PenalizedResults(RegressionResults):
         from scvstats._penalized import plots
 
         path = self.tuned.path
-        slopes = np.atleast_3d(path.slopes)
-        if slopes.shape[2] > 1:  # Of several classes, the one in which each column ends largest.
-            slopes = np.take_along_axis(slopes, np.abs(slopes[-1:]).argmax(axis=2)[:, :, None], 2)
-        per_sd = slopes[:, :, 0] * self._column_moments[1][path.columns]
+        # Of several classes, each column is drawn for that in which it ends largest.
+        largest = np.abs(path.slopes[-1]).argmax(axis=1)
+        per_sd = path.slopes[:, np.arange(len(largest)), largest]
+        per_sd *= self._column_moments[1][path.columns]
         return {
             "path": partial(
                 plots.coefficient_path,

@@ -108,12 +108,13 @@ class _Averager:
                 rest, x=z.T if len(z) else np.zeros((len(sample.y), 1)), kept=kept[:0], units=[]
             )
         )
-        level, effects, _ = small.fit(small.data.columns[: len(z)])
+        level, effects, _ = small.fitter.fit(small.data.columns[: len(z)])
+        effects = effects.squeeze(axis=1)
         effects, slopes = effects / small.data.lengths[: len(z)], slopes.copy()
         slopes[kept] += effects[: len(kept)]
         level = level - effects @ small.data.means[: len(z)]
         return TermModel(
-            np.arange(len(slopes)), data.means, None, slopes, level
+            np.arange(len(slopes)), data.means, None, slopes[:, None], level
         ), rest.shift + level + effects @ z
 
     def sample(
@@ -334,7 +335,7 @@ def posterior_error(problem: SelectionProblem, labels: Ints, scan: Scan) -> Pred
             else 0.0
         )
     df = min(sample.n_subjects - 1, max(len(eta) - len(averager.start) - 1, 1))
-    return PredictionError(model.params(len(labels)), root, float(noise), float(df))
+    return PredictionError(model.params(len(labels))[:, 0], root, float(noise), float(df))
 
 
 def _without_repeats(problem: SelectionProblem) -> SelectionProblem:

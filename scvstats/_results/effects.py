@@ -11,6 +11,7 @@ import pandas as pd
 from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
+from scvstats._families.reading import Level
 from scvstats._inference.infer import DOUBLE_SELECTION, Inference, infer
 from scvstats._inference.records import Estimates, Tests, limits
 from scvstats._numerics.parallel import Runner
@@ -199,12 +200,25 @@ class Effects(Results):
             },
         )
 
+    @property
+    def _predictor_names(self) -> list[Level]:
+        """The class of each linear predictor. A single one has no name, and no axis in a table."""
+        return list(self.model.classes or ()) if self.family.n_predictors > 1 else []
+
+    @staticmethod
+    def _labelled(values: Floats, index: Any, classes: list[Level]) -> Any:
+        """From a row for each of ``classes`` to a frame with a column for each, or to a Series."""
+        return pd.DataFrame(values.T, index, classes) if classes else pd.Series(values[0], index)
+
+    @staticmethod
+    def _by_class(index: pd.Index, classes: list[Level]) -> pd.Index:
+        """The index once for each of ``classes``, if there are any."""
+        return pd.MultiIndex.from_product([classes, index]) if classes else index
+
     def _by_comparison(self, index: pd.Index) -> pd.Index:
-        if self.model.family != "multinomial":
-            return index
-        return pd.MultiIndex.from_product(
-            [(self.model.classes or [])[1:], index], names=["class", index.name]
-        )
+        if classes := self._predictor_names[1:]:
+            return self._by_class(index, classes).rename("class", level=0)
+        return index
 
     def _effect_index(self) -> pd.Index:
         return self._by_comparison(pd.Index(self.model.exog_names))
@@ -218,9 +232,7 @@ class Effects(Results):
     def _shaped(self, values: Floats) -> Any:
         """A Series by coefficient, or a frame with a column for each class after the first."""
         shown, names = values[self._shown()], self.model.exog_names
-        if self.model.family != "multinomial":
-            return pd.Series(shown, names)
-        return pd.DataFrame(shown.reshape(-1, len(names)).T, names, (self.model.classes or [])[1:])
+        return self._labelled(shown.reshape(-1, len(names)), names, self._predictor_names[1:])
 
     def _term_names(self) -> pd.Index:
         return pd.Index(self.model.blueprint.terms, name="term").unique()

@@ -48,11 +48,7 @@ class RegressionResults(Effects):
         """
         names = self.model.exog_names
         values = self._predictor.params(len(self.model.blueprint.names))[-len(names) :]
-        return (
-            pd.Series(values, names)
-            if values.ndim == 1
-            else pd.DataFrame(values, names, self.model.classes)
-        )
+        return self._labelled(values.T, names, self._predictor_names)
 
     @property
     def selected(self) -> list[str]:
@@ -68,11 +64,10 @@ class RegressionResults(Effects):
     @property
     def resid(self) -> Any:
         """The response less the fitted values; for survival, martingale residuals."""
-        sample, fitted = self._training("resid").sample, self.fittedvalues
-        if sample.y.ndim == 2:
-            score = sample.likelihood.at(self._linear(None, "raise")[1][None])[1][0]
-            return pd.Series(score / sample.row_weights, fitted.index)
-        return sample.family.targets(sample.y).T.reshape(fitted.shape) - fitted
+        sample = self._training("resid").sample
+        rows, eta = self._linear(None, "raise")
+        resid = self.family.residuals(sample.y, sample.row_weights, eta)
+        return self._labelled(resid, rows.labels, self._predictor_names)
 
     @property
     def deviance(self) -> float:
@@ -128,12 +123,8 @@ class RegressionResults(Effects):
         """
         check_choice("which", which, ("mean", "linear"))
         rows, linear = self._linear(exog, unseen)
-        values = linear if which == "linear" else self.family.mean(linear.T).T
-        return (
-            pd.Series(values, rows.labels)
-            if values.ndim == 1
-            else pd.DataFrame(values, rows.labels, self.model.classes)
-        )
+        values = linear if which == "linear" else self.family.mean(linear)
+        return self._labelled(values, rows.labels, self._predictor_names)
 
     def predict_survival(self, exog: Any, times: Any, *, unseen: str = "raise") -> pd.DataFrame:
         """The chance of no event by each time, across.
@@ -170,7 +161,7 @@ class RegressionResults(Effects):
                 "There are no intervals for several classes at once. Use predict, or "
                 "fit one class against the rest."
             )
-        rows, linear = self._linear(exog, unseen)
+        rows, (linear,) = self._linear(exog, unseen)
         centre, errors = error.at(rows.x, self._column_moments[0])
         errors[np.isnan(linear)] = np.nan
         return Prediction(
@@ -264,8 +255,16 @@ class RegressionResults(Effects):
 
     def _compared_params(self) -> Floats:
         """``params`` in the order of ``effects``: each class against the first."""
-        values = self.params.to_numpy()
-        return np.asarray(values if values.ndim == 1 else (values[:, 1:] - values[:, :1]).T.ravel())
+        values = np.atleast_2d(self.params.to_numpy().T)
+        return np.ravel(self.family.compared(values))
+
+    def _means_or_chances(self, exog: Any, *, unseen: str = "raise") -> Any:
+        """``predict``, but for a response of classes always a frame with a column for each."""
+        if self.model.classes is None:
+            return self.predict(exog, unseen=unseen)
+        rows, eta = self._linear(exog, unseen)
+        chances = self.family.chances(self.family.mean(eta))
+        return pd.DataFrame(chances.T, rows.labels, self.model.classes)
 
     def _column_facts(self) -> pd.DataFrame:
         """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
@@ -287,7 +286,7 @@ class RegressionResults(Effects):
         rows = self._design(exog, unseen, model.columns)
         if exog is not None:
             give_warnings(self._extrapolations(rows))
-        return rows, (model.predict(rows.x).T + rows.offset).T
+        return rows, model.predict(rows.x) + rows.offset
 
     def _extrapolations(self, rows: NewRows) -> list[ExtrapolationWarning]:
         """For new rows that are far out in one column, or else in the model's terms together."""
@@ -301,7 +300,7 @@ class RegressionResults(Effects):
                 "are extrapolations. Check their units."
             )
         if self._leverage is not None:
-            is_odd = self._leverage.distances(self.terms.scores(rows.x)) > self._leverage.limit
+            is_odd = self._leverage.distances(self.terms.values(rows.x)) > self._leverage.limit
             if len(odd := rows.labels[is_odd & ~is_far.any(axis=1)]):
                 messages.append(
                     f"{len(odd):,} new rows ({listing(list(map(str, odd)), 5)}) combine their "
@@ -324,7 +323,7 @@ class RegressionResults(Effects):
 
     @stored
     def _baseline(self) -> Baseline | None:
-        sample, eta = self._sample, np.atleast_2d(self._linear(None, "raise")[1].T)
+        sample, (_, eta) = self._sample, self._linear(None, "raise")
         return self.family.baseline(sample.y, sample.row_weights, eta, sample.groups)
 
     @stored
@@ -334,7 +333,7 @@ class RegressionResults(Effects):
 
     @stored
     def _prediction_error(self) -> PredictionError | None:
-        if self._predictor.effects.ndim > 1:
+        if self._predictor_names:
             return None
         return prediction_error(self._sample, self._grouping, self._inference)
 
@@ -409,7 +408,7 @@ class RegressionResults(Effects):
         curves = pd.DataFrame(
             x @ slopes[:, columns].T,
             grid,
-            (self.model.classes or [])[1:] if len(slopes) > 1 else ["model"],
+            self._predictor_names[1:] or ["model"],
         )
         errors = (
             np.linalg.norm(x @ each.root[:, columns + 1].T, axis=1)

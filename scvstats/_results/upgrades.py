@@ -239,6 +239,18 @@ def _from_format_2(result: Any) -> None:
         )
 
 
+def _from_format_3(result: Any) -> None:
+    """One linear predictor gets the last axis that several already had."""
+    for name, fields in _records(result):
+        if name == "term_model" and fields["effects"].ndim == 1:
+            fields |= {"effects": fields["effects"][:, None], "level": np.array([fields["level"]])}
+        elif name == "penalized_path" and fields["levels"].ndim == 1:
+            fields |= {key: fields[key][..., None] for key in ("levels", "slopes")}
+    fit = result["fields"]
+    if "plan" in fit and fit["training"] is None:  # Format 1 had no survival, and so no such field.
+        fit.setdefault("_baseline", None)
+
+
 def _record(name: str, **fields: Any) -> Fields:
     return {"record": name, "fields": fields}
 
@@ -258,4 +270,4 @@ def _records(node: Any) -> Iterator[tuple[str, Fields]]:
             yield node["record"], node["fields"]
 
 
-STEPS: list[Callable[[Any], None]] = [_from_format_1, _from_format_2]
+STEPS: list[Callable[[Any], None]] = [_from_format_1, _from_format_2, _from_format_3]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
 from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.tolerances import ROUNDING
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
 from scvstats._sample.subjects import Subjects
 from scvstats._sample.units import Unit
@@ -22,13 +23,6 @@ from scvstats._transforms.scores import Scoring
 def take_rows(x: Floats, rows: Ints) -> Floats:
     """``x[rows]``, kept column-major."""
     return x.T.take(rows, axis=1).T
-
-
-class Fold(NamedTuple):
-    """The rows that a fit sees, and those that score it. Some rows may be in neither."""
-
-    train: Ints
-    test: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +61,11 @@ class Sample:
         """The columns that are clustered: those that are neither kept nor part of a unit."""
         apart = np.concatenate([self.kept, *(unit.columns for unit in self.units)])
         return np.delete(np.arange(self.x.shape[1]), apart)
+
+    @property
+    def given_weights(self) -> Floats:
+        """The weights on the user's scale, or ones."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @property
     def row_weights(self) -> Floats:
@@ -123,6 +122,12 @@ class Sample:
                 start[:] = self.family.start(self.y, self.row_weights, self.shift)
         return fit_likelihood(self.likelihood, terms, self.shift, self.has_level, prior, start, tol)
 
+    def null_level(self, tol: float = ROUNDING) -> Floats:
+        """The intercept of each linear predictor in the model that has no term."""
+        if self.family.is_least_squares:
+            return np.array([np.average(self.y - self.shift, weights=self.row_weights)])
+        return self.fit(np.empty((0, len(self.y))), tol=tol).level
+
     def linearised(self, eta: Floats) -> Linearised:
         """The least-squares problem that matches the model at one linear predictor."""
         if (whitening := self.whitening) is not None:
@@ -135,15 +140,18 @@ class Sample:
         return self.intercept and self.family.has_intercept
 
     def standardised(self, rows: Ints | None = None, reduce: bool = True) -> Standardised:
-        """Only a linear family has a response here, or can do with fewer coordinates than rows."""
-        is_least_squares = self.family.is_least_squares
-        y = self.y - self.shift if is_least_squares and self.y.ndim == 1 else np.zeros(len(self.y))
+        """The given rows (default: all) as unit vectors.
+
+        Only least squares has a response among them, or can ``reduce`` a tall table's coordinates.
+        """
+        if self.family.is_least_squares:
+            y = self.y - self.shift if self.y.size else np.zeros(len(self.y))
+        else:
+            y, reduce = np.zeros(len(self.y)), False
         part = self if rows is None else self.take(rows, columns=False)
         weights = None if self.weights is None else part.row_weights
         if (whitening := part.whitening) is None:
-            return standardise(
-                self.x, y, rows, self.intercept, weights, reduce and is_least_squares
-            )
+            return standardise(self.x, y, rows, self.intercept, weights, reduce)
         plain = standardise(self.x, y, rows, self.intercept, weights, reduce=False)
         return whiten(plain, whitening, self.intercept, reduce)
 
@@ -170,54 +178,8 @@ class Sample:
         """
         if len(self.scored) == 0:
             return self
-        x, rest = self.x.copy(order="F"), self.others(rows)
+        x, rest = self.x.copy(order="F"), np.delete(np.arange(len(self.y)), rows)
         training, unseen = take_rows(x, rows), take_rows(x, rest)
         Scoring().learn(training, self.scored).apply(unseen)
         x[rows], x[rest] = training, unseen
         return replace(self, x=x)
-
-    def hold_out(self, rng: np.random.Generator, share: float = 0.5) -> Ints:
-        """The rows of a random share of the subjects."""
-        total = self.n_subjects
-        count = min(max(round(share * total), 1), total - 1)
-        # Evenly spaced places in the queue take each stratum in proportion.
-        places = ((np.arange(count) + rng.random()) * total / count).astype(int)
-        return self._rows_of(self._queue(rng)[places.clip(max=total - 1)])
-
-    def folds(self, rng: np.random.Generator, count: int) -> list[Ints]:
-        """The held-out rows of each fold; there are no more folds than subjects."""
-        queue, count = self._queue(rng), min(count, self.n_subjects)
-        return [self._rows_of(queue[fold::count]) for fold in range(count)]
-
-    def leaving_out(self, test: Ints) -> Fold:
-        """The fold that trains on all the other rows."""
-        return Fold(self.others(test), test)
-
-    def cross_validation(self, rng: np.random.Generator, count: int) -> list[Fold]:
-        """``folds``, each with its training rows."""
-        return list(map(self.leaving_out, self.folds(rng, count)))
-
-    def others(self, rows: Ints) -> Ints:
-        """The rows that are not among those given."""
-        return np.delete(np.arange(len(self.y)), rows)
-
-    def _queue(self, rng: np.random.Generator) -> Ints:
-        """The subjects in random order, stratum by stratum."""
-        queue = rng.permutation(self.n_subjects)
-        given = [each for each in (self.family.kinds(self.y), self.strata) if each is not None]
-        if not given:
-            return queue
-        labels = given[0] if len(given) == 1 else given[0] * (given[1].max() + 1) + given[1]
-        # A subject whose rows differ counts under the rarest of their labels.
-        rarity = (
-            np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
-            if self.subjects.repeat
-            else np.arange(labels.max() + 1)
-        )
-        strata = np.maximum.reduceat(rarity[labels][self.subjects.order], self.subjects.bounds[:-1])
-        return queue[rng.permutation(strata.max() + 1)[strata[queue]].argsort(kind="stable")]
-
-    def _rows_of(self, subjects: Ints) -> Ints:
-        chosen = np.zeros(self.n_subjects, dtype=bool)
-        chosen[subjects] = True
-        return np.flatnonzero(chosen if self.groups is None else chosen[self.groups])

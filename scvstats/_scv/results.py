@@ -70,7 +70,7 @@ class SCVResults(RegressionResults, Clustered):
             self._training("latent_fit"),
             self._labels(self.chosen.clusters, self.chosen.variables),
         )
-        exog = pd.DataFrame(self.terms.scores(training.sample.x), training.index, names)
+        exog = pd.DataFrame(self.terms.values(training.sample.x), training.index, names)
         return fit_in_statsmodels(training.sample, exog, self.model.endog_names)
 
     @property
@@ -93,14 +93,8 @@ class SCVResults(RegressionResults, Clustered):
 
     def _terms_by_kind(self) -> pd.DataFrame:
         names, effects = [*self.model.blueprint.names, *self.level_names], self.terms.effects
-        coefficients = (
-            {"coef": effects}
-            if effects.ndim == 1
-            else {
-                f"coef[{name}]": each
-                for name, each in zip(self.model.classes or (), effects.T, strict=True)
-            }
-        )
+        headings = [f"coef[{name}]" for name in self._predictor_names] or ["coef"]
+        coefficients = dict(zip(headings, effects.T, strict=True))
         return pd.DataFrame(
             {
                 "cluster": self.chosen.clusters + 1,
@@ -152,10 +146,10 @@ class SCVResults(RegressionResults, Clustered):
         sample, effects = self._sample, self.terms.effects
         if self.family.is_least_squares:
             return np.asarray(self.latent_fit.bse)[1:]
-        if effects.ndim > 1:
+        if self._predictor_names:
             return np.full(len(effects), np.nan)
-        linear = sample.linearised(self.terms.predict(sample.x) + sample.shift)
-        z = linear.embed(self.terms.scores(sample.x).T)
+        linear = sample.linearised(self.terms.predict(sample.x)[0] + sample.shift)
+        z = linear.embed(self.terms.values(sample.x).T)
         return np.asarray(np.linalg.norm(np.linalg.pinv(z), axis=0) * max(self.scale, 1) ** 0.5)
 
     def _own_columns(self) -> Any:

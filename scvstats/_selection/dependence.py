@@ -16,6 +16,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._families.gaussian import Gaussian
 from scvstats._numerics.gram_schmidt import independent
+from scvstats._paths.fitting import fitter_for
 from scvstats._sample.random_intercept import estimate_correlation
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.latent import pca_latents
@@ -105,10 +106,7 @@ def _residuals(sample: Sample, columns: Ints) -> Floats:
     small = replace(sample, x=sample.x.T[columns].T, groups=None)
     data = small.standardised(reduce=False)
     vectors = data.columns[independent(data.columns)]
-    if not sample.family.is_least_squares:
-        return sample.likelihood.at(sample.fit(sample.per_sd(vectors)).eta)[1]
-    resid = data.response - np.linalg.lstsq(vectors.T, data.response, rcond=None)[0] @ vectors
-    return np.asarray(resid[None].round(12))  # What an exact fit leaves is no pattern.
+    return fitter_for(sample, data).residuals(vectors)
 
 
 def _scanned_columns(sample: Sample) -> Ints:

@@ -9,6 +9,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
+from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._sample.sample import Sample
 
 
@@ -24,6 +25,11 @@ class SelectionProblem:
         """Subjects can be told apart only with a coordinate for each row."""
         data = sample.standardised(reduce=not sample.subjects.repeat)
         return cls(sample, data.padded(sample.x.shape[1]))
+
+    @property
+    def fitter(self) -> Fitter:
+        """What fits terms."""
+        return fitter_for(self.sample, self.data)
 
     @property
     def kept(self) -> Floats:
@@ -44,14 +50,7 @@ class SelectionProblem:
         """
         sample, plain = self.sample, self.plain
         kept = orthonormal(plain.columns[sample.kept])
-        if sample.family.is_least_squares:
-            resid = plain.response - kept @ plain.response @ kept
-        else:
-            null = sample.fit(sample.per_sd(self.kept))
-            resids = sample.likelihood.at(null.eta).score / np.sqrt(sample.row_weights)
-            # Of several classes, take the contrast that the columns follow best.
-            contrast = np.linalg.svd(plain.columns @ resids.T, full_matrices=False)[2][0]
-            resid = contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resids
+        resid = fitter_for(sample, plain).leftover(plain.columns[sample.kept])
         data = _adjusted(plain, kept) if len(kept) else plain
         n = sample.subjects.effective_rows(data.columns, max(data.n - len(kept), min(data.n, 4)))
         return replace(data, response=resid / (np.linalg.norm(resid) + TINY), n=n)
@@ -62,21 +61,6 @@ class SelectionProblem:
         if self.sample.correlation == 0:
             return self.data
         return SelectionProblem.of(replace(self.sample, correlation=0.0)).data
-
-    def fit(self, terms: Floats) -> tuple[Floats | float, Floats, float]:
-        """The level, a slope for each of these independent terms, and the deviance."""
-        data = self.data
-        if self.sample.family.is_least_squares:
-            slopes = np.linalg.lstsq(terms.T, data.response, rcond=None)[0]
-            rss = np.maximum(np.sum((data.response - slopes @ terms) ** 2), EXACT_FIT)
-            return data.response_mean, slopes * data.response_length, float(data.n * np.log(rss))
-        fit = self.sample.fit(self.sample.per_sd(terms))
-        level, slopes = fit.level, fit.slopes * np.sqrt(data.n)
-        return (
-            (level, slopes, fit.deviance)
-            if len(level) > 1
-            else (float(level[0]), slopes[:, 0], fit.deviance)
-        )
 
     def evidence(self, drop: float, directions: Floats, resid: Floats, k: int) -> float:
         """What a drop in deviance is worth, given overdispersion and subjects.

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.term_model import TermModel
+from scvstats._sample.folds import cross_validation, hold_out
 from scvstats._sample.sample import Sample
 from scvstats._scv.numerics.jackknife import jackknife_tvalues
 
@@ -19,8 +20,7 @@ def sample():
 def test_subjects_are_never_separated():
     groups = np.repeat(np.arange(10), np.arange(1, 11))
     sample, rng = Sample(np.zeros((55, 1)), np.zeros(55), groups), np.random.default_rng(0)
-    test = sample.hold_out(rng)
-    train = sample.others(test)
+    train, test = hold_out(sample, rng)
     assert sorted([*train, *test]) == list(range(55))
     assert not set(groups[train]) & set(groups[test])
 
@@ -34,13 +34,19 @@ def test_progress(capsys, progress, shown):
 def test_splits_and_folds_keep_the_shares_of_strata():
     strata = np.repeat([0, 1, 2], [40, 16, 4])
     sample, rng = Sample(np.zeros((60, 1)), np.zeros(60), strata=strata), np.random.default_rng(0)
-    folds = sample.folds(rng, 4)
+    folds = [fold.test for fold in cross_validation(sample, rng, 4)]
     assert sorted(np.concatenate(folds)) == list(range(60))
-    for rows in [sample.hold_out(rng, 0.25), *folds]:
+    for rows in [hold_out(sample, rng, 0.25).test, *folds]:
         assert np.bincount(strata[rows]).tolist() == [10, 4, 1]
 
 
 def test_the_jackknife_is_hc3(sample):
     ols = sm.OLS(sample.y, sm.add_constant(sample.x)).fit(cov_type="HC3")
-    model = TermModel(np.arange(3), sample.x.mean(axis=0), None, ols.params[1:], sample.y.mean())
-    assert_allclose(jackknife_tvalues(sample, model, model.scores(sample.x).T), ols.tvalues[1:])
+    model = TermModel(
+        np.arange(3),
+        sample.x.mean(axis=0),
+        None,
+        ols.params[1:, None],
+        sample.y.mean(keepdims=True),
+    )
+    assert_allclose(jackknife_tvalues(sample, model, model.values(sample.x).T), ols.tvalues[1:])

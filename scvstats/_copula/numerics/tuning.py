@@ -14,6 +14,7 @@ from scvstats._copula.numerics.graph import (
     solve_path,
 )
 from scvstats._numerics.parallel import Runner
+from scvstats._sample.folds import Fold, cross_validation, hold_out
 from scvstats._sample.sample import Sample
 
 _PATIENCE = 5  # The refitted criterion is ragged, so one rise does not show its minimum.
@@ -116,20 +117,20 @@ def _subsample_edges(
     sample: Sample, settings: GraphSettings, lambdas: Floats, rng: np.random.Generator
 ) -> list[Ints]:
     n = sample.n_subjects
-    rows = sample.hold_out(rng, int(10 * np.sqrt(n) if n > 144 else 0.8 * n) / n)
+    rows = hold_out(sample, rng, int(10 * np.sqrt(n) if n > 144 else 0.8 * n) / n).test
     matrix = correlations(sample.learnt_on(rows).x, rows)
     path = solve_path(matrix, lambdas, settings.penalize_diagonal, _RESAMPLE_TOL)
     return [graph.sources * len(matrix) + graph.targets for graph in path]
 
 
 def _cv_loss(sample: Sample, settings: GraphSettings, lambdas: Floats, runner: Runner) -> Floats:
-    folds = sample.folds(runner.generator("folds"), settings.n_folds)
+    folds = cross_validation(sample, runner.generator("folds"), settings.n_folds)
     losses = runner.map(partial(_fold_loss, sample, settings, lambdas), folds, "folds")
-    return np.asarray(np.average(losses, axis=0, weights=list(map(len, folds))))
+    return np.asarray(np.average(losses, axis=0, weights=[len(fold.test) for fold in folds]))
 
 
-def _fold_loss(sample: Sample, settings: GraphSettings, lambdas: Floats, test: Ints) -> list[float]:
-    train = sample.others(test)
+def _fold_loss(sample: Sample, settings: GraphSettings, lambdas: Floats, fold: Fold) -> list[float]:
+    train, test = fold
     x = sample.learnt_on(train).x
     seen = x[train]
     spreads = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), np.inf)

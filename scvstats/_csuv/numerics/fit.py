@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._csuv.numerics.refit import refit
 from scvstats._csuv.numerics.rivals import attach_unvoted, cluster_voted
 from scvstats._csuv.numerics.votes import External, Votes, collect_votes
 from scvstats._csuv.numerics.whole_sample import beats_chance, extend
 from scvstats._numerics.copies import find_originals
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.term_model import TermModel
-from scvstats._paths.refit import refit
-from scvstats._paths.solve import Penalty, Solver
-from scvstats._sample.sample import Fold, Sample
+from scvstats._paths.path import Penalty, Solver
+from scvstats._sample.folds import Fold
+from scvstats._sample.sample import Sample
 from scvstats._selection.problem import SelectionProblem
 
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
@@ -97,7 +98,7 @@ def fit_csuv(
         selected = tally.order[: np.sum(weights == 0) + settings.select]
     else:
         selected = tally.selected_m if settings.select == "m" else tally.selected_s
-    model, ridge = refit(sample, data, selected, settings.terms)
+    model, ridge = refit(problem.fitter, selected, settings.terms)
     return CSUVFit(votes, tally, model, ridge, originals)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import centred
+from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._paths.held_out import held_out_loss
-from scvstats._paths.refit import refit_supports
-from scvstats._paths.solve import Path, Penalty, Solver, solve
-from scvstats._sample.sample import Fold, Sample
+from scvstats._paths.path import Path, Penalty, Solver
+from scvstats._paths.solve import solve
+from scvstats._sample.folds import Fold, hold_out
+from scvstats._sample.sample import Sample
 
 External = Callable[[Floats, Floats, int], Mask]
 """Someone else's selector: from standardised x, y and a seed to supports, one per row."""
@@ -104,19 +105,14 @@ def _rank(
     job: tuple[Split, int],
 ) -> _Ranking:
     split, seed = job
-    fold = (
-        split
-        if isinstance(split, Fold)
-        else sample.leaving_out(sample.hold_out(split, 1 - train_size))
-    )
+    fold = split if isinstance(split, Fold) else hold_out(sample, split, 1 - train_size)
     train = fold.train
     sample = sample.learnt_on(train)
     data, part = sample.standardised(train), sample.take(train, columns=False)
+    fitter = fitter_for(part, data)
 
     def judged(columns: Ints, supports: Mask) -> tuple[Path, Floats]:
-        refits = refit_supports(
-            part, data, columns, _distinct(supports, len(train) - sample.intercept)
-        )
+        refits = fitter.refit(columns, _distinct(supports, len(train) - sample.intercept))
         return refits, held_out_loss(sample, refits, fold)
 
     tables, errors, unconverged = [], [], 0
@@ -124,7 +120,7 @@ def _rank(
     for selector in selectors:
         size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
         if not isinstance(selector, Penalty):
-            refits, losses = judged(*_ask(selector, sample, train, data, seed))
+            refits, losses = judged(*_ask(selector, sample, train, fitter, seed))
         while isinstance(selector, Penalty):
             path = solve(part, data, selector, solver, max_size=min(size, most))
             refits, losses = judged(path.columns, path.supports)
@@ -134,13 +130,12 @@ def _rank(
                 unconverged += not path.converged.all()
                 break
             size *= 2
-        tables.append((refits.columns, refits.slopes))
+        tables.append((refits.columns, refits.slopes.squeeze(axis=2)))
         errors.append(losses)
 
     # The same support, reached by two selectors, must tie despite rounding.
     scores = np.round(
-        np.concatenate(errors) / (max(each[0] for each in errors) or 1.0),
-        12 if sample.family.is_least_squares else 4,
+        np.concatenate(errors) / (max(each[0] for each in errors) or 1.0), fitter.digits
     )
     sizes = np.concatenate([np.count_nonzero(slopes, axis=1) for _, slopes in tables])
     owners = np.repeat(np.arange(len(tables)), list(map(len, errors)))
@@ -160,9 +155,10 @@ def _rank(
 
 
 def _ask(
-    selector: External, sample: Sample, train: Ints, data: Standardised, seed: int
+    selector: External, sample: Sample, train: Ints, fitter: Fitter, seed: int
 ) -> tuple[Ints, Mask]:
     """An external selector's supports, and the empty one, each with the forced columns added."""
+    data = fitter.data
     forced = np.isin(np.arange(sample.x.shape[1]), sample.kept)
     supports = np.zeros((1, len(forced)), dtype=bool)
     if len(data.columns) and np.ptp(sample.y[train]):
@@ -170,9 +166,7 @@ def _ask(
         x = np.zeros((len(train), len(forced)), order="F")
         x[:, data.positions] = centred(sample.x, data.positions, data.means, train)
         x[:, data.positions] *= np.sqrt(data.n) / data.lengths
-        y = sample.y[train]
-        if sample.family.is_least_squares:
-            y = y - sample.shift[train] - data.response_mean
+        y = fitter.plain_response(sample.y[train], sample.shift[train])
         supports = np.vstack([supports, selector(x, y, seed)]) | forced
     columns = data.positions[supports[:, data.positions].any(axis=0)]
     return columns, supports[:, columns]

@@ -27,7 +27,7 @@ def fragile_term(
     if len(doubtful) == 0:
         return None
     linear = sample.linearised(sample.shift)
-    z = np.vstack([linear.constant, linear.embed(model.scores(sample.x).T)]).T
+    z = np.vstack([linear.constant, linear.embed(model.values(sample.x).T)]).T
     z, y = z / np.linalg.norm(z, axis=0), linear.resid
     q, r = np.linalg.qr(z)
     errors = _left_out_errors(y - q @ (y @ q), np.einsum("ij,ij->i", q, q), np.linalg.norm(y))
@@ -49,13 +49,14 @@ def jackknife_tvalues(sample: Sample, model: TermModel, vectors: Floats) -> Floa
     """Each effect over its standard error from leaving out each row in turn (HC3)."""
     linear = sample.linearised(sample.shift + model.level)
     inverse, constant = np.linalg.inv(np.linalg.qr(vectors.T, mode="r")), linear.constant
+    effects = model.effects.squeeze(axis=1)
     length, variances = np.linalg.norm(linear.resid), np.zeros(len(inverse))
     for part, scores in _weighted_scores(sample, model, linear):
         orthonormal = scores @ inverse
         leverages = constant[part] ** 2 + np.einsum("ij,ij->i", orthonormal, orthonormal)
-        errors = _left_out_errors(linear.resid[part] - scores @ model.effects, leverages, length)
+        errors = _left_out_errors(linear.resid[part] - scores @ effects, leverages, length)
         variances += errors**2 @ (orthonormal @ inverse.T) ** 2
-    return np.asarray(model.effects / np.sqrt(variances + TINY))
+    return np.asarray(effects / np.sqrt(variances + TINY))
 
 
 def _weighted_scores(
@@ -63,11 +64,11 @@ def _weighted_scores(
 ) -> Iterator[tuple[slice, Floats]]:
     """The terms in the problem's coordinates, some rows at a time. Whitening needs all at once."""
     if sample.correlation > 0:
-        yield slice(None), linear.embed(model.scores(sample.x).T).T
+        yield slice(None), linear.embed(model.values(sample.x).T).T
         return
     for start in range(0, len(sample.y), _CHUNK):
         part = slice(start, start + _CHUNK)
-        yield part, model.scores(sample.x[part]) * linear.roots[part, None]
+        yield part, model.values(sample.x[part]) * linear.roots[part, None]
 
 
 def _left_out_errors(resid: Floats, leverages: Floats, length: float | np.floating) -> Floats:

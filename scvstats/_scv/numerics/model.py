@@ -37,11 +37,11 @@ def swap_in(
     terms, _, _, axes = _lay_out(problem, labels, principal, scan)
     stays = np.zeros(len(principal.axes), dtype=bool)
     offered, own = as_terms(problem, labels, latents), axes.copy()
-    allowed = problem.fit(axes)[2] + problem.price
+    allowed = problem.fitter.fit(axes).deviance + problem.price
     for position in np.flatnonzero(terms.variables < 0):
         cluster = terms.clusters[position]
         axes[position] = offered[cluster]
-        if problem.fit(axes)[2] > allowed:
+        if problem.fitter.fit(axes).deviance > allowed:
             axes[position], stays[cluster] = own[position], True
     if not stays.any():
         return latents
@@ -73,7 +73,7 @@ def refit(
     """Latent variables are per SD, others per unit. The vectors have the terms' dot products."""
     terms, used, loadings, axes = _lay_out(problem, labels, latents, scan)
     vectors = (loadings * problem.data.lengths[used, None]).T @ problem.data.columns[used]
-    level, slopes, _ = problem.fit(axes)
+    level, slopes, _ = problem.fitter.fit(axes)
     effects = (slopes.T / np.linalg.norm(vectors, axis=1)).T
     return terms, TermModel(used, problem.data.means[used], loadings, effects, level), vectors
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.parallel import Runner
+from scvstats._sample.folds import hold_out
 from scvstats._sample.sample import Sample
 from scvstats._smocl.numerics.agreement import adjusted_rand, kendall_tau, unit_ranks
 from scvstats._smocl.numerics.monotone import Trial
@@ -92,7 +93,7 @@ def _label_subsample(
     rng: np.random.Generator,
 ) -> tuple[Ints, Floats]:
     """For each K, labels (-1 outside the subsample, or if there is no fit) and their separation."""
-    rows = sample.hold_out(rng, _SHARE)
+    rows = hold_out(sample, rng, _SHARE).test
     labels, separations = np.full((len(candidates), len(sample.x)), -1), np.zeros(len(candidates))
     problem = pose(
         sample.learnt_on(rows).take(rows), settings, None if start is None else start[rows]
