@@ -9,7 +9,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.latent import loadings_of, pca_latents
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.terms import variable_mixing
+from scvstats._selection.terms import TermTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +30,16 @@ class Components:
     @classmethod
     def of(cls, problem: SelectionProblem, labels: Ints, guide: Floats | None) -> "Components":
         """Components rise with the response, or with those whose weights are ``guide``."""
-        from scipy import sparse
 
-        sample, guided, plain, p = problem.sample, problem.partialled, problem.plain, len(labels)
+        sample, guided, plain = problem.sample, problem.partialled, problem.unwhitened
         principal = pca_latents(guided.columns, guided.response, labels)
         loadings = loadings_of(problem, labels, principal)
         if guide is not None:
             loadings *= np.where(np.bincount(labels, guide * principal.weights) < 0, -1, 1)[labels]
         moves = loadings * guided.lengths**2
         covariances = moves / np.bincount(labels, loadings * moves)[labels]
-        shared = np.flatnonzero(np.bincount(labels[sample.free_columns]) > 1)
-        variables = variable_mixing(sample)
-        components = sparse.csr_matrix((loadings, (labels, np.arange(p))))[shared]
-        mixing = sparse.vstack([variables[:p], components, variables[p:]], format="csr")
+        table = TermTable(sample, labels)
+        shared, mixing = table.shared, table.mixing(loadings)
         return cls(labels, shared, plain.means, loadings, covariances, mixing)
 
     def values(self, x: Floats, atoms: Ints) -> Floats:

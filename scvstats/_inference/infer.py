@@ -13,14 +13,12 @@ from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.tolerances import TINY
-from scvstats._posterior.averaging import posterior_error
-from scvstats._posterior.prediction_error import PredictionError
+from scvstats._posterior.prediction_error import PredictionError, posterior_error
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.grouping import Grouping
 from scvstats._selection.clustering.latent import pca_latents
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.scan import scan_adaptively
-from scvstats._selection.terms import with_units
+from scvstats._selection.terms import TermTable, with_units
 
 FULL_MODEL, DOUBLE_SELECTION = "full model", "double selection"
 
@@ -77,9 +75,8 @@ def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -
     if each.procedure == FULL_MODEL:
         df = min(len(sample.y) - len(each.values), sample.n_subjects - 1)
         return PredictionError(np.nan_to_num(each.values), each.root, inference.noise, float(df))
-    problem, labels = SelectionProblem.of(sample), _tested_labels(sample, grouping)
-    principal = pca_latents(problem.partialled.columns, problem.partialled.response, labels)
-    return posterior_error(problem, labels, scan_adaptively(problem, labels, principal))
+    table = TermTable(sample, _tested_labels(sample, grouping))
+    return posterior_error(SelectionProblem.of(sample), table)
 
 
 def _tested_labels(sample: Sample, grouping: Grouping) -> Ints:

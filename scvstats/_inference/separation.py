@@ -115,7 +115,9 @@ class Profile:
         robust = float(sandwich.slopes(basis[-1:], resid, k).errors[0] ** 2)
         dispersion = np.mean(linear.resid**2) if sample.family.has_dispersion else 1
         without = sample.likelihood.at(sample.fit(self.controls, PRIOR_SD).eta)[1][0]
-        alike = subjects.inflation(subjects.correlations(self.term), subjects.correlations(without))
+        alike = subjects.design_effect(
+            subjects.correlations(self.term), subjects.correlations(without)
+        )
         return float(np.clip(max(robust, dispersion, float(alike)), 1, len(self.term) ** 2))
 
 

@@ -9,10 +9,10 @@ from scvstats._inference.anchor import Anchor, anchor
 from scvstats._inference.components import Components
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._sample.sample import Sample
-from scvstats._selection.clustering.latent import pca_latents
 from scvstats._selection.dependence import ROWS_PER_COEFFICIENT
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.scan import scan_adaptively
+from scvstats._selection.scan import default_terms
+from scvstats._selection.terms import WHOLE, TermTable
 
 _COLLINEAR = 1e-11  # The least eigenvalue of the correlations, below which only rounding is left.
 _RIVALS = 0.2  # The same, below which columns stand in for each other as two do at 0.8.
@@ -78,15 +78,10 @@ def usable_columns(problem: SelectionProblem) -> Mask:
 
 def _scanned_atoms(problem: SelectionProblem, parts: Components) -> Ints:
     """The kept columns and the default scan's terms. A product's cell brings the whole product."""
-    sample, labels, p, guided = problem.sample, parts.labels, len(parts.labels), problem.partialled
-    scan = scan_adaptively(problem, labels, pca_latents(guided.columns, guided.response, labels))
-    units = {labels[unit.columns[0]]: unit for unit in sample.units}
-    atoms = sample.kept.tolist()
-    for cluster, variable in zip(scan.clusters[scan.kept], scan.variables[scan.kept], strict=True):
-        if cluster in units and (variable < 0 or not units[cluster].is_factor):
-            atoms += units[cluster].span.tolist()
-        elif variable < 0:
-            atoms.append(p + parts.shared.searchsorted(cluster))
-        else:
-            atoms.append(variable if variable < p else variable + len(parts.shared))
-    return np.array(list(dict.fromkeys(atoms)), dtype=int)
+    table = TermTable(problem.sample, parts.labels)
+    terms = problem.sample.kept.tolist()
+    for term in default_terms(problem, table):
+        unit = table.units.get(table.clusters[term])
+        is_whole = unit is not None and (table.kinds[term] == WHOLE or not unit.is_factor)
+        terms += unit.span.tolist() if unit and is_whole else [term]
+    return np.array(list(dict.fromkeys(terms)), dtype=int)

@@ -18,8 +18,9 @@ from scvstats._paths.path import Path, Penalty, Solver
 from scvstats._paths.solve import GRID_SIZE, solve
 from scvstats._sample.folds import Fold, cross_validation, hold_out
 from scvstats._sample.sample import Sample
-from scvstats._selection.forward_fit import Candidates, grow
-from scvstats._selection.problem import SelectionProblem, joint_price
+from scvstats._selection.criterion import bic_price, joint_price
+from scvstats._selection.forward_fit import Candidates, forward_fit
+from scvstats._selection.problem import SelectionProblem
 
 _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
 _BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
@@ -96,7 +97,7 @@ def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
         dispersions = np.array([np.sum(each.resid**2) for each in pairs]) / spare
         fits = fits[0] + np.cumsum(np.diff(fits, prepend=fits[0]) / dispersions.clip(1))
     choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
-    price = joint_price(problem.price, sample.family.effects_per_column)
+    price = joint_price(bic_price(problem), sample.family.effects_per_column)
     return np.asarray(fits + sizes * price + 2 * gamma * choices)
 
 
@@ -107,13 +108,13 @@ def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
     """
     data, evidence = problem.data, np.zeros(len(path.columns))
     vectors = data.columns[data.positions.searchsorted(path.columns)]
-    growth = grow(problem, Candidates(vectors[:0], 0), vectors[:0])
+    fit = forward_fit(problem, Candidates(vectors[:0], 0), vectors[:0])
     entries = np.vstack([path.supports, np.ones(len(vectors), bool)]).argmax(axis=0)
     for j in np.lexsort((-np.abs(vectors @ data.response), entries))[
         : min(_MOST_JUDGED, int(data.n / 2))
     ]:
-        evidence[j] = growth.evidence(vectors[[j]])
-        growth.add(vectors[[j]])
+        evidence[j] = fit.evidence(vectors[[j]])
+        fit.add(vectors[[j]])
     return evidence
 
 

@@ -1,10 +1,26 @@
-"""How far a prediction may be from the truth."""
+"""How far a prediction may be from the truth, where there are too many columns to fit them all.
+
+The errors of one selected model leave out the doubt about which model is right. So we take the
+covariance of the coefficients over draws from the posterior. It is kept as a root R, with a row for
+each draw, so that a new row x has the standard error |R [1, x]| and no p × p matrix is needed.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scvstats._arrays import Floats
+from scvstats._families.linearised import Linearised
+from scvstats._numerics.blocks import in_blocks
+from scvstats._posterior.model_space import ModelSpace
+from scvstats._posterior.posterior import Approximation, Posterior
+from scvstats._posterior.repeats import without_repeats
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import default_terms
+from scvstats._selection.terms import TermTable
+
+_DRAWS = 160  # They give a standard error to about 6%.
+_EXPECTED = 4  # Terms. A prior of one predicts best, but intervals need room for what it misses.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +36,67 @@ class PredictionError:
     df: float
 
     def without_rows(self) -> "PredictionError":
-        """``root`` may have a row per subject. Rotated, it holds only the covariance."""
+        """A copy whose root holds only the covariance, where it may have had a row per subject."""
         return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
 
     def at(self, x: Floats, means: Floats) -> tuple[Floats, Floats]:
-        """Centres and standard errors. A column's mean stands in where it is missing."""
+        """Each row's centre and standard error. A column's mean stands in where it is missing."""
         centres, errors = np.empty((2, len(x)))
-        for rows in np.array_split(np.arange(len(x)), x.size // 1_000_000 + 1):
+        for rows in in_blocks(np.arange(len(x)), x.shape[1]):
             filled = np.where(np.isnan(x[rows]), means, x[rows])
             centres[rows] = self.centre[0] + filled @ self.centre[1:]
             errors[rows] = np.linalg.norm(self.root[:, 0] + filled @ self.root[:, 1:].T, axis=1)
         return centres, errors
+
+
+def posterior_error(problem: SelectionProblem, table: TermTable) -> PredictionError:
+    """The error about the average over models. The draws are always the same."""
+    space = ModelSpace.of(without_repeats(problem), table, default_terms(problem, table))
+    sample, p = space.problem.sample, len(table.columns)
+    normal = Approximation.at(space, space.scanned_predictor())
+    slopes, draws, noise = _sample_slopes(space, normal)
+    root = _root(space, normal.linear, draws, noise)
+    model, eta = space.completed(slopes)
+    if normal.variance is not None:  # That σ² includes a design effect, which a new row lacks.
+        noise = sample.family.noise(sample.y, sample.row_weights, eta[None])
+        noise /= 1 - len(space.start) / len(eta)
+    df = min(sample.n_subjects - 1, max(len(eta) - len(space.start) - 1, 1))
+    return PredictionError(model.params(p).squeeze(axis=1), root, float(noise), float(df))
+
+
+def _sample_slopes(space: ModelSpace, normal: Approximation) -> tuple[Floats, Floats, float]:
+    """The mean of the columns' slopes, some draws of them, and the mean of σ²."""
+    if len(space.values) == 0:  # Everything is kept.
+        p, resid = len(space.table.columns), normal.linear.resid
+        df = max(space.problem.data.n - len(space.problem.sample.kept) - 1, 1)
+        return np.zeros(p), np.zeros((_DRAWS, p)), normal.variance or float(resid @ resid / df)
+    rng = np.random.default_rng(0)
+    posterior = Posterior(space, normal, rng, _EXPECTED)
+    posterior.run()
+    draws = posterior.draws
+    thinned = draws[:: len(draws) // _DRAWS][:_DRAWS]
+    slopes = np.array([posterior.drawn_slopes(draw, rng) for draw in thinned])
+    return posterior.mean_slopes(), slopes, float(np.mean([draw.variance for draw in draws]))
+
+
+def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) -> Floats:
+    """A root of the covariance of the intercept and the slopes.
+
+    The kept terms and the level make up for what the other slopes do in each draw. They also have
+    least-squares errors of their own, which take a further row each.
+    """
+    sample, kept, p = space.problem.sample, space.kept, draws.shape[1]
+    deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
+    q, r = np.linalg.qr(linear.embed(sample.x.T[kept], sample.intercept).T)
+    moves = linear.embed(deviations @ sample.x.T, sample.intercept)
+    deviations[:, kept] -= np.linalg.solve(r, q.T @ moves.T).T
+
+    root = np.zeros((len(draws) + len(kept) + 1, p + 1))
+    intercepts, slopes = root[:, 0], root[:, 1:]
+    slopes[: len(draws)] = deviations
+    slopes[len(draws) : -1, kept] = np.linalg.inv(r).T * np.sqrt(noise)
+    means = linear.means(sample.x.T) if sample.has_level else space.problem.data.means
+    intercepts[:] = -slopes @ means
+    if sample.has_level:
+        intercepts[-1] = np.sqrt(noise / (linear.roots @ linear.roots))
+    return root

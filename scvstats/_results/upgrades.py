@@ -246,6 +246,8 @@ def _from_format_3(result: Any) -> None:
             fields |= {"effects": fields["effects"][:, None], "level": np.array([fields["level"]])}
         elif name == "penalized_path" and fields["levels"].ndim == 1:
             fields |= {key: fields[key][..., None] for key in ("levels", "slopes")}
+        elif name == "scv_scan":
+            fields["criteria"] = fields.pop("scores")
     fit = result["fields"]
     if "plan" in fit and fit["training"] is None:  # Format 1 had no survival, and so no such field.
         fit.setdefault("_baseline", None)

@@ -1,4 +1,8 @@
-"""How much less than independent rows those of one subject tell."""
+"""How much less than independent rows those of one subject tell.
+
+If the average row has m fellows in its subject, and two variables have the correlations ρ₁ and ρ₂
+between fellows, their covariance has 1 + m ρ₁ ρ₂ times the variance that independent rows give it.
+"""
 
 import numpy as np
 
@@ -21,7 +25,7 @@ class Subjects:
         self._fellows = max(float(sizes @ sizes / n - 1), 1e-9)  # Of the average row.
 
     def sums(self, values: Floats) -> Floats:
-        """Over each subject's rows, which run along the last axis."""
+        """The sum over each subject's rows, which run along the last axis."""
         if not self.repeat:
             return values
         return np.add.reduceat(values.take(self.order, axis=-1), self.bounds[:-1], axis=-1)
@@ -52,15 +56,17 @@ class Subjects:
         return spread
 
     def correlations(self, vectors: Floats) -> Floats:
-        """For each centred vector, that between two rows of one subject."""
+        """For each centred vector, the correlation between two rows of one subject."""
         if not self.repeat:
             return np.zeros(vectors.shape[:-1])
         sums, squares = self.sums(vectors), np.einsum("...i,...i->...", vectors, vectors)
         excess = np.einsum("...i,...i->...", sums, sums) / np.maximum(squares, TINY) - 1
         return np.asarray(excess / self._fellows).clip(0)
 
-    def inflation(self, first: Floats | float, second: Floats | float) -> Floats:
-        """Moulton's, of a covariance's variance, for variables with these ``correlations``.
+    def design_effect(self, first: Floats | float, second: Floats | float) -> Floats:
+        """The factor by which subjects multiply the variance of a covariance (Moulton 1986).
+
+        ``first`` and ``second`` are the ``correlations`` of the two variables.
 
         In a block both are high for the same near pairs, so their mean product lies between the
         product of their means and the lesser mean. We take the geometric mean of those bounds.
@@ -73,4 +79,4 @@ class Subjects:
     def effective_rows(self, vectors: Floats, n: float) -> float:
         """What n rows are worth to the correlation of a typical pair of these vectors."""
         typical = float(self.correlations(vectors).mean()) if self.repeat and len(vectors) else 0.0
-        return max(n / float(self.inflation(typical, typical)), min(n, 4))
+        return max(n / float(self.design_effect(typical, typical)), min(n, 4))

@@ -52,7 +52,7 @@ class Clustered(Results):
         x, index, _ = self._design(
             new, unseen, np.flatnonzero(self.clustering.labels < clusters.max())
         )
-        scores = self.clustering.scores(x)[:, : clusters.nunique()]
+        scores = self.clustering.latent_values(x)[:, : clusters.nunique()]
         return pd.DataFrame(scores, index, [f"LV{k + 1}" for k in range(scores.shape[1])])
 
     @property

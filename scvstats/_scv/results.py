@@ -178,7 +178,7 @@ class SCVResults(RegressionResults, Clustered):
             ax, used["per_sd"], used["cluster"], response
         )
         kinds["scan"] = lambda ax: plots.forward_scan(
-            ax, scan.scores, self._labels(scan.clusters, scan.variables), scan.kept
+            ax, scan.criteria, self._labels(scan.clusters, scan.variables), scan.kept
         )
         if (tree := self.linkage) is not None:
             leaves = self.clusters[self.clusters <= self.path["cluster"].max()]

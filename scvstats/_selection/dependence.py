@@ -19,10 +19,9 @@ from scvstats._numerics.gram_schmidt import independent
 from scvstats._paths.fitting import fitter_for
 from scvstats._sample.random_intercept import estimate_correlation
 from scvstats._sample.sample import Sample
-from scvstats._selection.clustering.latent import pca_latents
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.scan import scan_adaptively
-from scvstats._selection.terms import with_units
+from scvstats._selection.scan import default_terms
+from scvstats._selection.terms import TermTable, with_units
 
 ROWS_PER_COEFFICIENT = 3  # From here on the full model is both accurate and the most powerful.
 _MOST_FITTED = 300  # Columns. The full model of more would cost far more than the fit itself.
@@ -73,6 +72,7 @@ def with_blocks(sample: Sample, times: Ints, series: Floats, hidden: float = 0.0
     correlations = _autocorrelations(series, times)
     if abs(correlations[1] + hidden) < _BEYOND_CHANCE / np.sqrt(count):
         return sample
+    # τ sums the autocorrelations up to the first that chance could give.
     sizes = np.append(np.abs(correlations[1:]), 0)
     memory = 1 + 2 * sizes[: np.argmax(sizes < 2 / np.sqrt(count))].sum()
     n_blocks = max(round(2 * np.sqrt(count / memory)), _LEAST_BLOCKS)
@@ -80,7 +80,7 @@ def with_blocks(sample: Sample, times: Ints, series: Floats, hidden: float = 0.0
 
 
 def _as_plain_subjects(sample: Sample) -> Sample:
-    """Least squares with blocks for subjects. Its scan takes a trend that leaves only noise."""
+    """The sample as least squares with blocks for subjects, whose scan can take a trend."""
     if not sample.family.is_least_squares:
         resid = SelectionProblem.of(sample).partialled.response / np.sqrt(sample.row_weights)
         sample = replace(sample, y=resid, family=Gaussian(), offset=None)
@@ -88,7 +88,7 @@ def _as_plain_subjects(sample: Sample) -> Sample:
 
 
 def _autocorrelations(series: Floats, times: Ints) -> Floats:
-    """The mean over the series at each lag, of their means at each time. A gap counts as 0."""
+    """The series' mean autocorrelation at each lag. Rows of one time are averaged; gaps are 0."""
     sizes, total = np.bincount(times), np.zeros(times.max() + 1)
     series = series[:: len(series) // _MOST_SERIES + 1]
     for values in series:
@@ -102,7 +102,7 @@ def _autocorrelations(series: Floats, times: Ints) -> Floats:
 
 
 def _residuals(sample: Sample, columns: Ints) -> Floats:
-    """Of the model of some columns, with a row for each linear predictor."""
+    """The residuals of the model of some columns, with a row for each linear predictor."""
     small = replace(sample, x=sample.x.T[columns].T, groups=None)
     data = small.standardised(reduce=False)
     vectors = data.columns[independent(data.columns)]
@@ -111,8 +111,6 @@ def _residuals(sample: Sample, columns: Ints) -> Floats:
 
 def _scanned_columns(sample: Sample) -> Ints:
     """The kept columns, and those that a scan takes one by one. A factor comes whole."""
-    problem = SelectionProblem.of(sample)
-    labels = with_units(sample, np.arange(len(sample.free_columns)))
-    alone = pca_latents(problem.partialled.columns, problem.partialled.response, labels)
-    scan = scan_adaptively(problem, labels, alone)
-    return np.union1d(sample.kept, np.flatnonzero(np.isin(labels, scan.clusters[scan.kept])))
+    table = TermTable(sample, with_units(sample, np.arange(len(sample.free_columns))))
+    clusters = table.clusters[default_terms(SelectionProblem.of(sample), table)]
+    return np.union1d(sample.kept, np.flatnonzero(np.isin(table.labels, clusters)))

@@ -1,65 +1,92 @@
-"""A model that grows by one candidate at a time, by least squares or by any likelihood."""
+"""A model that grows by one candidate at a time, by least squares or by any likelihood.
+
+With e the residual and z what the model leaves of a candidate, least squares would lower the RSS by
+
+    (z'e)² / z'z,
+
+so one pass over the candidates gives every drop exactly. For a likelihood the same formula, under
+the working weights, is Rao's score statistic. That only ranks the candidates, and the best few are
+then fitted.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._families.dispersion import pearson_dispersion
 from scvstats._families.newton import LikelihoodFit
-from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal
+from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal, unit_vectors
 from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED
+from scvstats._selection.criterion import counts_in_full, discounted, evidence, residual_correlation
 from scvstats._selection.problem import SelectionProblem
 
 _CONFIRMED = 3  # Where evidence is first only estimated, the best few are measured.
+_TRIAL_TOL = 1e-4  # A fit that is only compared with another needs few digits.
+_RIDGE = 1e-9  # The model may already span part of a block.
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """Unit vectors. Each of the first ``n_single`` is a candidate; then each of ``blocks`` is."""
+    """Unit vectors. Each of the first ``n_single`` is a candidate; then each of ``blocks`` is.
+
+    A block lists the vectors of a factor or spline, which are orthonormal.
+    """
 
     vectors: Floats
     n_single: int
     blocks: list[Ints] = field(default_factory=list)
 
-    def of(self, term: int) -> Floats:
-        """The orthonormal vectors of one candidate."""
-        return self.vectors[[term] if term < self.n_single else self.blocks[term - self.n_single]]
+    def of(self, candidate: int) -> Floats:
+        """The vectors of one candidate."""
+        is_single = candidate < self.n_single
+        return self.vectors[[candidate] if is_single else self.blocks[candidate - self.n_single]]
 
     @cached_property
     def sizes(self) -> Ints:
         """How many vectors each candidate has."""
         return np.append(np.ones(self.n_single, int), list(map(len, self.blocks))).astype(int)
 
+    def means(self, values: Floats) -> Floats:
+        """From a value for each vector to their mean for each candidate."""
+        return np.append(values[: self.n_single], [values[rows].mean() for rows in self.blocks])
+
     def gains(self, inner: Floats, squares: Floats, overlaps: Floats) -> Floats:
         """The sum of squares that each would explain; NaN where nothing is left of it.
 
-        Given for each vector are its dot product with each row of residuals, its square, and its
-        dot product with each orthonormal direction of the model.
+        Each vector has its dot products with the rows of residuals in ``inner``, its own square in
+        ``squares``, and its dot products with the model's orthonormal directions in ``overlaps``.
         """
         left = squares - np.einsum("kj,kj->j", overlaps, overlaps)
-        usable = left > EXHAUSTED * squares
-        gains = (np.sum(inner**2, axis=0) / np.where(usable, left, np.nan))[: self.n_single]
+        is_usable = left > EXHAUSTED * squares
+        singles = np.sum(inner**2, axis=0) / np.where(is_usable, left, np.nan)
+
+        sizes = self.sizes[self.n_single :]
         joint = np.full(len(self.blocks), np.nan)  # A factor that is constant here has no vectors.
-        for size in np.setdiff1d(self.sizes[self.n_single :], 0):
-            numbers = np.flatnonzero(self.sizes[self.n_single :] == size)
+        for size in np.setdiff1d(sizes, 0):  # Blocks of one size are solved together.
+            numbers = np.flatnonzero(sizes == size)
             rows = np.array([self.blocks[number] for number in numbers])
-            shared, pulls = np.moveaxis(overlaps[:, rows], 0, 2), np.moveaxis(inner[:, rows], 0, 2)
-            gram = np.eye(size) * squares[rows].mean(axis=1)[:, None, None] * (
-                1 + 1e-9
-            ) - shared @ shared.swapaxes(1, 2)
-            explained = np.sum(pulls * np.linalg.solve(gram, pulls), axis=(1, 2))
-            joint[numbers] = np.where(usable[rows].any(axis=1), np.abs(explained), np.nan)
-        return np.append(gains, joint)
+            spanned, pulls = np.moveaxis(overlaps[:, rows], 0, 2), np.moveaxis(inner[:, rows], 0, 2)
+            own = np.eye(size) * squares[rows].mean(axis=1)[:, None, None] * (1 + _RIDGE)
+            slopes = np.linalg.solve(own - spanned @ spanned.swapaxes(1, 2), pulls)
+            explained = np.abs(np.sum(pulls * slopes, axis=(1, 2)))
+            joint[numbers] = np.where(is_usable[rows].any(axis=1), explained, np.nan)
+        return np.append(singles[: self.n_single], joint)
 
 
-class Growth(ABC):
-    """Evidence is a drop in deviance, in the terms of ``SelectionProblem.evidence``."""
+class ForwardFit(ABC):
+    """A model of ``size`` vectors, which begins with those of the ``base``."""
 
     def __init__(self, problem: SelectionProblem, candidates: Candidates, base: Floats) -> None:
         self.problem, self.candidates, self.base, self.size = problem, candidates, base, len(base)
-        self.n_confirmed = _CONFIRMED
+
+    @property
+    def n_confirmed(self) -> int:
+        """How many of the best ``estimates`` need their ``evidence`` measured; 1 if exact."""
+        return _CONFIRMED
 
     def estimates(self) -> Floats:
         """Roughly the evidence for adding each candidate; NaN where it adds nothing."""
@@ -67,145 +94,156 @@ class Growth(ABC):
         subjects = self.problem.sample.subjects
         if not subjects.repeat:
             return drops
-        inflation = subjects.inflation(self._alike, self.problem.alike(resid))
-        return self.problem.discounted(drops, inflation, self.size + 1)
+        of_resid = residual_correlation(self.problem, resid)
+        design_effects = subjects.design_effect(self._correlations, of_resid)
+        return discounted(self.problem, drops, design_effects, self.size + 1)
+
+    @abstractmethod
+    def evidence(self, vectors: Floats) -> float:
+        """The evidence for adding these vectors."""
+
+    @abstractmethod
+    def add(self, vectors: Floats) -> None:
+        """Take these vectors into the model."""
+
+    def partial_evidence(self, chosen: list[int]) -> Floats:
+        """The evidence for each of some candidates, given the base and all the others."""
+        parts = [self.base, *map(self.candidates.of, chosen)]
+        vectors, sizes = np.vstack(parts), np.array(list(map(len, parts)))
+        owners = np.arange(-1, len(chosen)).repeat(sizes)
+        # The base comes first, and then the largest, so that a factor makes its own levels
+        # needless and not the other way round.
+        order = np.argsort(np.where(owners < 0, -np.inf, -sizes.repeat(sizes)), kind="stable")
+        order = order[independent(vectors[order])]
+        found = np.zeros(len(chosen))
+        for owner, value in self._leave_each_out(vectors[order], owners[order]):
+            found[owner] = value
+        return found
 
     @cached_property
-    def _alike(self) -> Floats:
-        each, blocks = (
-            self.problem.sample.subjects.correlations(self.candidates.vectors),
-            self.candidates.blocks,
-        )
-        return np.append(each[: self.candidates.n_single], [each[rows].mean() for rows in blocks])
+    def _correlations(self) -> Floats:
+        """Each candidate's correlation between two rows of one subject."""
+        subjects = self.problem.sample.subjects
+        return self.candidates.means(subjects.correlations(self.candidates.vectors))
 
     @abstractmethod
     def _drops(self) -> tuple[Floats, Floats]:
         """Each candidate's drop in deviance, and the present residuals."""
 
     @abstractmethod
-    def evidence(self, vectors: Floats) -> float:
-        """For adding these vectors."""
-
-    @abstractmethod
-    def add(self, vectors: Floats) -> None:
-        """Take these vectors into the model."""
-
-    @abstractmethod
-    def _loss(self, vectors: Floats, owners: Ints, count: int) -> Floats:
-        """The evidence for each owner's vectors, given all the others, which are independent."""
-
-    def losses(self, terms: list[int]) -> Floats:
-        """The evidence for each of some candidates, given the base and the others."""
-        parts = [self.base, *map(self.candidates.of, terms)]
-        owners, vectors = (
-            np.repeat(np.arange(-1, len(terms)), list(map(len, parts))),
-            np.vstack(parts),
-        )
-        # A factor makes its own levels needless, and not the other way round.
-        order = np.argsort(
-            np.where(owners < 0, -np.inf, -np.bincount(owners + 1)[owners + 1]), kind="stable"
-        )
-        order = order[independent(vectors[order])]
-        return self._loss(vectors[order], owners[order], len(terms))
+    def _leave_each_out(self, vectors: Floats, owners: Ints) -> Iterator[tuple[int, float]]:
+        """Each owner from 0 up, with the evidence for its vectors. All are independent."""
 
 
-class _LeastSquares(Growth):
+class _LeastSquares(ForwardFit):
+    """The deviance is n ln RSS, and Gram-Schmidt keeps every candidate's gain up to date."""
+
     def __init__(self, problem: SelectionProblem, candidates: Candidates, base: Floats) -> None:
         super().__init__(problem, candidates, base)
         self._state = GramSchmidt(candidates.vectors, problem.data.response)
         for vector in base:
             self._state.absorb(vector)
-        self.n_confirmed = _CONFIRMED if problem.sample.subjects.repeat else 1
 
-    def _drops(self) -> tuple[Floats, Floats]:
-        state = self._state
-        gains = np.where(state.left > EXHAUSTED, state.gains(), np.nan)
-        if self.candidates.blocks:
-            overlaps = np.reshape(state.overlaps, (-1, len(gains)))
-            gains = self.candidates.gains(
-                state.inner[None], state.left + np.sum(overlaps**2, axis=0), overlaps
-            )
-        ratios = max(state.rss, EXACT_FIT) / np.maximum(state.rss - gains, EXACT_FIT)
-        return self.problem.data.n * np.log(ratios), state.residual[None]
+    @property
+    def n_confirmed(self) -> int:
+        return _CONFIRMED if self.problem.sample.subjects.repeat else 1
 
     def evidence(self, vectors: Floats) -> float:
         directions, resid = orthonormal(self._state.orthogonalise(vectors)), self._state.residual
         effects, k = directions @ resid, self.size + len(directions)
-        return self.problem.linear_evidence(directions, effects, resid - effects @ directions, k)
+        return self._evidence_of(directions, effects, resid - effects @ directions, k)
 
     def add(self, vectors: Floats) -> None:
         for vector in vectors:
             self._state.absorb(vector)
         self.size = len(self._state.overlaps)
 
-    def _loss(self, vectors: Floats, owners: Ints, count: int) -> Floats:
+    def _drops(self) -> tuple[Floats, Floats]:
+        state = self._state
+        if self.candidates.blocks:
+            overlaps = np.reshape(state.overlaps, (-1, len(state.left)))
+            squares = state.left + np.sum(overlaps**2, axis=0)
+            gains = self.candidates.gains(state.inner[None], squares, overlaps)
+        else:
+            gains = np.where(state.left > EXHAUSTED, state.gains(), np.nan)
+        ratios = max(state.rss, EXACT_FIT) / np.maximum(state.rss - gains, EXACT_FIT)
+        return self.problem.data.n * np.log(ratios), state.residual[None]
+
+    def _leave_each_out(self, vectors: Floats, owners: Ints) -> Iterator[tuple[int, float]]:
+        # With X = QR, a row of R⁻¹ points along what the other vectors leave of its own.
         response, (q, r) = self.problem.data.response, np.linalg.qr(vectors.T)
-        duals, explained = np.linalg.inv(r), response @ q
-        resid, losses = response - q @ explained, np.zeros(count)
-        for term in np.unique(owners[owners >= 0]):
-            own = duals[owners == term]
-            directions = orthonormal(own / np.linalg.norm(own, axis=1, keepdims=True))
-            losses[term] = self.problem.linear_evidence(
-                directions @ q.T, directions @ explained, resid, len(vectors)
-            )
-        return losses
+        inverse, explained = np.linalg.inv(r), response @ q
+        resid = response - q @ explained
+        for owner in np.unique(owners[owners >= 0]):
+            own = orthonormal(unit_vectors(inverse[owners == owner]))
+            yield owner, self._evidence_of(own @ q.T, own @ explained, resid, len(vectors))
+
+    def _evidence_of(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
+        """The evidence for directions that have these ``effects``, and leave ``resid``."""
+        rss = max(float(resid @ resid), EXACT_FIT)
+        rss_without = max(float(resid @ resid + effects @ effects), EXACT_FIT)
+        drop = self.problem.data.n * np.log(rss_without / rss)
+        return evidence(self.problem, float(drop), directions, resid[None], k)
 
 
-class _Likelihood(Growth):
+class _Likelihood(ForwardFit):
+    """Each fit starts from the last, so Newton's method needs only a step or two."""
+
     def __init__(self, problem: SelectionProblem, candidates: Candidates, base: Floats) -> None:
         super().__init__(problem, candidates, base)
-        self._fit = problem.sample.fit(problem.sample.per_sd(base))
-
-    def _working(self, fit: LikelihoodFit, terms: Floats) -> tuple[Floats, Floats, Floats]:
-        """Pearson residuals, the roots of the working weights, and a basis of terms under those."""
-        sample = self.problem.sample
-        resid, roots = sample.family.working(sample.likelihood, fit.eta)
-        weighted = np.vstack([np.ones((int(sample.intercept), len(roots))), terms]) * roots
-        return resid, roots, np.linalg.qr(weighted.T)[0].T
-
-    def _drops(self) -> tuple[Floats, Floats]:
-        sample, vectors = self.problem.sample, self.candidates.vectors
-        resid, roots, basis = self._working(self._fit, self._fit.terms)
-        factors, resid = sample.per_sd(roots), resid - resid @ basis.T @ basis
-        products = (np.vstack([resid, basis]) * factors) @ vectors.T
-        squares = np.einsum("ji,ji,i->j", vectors, vectors, factors**2)
-        gains = self.candidates.gains(products[: len(resid)], squares, products[len(resid) :])
-        if sample.family.has_dispersion:
-            gains /= max(np.sum(resid**2) / self.problem.data.n, 1)
-        return gains, resid
-
-    def _with(self, vectors: Floats) -> LikelihoodFit:
-        terms = np.vstack([self._fit.terms, self.problem.sample.per_sd(vectors)])
-        return self.problem.sample.fit(terms, start=self._fit.coefficients, tol=1e-4)
-
-    def _compare(self, small: LikelihoodFit, large: LikelihoodFit, added: Floats) -> float:
-        drop, sample = max(small.deviance - large.deviance, 0), self.problem.sample
-        if not (sample.subjects.repeat or sample.family.has_dispersion):
-            return drop
-        resid, _, basis = self._working(large, np.vstack([small.terms, added]))
-        return self.problem.evidence(drop, basis[-len(added) :], resid, len(large.terms))
+        self._sample = problem.sample
+        self._fit = self._sample.fit(self._sample.per_sd(base))
 
     def evidence(self, vectors: Floats) -> float:
-        larger = self._with(vectors)
-        return self._compare(self._fit, larger, larger.terms[self.size :])
+        larger = self._fit_with(vectors)
+        return self._evidence_between(self._fit, larger, larger.terms[self.size :])
 
     def add(self, vectors: Floats) -> None:
-        self._fit = self._with(vectors)
+        self._fit = self._fit_with(vectors)
         self.size = len(self._fit.terms)
 
-    def _loss(self, vectors: Floats, owners: Ints, count: int) -> Floats:
-        sample, losses = self.problem.sample, np.zeros(count)
-        full = sample.fit(sample.per_sd(vectors))
-        for term in np.unique(owners[owners >= 0]):
-            others = owners != term
-            start = full.coefficients[np.append(True, others)]
-            less = sample.fit(full.terms[others], start=start, tol=1e-4)
-            losses[term] = self._compare(less, full, full.terms[~others])
-        return losses
+    def _drops(self) -> tuple[Floats, Floats]:
+        sample, vectors = self._sample, self.candidates.vectors
+        working = sample.family.working(sample.likelihood, self._fit.eta)
+        basis = self._weighted_basis(self._fit.terms, working.roots)
+        resid = working.resid - working.resid @ basis.T @ basis
+        # The few rows take the weights, so that the many candidates need not be copied.
+        roots = sample.per_sd(working.roots)
+        products = (np.vstack([resid, basis]) * roots) @ vectors.T
+        inner, overlaps = np.split(products, [len(resid)])
+        squares = np.einsum("ji,ji,i->j", vectors, vectors, roots**2)
+        dispersion = pearson_dispersion(np.sum(resid**2), self.problem.data.n)
+        gains = self.candidates.gains(inner, squares, overlaps)
+        return gains / sample.family.overdispersion(dispersion), resid
+
+    def _leave_each_out(self, vectors: Floats, owners: Ints) -> Iterator[tuple[int, float]]:
+        full = self._sample.fit(self._sample.per_sd(vectors))
+        for owner in np.unique(owners[owners >= 0]):
+            others = owners != owner
+            start = np.vstack([full.level, full.slopes[others]])
+            smaller = self._sample.fit(full.terms[others], start=start, tol=_TRIAL_TOL)
+            yield owner, self._evidence_between(smaller, full, full.terms[~others])
+
+    def _fit_with(self, vectors: Floats) -> LikelihoodFit:
+        terms = np.vstack([self._fit.terms, self._sample.per_sd(vectors)])
+        return self._sample.fit(terms, start=self._fit.coefficients, tol=_TRIAL_TOL)
+
+    def _evidence_between(self, small: LikelihoodFit, large: LikelihoodFit, added: Floats) -> float:
+        """The evidence for the ``added`` terms, by which the two fits differ."""
+        drop, sample = max(small.deviance - large.deviance, 0), self._sample
+        if counts_in_full(sample):
+            return drop
+        working = sample.family.working(sample.likelihood, large.eta)
+        basis = self._weighted_basis(np.vstack([small.terms, added]), working.roots)
+        return evidence(self.problem, drop, basis[-len(added) :], working.resid, len(large.terms))
+
+    def _weighted_basis(self, terms: Floats, roots: Floats) -> Floats:
+        """An orthonormal basis of any intercept and then the terms, under the working weights."""
+        constant = np.ones((int(self._sample.intercept), len(roots)))
+        return np.linalg.qr((np.vstack([constant, terms]) * roots).T).Q.T
 
 
-def grow(problem: SelectionProblem, candidates: Candidates, base: Floats) -> Growth:
+def forward_fit(problem: SelectionProblem, candidates: Candidates, base: Floats) -> ForwardFit:
     """The model of some ``base`` vectors, ready to take candidates."""
-    return (_LeastSquares if problem.sample.family.is_least_squares else _Likelihood)(
-        problem, candidates, base
-    )
+    kind = _LeastSquares if problem.sample.family.is_least_squares else _Likelihood
+    return kind(problem, candidates, base)

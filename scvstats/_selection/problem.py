@@ -1,34 +1,41 @@
-"""Where every selection starts: the kept terms, and what counts as evidence beyond them."""
+"""Where every selection starts: the columns as unit vectors, and what the kept terms leave of them.
+
+Terms in ``keep`` are in every model, so what is left to explain is the part of y beyond them, and
+what a column has to offer is its own part beyond them (Frisch & Waugh 1933). Clusters and their
+latent variables are made from those parts, while models are fitted to the columns themselves.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats
 from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
+from scvstats._numerics.tolerances import EXHAUSTED, TINY
 from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._sample.sample import Sample
+
+_LEAST_ROWS = 4  # Fisher's z of a correlation has the variance 1 / (n - 3).
 
 
 @dataclass(frozen=True, eq=False)
 class SelectionProblem:
-    """``data`` has a vector for every column of the sample. Terms are unit vectors like them."""
+    """``data`` has a unit vector for every column of the sample. A term is such a vector too."""
 
     sample: Sample
     data: Standardised
 
     @classmethod
     def of(cls, sample: Sample) -> "SelectionProblem":
-        """Subjects can be told apart only with a coordinate for each row."""
+        """Subjects can be told apart only with a coordinate for each row, so they keep those."""
         data = sample.standardised(reduce=not sample.subjects.repeat)
         return cls(sample, data.padded(sample.x.shape[1]))
 
     @property
     def fitter(self) -> Fitter:
-        """What fits terms."""
+        """The way to fit terms in this family."""
         return fitter_for(self.sample, self.data)
 
     @property
@@ -36,95 +43,35 @@ class SelectionProblem:
         """The vectors of the kept columns."""
         return self.data.columns[self.sample.kept]
 
-    @property
-    def price(self) -> float:
-        """What the BIC charges for a parameter: the log of the rows that carry information."""
-        sample = self.sample
-        return float(np.log(max(self.data.n * sample.informative_share, 3)))
-
     @cached_property
-    def partialled(self) -> Standardised:
-        """The data as clustering sees them: what the kept terms leave of each column and of y.
-
-        Rows are not whitened, and n is what they are worth to a correlation.
-        """
-        sample, plain = self.sample, self.plain
-        kept = orthonormal(plain.columns[sample.kept])
-        resid = fitter_for(sample, plain).leftover(plain.columns[sample.kept])
-        data = _adjusted(plain, kept) if len(kept) else plain
-        n = sample.subjects.effective_rows(data.columns, max(data.n - len(kept), min(data.n, 4)))
-        return replace(data, response=resid / (np.linalg.norm(resid) + TINY), n=n)
-
-    @cached_property
-    def plain(self) -> Standardised:
-        """The data in rows that are not whitened."""
+    def unwhitened(self) -> Standardised:
+        """The data without a random intercept's weighing, which would distort correlations."""
         if self.sample.correlation == 0:
             return self.data
         return SelectionProblem.of(replace(self.sample, correlation=0.0)).data
 
-    def evidence(self, drop: float, directions: Floats, resid: Floats, k: int) -> float:
-        """What a drop in deviance is worth, given overdispersion and subjects.
+    @cached_property
+    def partialled(self) -> Standardised:
+        """The data as clustering sees them, with the kept terms partialled out of x and y.
 
-        ``directions`` are the orthonormal vectors that caused it, and ``resid`` the Pearson
-        residuals, with a row per linear predictor, of the k terms that include them.
+        The rows are not whitened, and n is what they are worth to a correlation.
         """
-        sample, subjects = self.sample, self.sample.subjects
-        if len(directions) == 0 or not (subjects.repeat or sample.family.has_dispersion):
-            return drop
-        spare = max(1 - k / len(sample.y), 0.05)
-        weights = sample.family.residual_variances(sample.row_weights)
-        variance = float(np.sum(resid**2)) / weights.sum() + TINY
-        alike = subjects.correlations(directions).mean(), self.alike(resid)
-        # Rows may be alike in other ways than by a shared mean. The sandwich sees those, but is
-        # itself noisy, so it counts less its standard error.
-        sandwich = sum(np.sum(subjects.sums(directions * each) ** 2) for each in resid)
-        sandwich *= (1 - np.sqrt(2 / subjects.count)) / np.sum(directions**2 @ weights) / variance
-        inflation = max(float(subjects.inflation(*alike)), float(sandwich), 1.0)
-        if sample.family.has_dispersion:
-            drop /= max(variance / spare, 1 / inflation)
-        return float(self.discounted(drop, inflation, k))
-
-    def alike(self, resid: Floats) -> float:
-        """The correlation of two residuals of one subject.
-
-        A few subjects or blocks are soon fitted by chance, and each such term hides more of the
-        likeness that it should be discounted for. So a series keeps that of the kept terms' model.
-        A likelihood's subjects keep its square, which leaves room for real effects between them
-        unless the outcome is the subject's own. Least squares has whitened its subjects already.
-        """
-        sample = self.sample
-        found = float(sample.subjects.correlations(resid).mean())
-        if not sample.subjects.repeat or (sample.family.is_least_squares and not sample.is_series):
-            return found
-        at_first = float(sample.subjects.correlations(self.partialled.response))
-        return max(found, at_first if sample.is_series else at_first**2)
-
-    def linear_evidence(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
-        """``evidence`` for least squares, where the directions have these ``effects``."""
-        rss = max(float(resid @ resid), EXACT_FIT)
-        drop = self.data.n * np.log(max(float(resid @ resid + effects @ effects), EXACT_FIT) / rss)
-        return self.evidence(float(drop), directions, resid[None], k)
-
-    def discounted(self, drops: Floats | float, inflation: Floats | float, k: int) -> Floats:
-        """For inflated variances, which also leave fewer units to spare for k terms."""
-        n = self.data.n
-        spare = np.maximum(n - inflation * (k + 2), 0) / max(n - k - 2, 1e-9)
-        return np.asarray(drops / inflation * (spare if self.sample.subjects.repeat else 1))
+        sample, data = self.sample, self.unwhitened
+        kept = data.columns[sample.kept]
+        resid, basis = fitter_for(sample, data).leftover(kept), orthonormal(kept)
+        if len(basis):
+            data = _partial_out(data, basis)
+        rows = max(data.n - len(basis), min(data.n, _LEAST_ROWS))
+        n = sample.subjects.effective_rows(data.columns, rows)
+        return replace(data, response=resid / (np.linalg.norm(resid) + TINY), n=n)
 
 
-def _adjusted(data: Standardised, kept: Floats) -> Standardised:
+def _partial_out(data: Standardised, basis: Floats) -> Standardised:
     """What an orthonormal basis leaves of each column. One that it spans stays as it is."""
-    overlaps = data.columns @ kept.T
+    overlaps = data.columns @ basis.T
     overlaps[1 - np.sum(overlaps**2, axis=1) < EXHAUSTED] = 0
-    columns = -overlaps @ kept
+    columns = -overlaps @ basis
     columns += data.columns
-    shares = np.sqrt(1 - np.sum(overlaps**2, axis=1))
-    columns /= shares[:, None]
-    return replace(data, columns=columns, lengths=data.lengths * shares)
-
-
-def joint_price(price: float, df: Ints | int) -> Floats:
-    """For df parameters at once: what chance passes as seldom as it passes ``price`` with one."""
-    from scipy.special import chdtrc, chdtri
-
-    return np.where(np.asarray(df) > 1, chdtri(np.maximum(df, 1), chdtrc(1, price)), price)
+    lengths_left = np.sqrt(1 - np.sum(overlaps**2, axis=1))
+    columns /= lengths_left[:, None]
+    return replace(data, columns=columns, lengths=data.lengths * lengths_left)

@@ -1,4 +1,16 @@
-"""Which latent variables, single variables, levels or whole factors enter the regression."""
+"""Which latent variables, single variables, levels or whole factors enter the regression.
+
+The papers scan whole clusters, and cut the scan by the extended BIC (Chen & Chen 2008), under which
+each of N candidates costs ln n + 2 ln N.
+
+In our own scan, single variables compete with the clusters. The k-th term of a kind that has N
+candidates costs
+
+    ln n + 2 ln(N / k),
+
+which is much for the luckiest of many, and less as the model shows that effects are common. The
+total is multiplied by n / (n - terms - 2), which is the small-sample correction of the AICc.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,167 +18,149 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.gram_schmidt import orthonormal
-from scvstats._numerics.tolerances import TINY
-from scvstats._selection.clustering.latent import Latents, as_terms
-from scvstats._selection.forward_fit import Candidates, grow
-from scvstats._selection.forward_scan import run_scan
-from scvstats._selection.problem import SelectionProblem, joint_price
-from scvstats._selection.terms import variable_mixing
+from scvstats._numerics.gram_schmidt import orthonormal, unit_vectors
+from scvstats._selection.clustering.latent import Latents, as_terms, principal_of
+from scvstats._selection.criterion import bic_price, joint_price
+from scvstats._selection.forward_fit import Candidates, ForwardFit, forward_fit
+from scvstats._selection.forward_scan import DIGITS, Steps, run_scan
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.terms import KINDS, SINGLE, TermTable
 
 _PATIENCE = 10  # Steps without a new best: collinear columns may pay only in combination.
-
-LATENT, SINGLE, WHOLE = range(3)
+_LEAST_SPARE = 2  # Degrees of freedom. With fewer, a residual variance has no finite inverse.
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The terms tried, in order of entry; ``kept`` lists the steps that the model keeps.
+    """The terms tried, in order of entry, by their ``clusters`` and ``TermTable.variables``.
 
-    A term is a whole cluster (``variables`` is -1) or one variable of it. Variables past the last
-    column are the levels of the sample's units. ``scores[m]`` is the criterion of the first m
-    terms, 0 for the empty model.
+    ``criteria[m]`` is the criterion of the first m. ``kept`` lists the steps that the model keeps.
     """
 
     clusters: Ints
     variables: Ints
-    scores: Floats
+    criteria: Floats
     kept: Ints
 
-
-@dataclass(frozen=True, eq=False)
-class Entrants:
-    """The candidates of a scan, each with its kind, cluster and variable as in ``Scan``."""
-
-    candidates: Candidates
-    kinds: Ints
-    clusters: Ints
-    variables: Ints
-
     @classmethod
-    def of(
-        cls, problem: SelectionProblem, labels: Ints, latents: Latents, singles: bool
-    ) -> "Entrants":
-        """Without ``singles`` no free column stands apart from its cluster."""
-        sample, data, p = problem.sample, problem.data, len(labels)
-        free = sample.free_columns
-        shared = np.flatnonzero(np.bincount(labels[free]) > int(singles))
-        free = free if singles else free[:0]
-        owners = [labels[unit.columns[0]] for unit in sample.units]
-        counts = [len(unit.names) for unit in sample.units]
-        levels = variable_mixing(sample)[p:].multiply(data.lengths).tocsr() @ data.columns
-        levels /= np.maximum(np.linalg.norm(levels, axis=1, keepdims=True), TINY)
-        own_levels = np.split(levels, np.cumsum(counts, dtype=int))
-        bases = [
-            orthonormal(each if len(each) else data.columns[unit.columns])
-            for unit, each in zip(sample.units, own_levels, strict=False)
-        ]
-        n_single = len(shared) + len(free) + len(levels)
-        edges = n_single + np.cumsum([0, *map(len, bases)])
-        columns = data.columns if len(free) == p else data.columns[free]
-        return cls(
-            Candidates(
-                np.vstack([as_terms(problem, labels, latents)[shared], columns, levels, *bases]),
-                n_single,
-                list(map(np.arange, edges[:-1], edges[1:])),
-            ),
-            kinds=np.repeat(
-                [LATENT, SINGLE, WHOLE], [len(shared), len(free) + len(levels), len(bases)]
-            ),
-            clusters=np.concatenate(
-                [shared, labels[free], np.repeat(owners, counts), owners]
-            ).astype(int),
-            variables=np.concatenate(
-                [
-                    np.full(len(shared), -1),
-                    free,
-                    p + np.arange(len(levels)),
-                    np.full(len(bases), -1),
-                ]
-            ),
-        )
+    def of(cls, table: TermTable, terms: Ints, steps: Steps, kept: list[int]) -> "Scan":
+        """The record of a run whose candidates were these ``terms``."""
+        entered, is_kept = terms[steps.entered], np.isin(steps.entered, kept)
+        clusters, variables = table.clusters[entered], table.variables(entered)
+        return cls(clusters, variables, steps.criteria, np.flatnonzero(is_kept))
 
-    def scan(self, entered: list[int], scores: Floats, kept: list[int]) -> Scan:
-        """The record of a run."""
-        return Scan(
-            self.clusters[entered],
-            self.variables[entered],
-            scores,
-            np.flatnonzero(np.isin(entered, kept)),
-        )
+    def chosen(self, table: TermTable) -> Ints:
+        """The terms that the model keeps, by their numbers in the table."""
+        return table.terms(self.clusters[self.kept], self.variables[self.kept])
 
 
-def scan_by_ebic(problem: SelectionProblem, labels: Ints, latents: Latents) -> Scan:
-    """The papers' scan (Wang 2009): clusters only whole, cut by the extended BIC."""
-    entrants, n = Entrants.of(problem, labels, latents, singles=False), problem.data.n
-    sizes, room = entrants.candidates.sizes, n - 2 - len(problem.kept)
-    prices = joint_price(
-        problem.price + 2 * np.log(max(len(sizes), 1)),
-        sizes * problem.sample.family.effects_per_column,
-    )
+def scan_by_ebic(problem: SelectionProblem, table: TermTable, latents: Latents) -> Scan:
+    """The papers' scan, in which no free column stands apart from its cluster."""
+    clusters = np.unique(table.labels[table.free])
+    terms, candidates = _candidates(problem, table, latents, clusters, table.free[:0])
+    n, sizes = problem.data.n, candidates.sizes
+    room = n - 2 - len(problem.kept)
+    prices = _first_prices(problem, sizes)
 
-    def cost(terms: list[int]) -> Floats:
-        return np.where(sizes[terms].sum() + sizes <= room, prices[terms].sum() + prices, np.inf)
+    def cost(chosen: list[int]) -> Floats:
+        return np.where(sizes[chosen].sum() + sizes <= room, prices[chosen].sum() + prices, np.inf)
 
-    steps = 2 * int(n / np.log(n))
-    growth = grow(problem, entrants.candidates, problem.kept)
-    entered, scores = run_scan(growth, cost, steps, steps if growth.n_confirmed == 1 else _PATIENCE)
-    return entrants.scan(entered, scores, entered[: scores.argmin()])
+    fit, max_steps = forward_fit(problem, candidates, problem.kept), 2 * int(n / np.log(n))
+    # The papers take every step, which is cheap only where the estimates are exact.
+    steps = run_scan(fit, cost, max_steps, max_steps if fit.n_confirmed == 1 else _PATIENCE)
+    return Scan.of(table, terms, steps, steps.best)
 
 
 def scan_adaptively(
-    problem: SelectionProblem, labels: Ints, principal: Latents, latent_only: bool = False
+    problem: SelectionProblem, table: TermTable, principal: Latents, latent_only: bool = False
 ) -> Scan:
-    """Our scan, in which single variables compete with the latent variables of clusters.
+    """Our scan, which takes each cluster by its ``principal`` component."""
+    terms, candidates = _candidates(problem, table, principal, table.shared, table.free)
+    cost, n = _AdaptiveCost(problem, table.kinds[terms], candidates.sizes), problem.data.n
 
-    The k-th term of a kind with N candidates costs ln n + 2 ln(N / k): much for the luckiest of
-    many, and less as the model shows that effects are common.
-    """
-    entrants, n = Entrants.of(problem, labels, principal, singles=True), problem.data.n
-    kinds, sizes, room = entrants.kinds, entrants.candidates.sizes, n - 2 - len(problem.kept)
-    firsts = problem.price + 2 * np.log(np.maximum(np.bincount(kinds, minlength=3), 1))
-    prices = np.empty(len(kinds))
-    for kind, first in enumerate(firsts):
-        distinct, inverse = np.unique(sizes[kinds == kind], return_inverse=True)
-        prices[kinds == kind] = joint_price(
-            first, distinct * problem.sample.family.effects_per_column
-        )[inverse]
+    def run(is_barred: Mask | bool, start: list[int]) -> Steps:
+        def allowed_cost(chosen: list[int]) -> Floats:
+            return np.where(is_barred, np.inf, cost.with_each(chosen))
 
-    def cost(terms: list[int]) -> Floats:
-        """Of the model with each candidate added, with the small-sample correction of AICc."""
-        used = np.bincount(kinds[terms], minlength=3)
-        paid = prices[terms].sum() - 2 * sum(math.lgamma(k + 1) for k in used)
-        spare = room - sizes[terms].sum() - sizes
-        total = (paid + prices - 2 * np.log(used + 1)[kinds]) * n
-        return np.where(spare >= 2, total / np.maximum(spare, 2), np.inf)
+        fit = forward_fit(problem, candidates, problem.kept)
+        return run_scan(fit, allowed_cost, int(n / np.log(n)), _PATIENCE, start)
 
-    def run(allowed: Mask, start: list[int]) -> tuple[list[int], Floats]:
-        growth = grow(problem, entrants.candidates, problem.kept)
-        return run_scan(
-            growth,
-            lambda terms: np.where(allowed, cost(terms), np.inf),
-            int(n / np.log(n)),
-            _PATIENCE,
-            start,
-        )
-
-    is_member = (kinds == SINGLE) & np.isin(entrants.clusters, entrants.clusters[kinds == LATENT])
-    entered, scores = run(~is_member, [])
+    is_member = (table.kinds[terms] == SINGLE) & np.isin(table.clusters[terms], table.shared)
+    steps = run(is_member, start=[])
     if is_member.any() and not latent_only:
         # A greedy scan can be trapped by either kind of first step, so try both.
-        anything = np.ones(len(kinds), dtype=bool)
-        runs = run(anything, entered[: scores.argmin()]), run(anything, [])
-        entered, scores = min(runs, key=lambda each: round(each[1].min(), 6))
+        runs = run(False, start=steps.best), run(False, start=[])
+        steps = min(runs, key=lambda each: round(each.criteria.min(), DIGITS))
+    kept = _eliminate(forward_fit(problem, candidates, problem.kept), cost, steps.best)
+    return Scan.of(table, terms, steps, kept)
 
-    # Drop terms that later ones made needless, one at a time, while the criterion falls.
-    terms, growth = entered[: scores.argmin()], grow(problem, entrants.candidates, problem.kept)
-    while len(terms) > 1:
-        others = [terms[:k] + terms[k + 1 :] for k in range(len(terms))]
-        savings = cost(terms[:-1])[terms[-1]] - np.array(
-            [cost(each[:-1])[each[-1]] for each in others]
-        )
-        changes = growth.losses(terms) - savings
+
+def default_terms(problem: SelectionProblem, table: TermTable) -> Ints:
+    """The terms that our scan chooses."""
+    return scan_adaptively(problem, table, principal_of(problem, table.labels)).chosen(table)
+
+
+class _AdaptiveCost:
+    """The cost of models under our rule. ``kinds`` and ``sizes`` go by candidate."""
+
+    def __init__(self, problem: SelectionProblem, kinds: Ints, sizes: Ints) -> None:
+        self.n, self.kinds, self.sizes = problem.data.n, kinds, sizes
+        self.room = self.n - 2 - len(problem.kept)
+        self.prices = np.empty(len(kinds))
+        for kind in KINDS:
+            self.prices[kinds == kind] = _first_prices(problem, sizes[kinds == kind])
+
+    def with_each(self, chosen: list[int]) -> Floats:
+        """The cost of the ``chosen`` with each candidate added; infinite where it has no room."""
+        counts = np.bincount(self.kinds[chosen], minlength=len(KINDS))
+        paid = self.prices[chosen].sum() - 2 * sum(math.lgamma(count + 1) for count in counts)
+        totals = paid + self.prices - 2 * np.log(counts + 1)[self.kinds]
+        spare = self.room - self.sizes[chosen].sum() - self.sizes
+        corrected = totals * self.n / np.maximum(spare, _LEAST_SPARE)
+        return np.where(spare >= _LEAST_SPARE, corrected, np.inf)
+
+    def of(self, chosen: list[int]) -> float:
+        """The cost of a model that is not empty."""
+        *earlier, last = chosen
+        return float(self.with_each(earlier)[last])
+
+
+def _first_prices(problem: SelectionProblem, sizes: Ints) -> Floats:
+    """The extended BIC's price of each of some rival candidates, which have so many vectors."""
+    price = bic_price(problem) + 2 * np.log(max(len(sizes), 1))
+    distinct, inverse = np.unique(sizes, return_inverse=True)
+    return joint_price(price, distinct * problem.sample.family.effects_per_column)[inverse]
+
+
+def _eliminate(fit: ForwardFit, cost: _AdaptiveCost, chosen: list[int]) -> list[int]:
+    """Drop terms that later ones made needless, one at a time, while the criterion falls."""
+    while len(chosen) > 1:
+        smaller = [chosen[:k] + chosen[k + 1 :] for k in range(len(chosen))]
+        savings = cost.of(chosen) - np.array(list(map(cost.of, smaller)))
+        changes = fit.partial_evidence(chosen) - savings
         if changes.min() >= 0:
             break
-        terms = others[changes.argmin()]
-    return entrants.scan(entered, scores, terms)
+        chosen = smaller[changes.argmin()]
+    return chosen
+
+
+def _candidates(
+    problem: SelectionProblem, table: TermTable, latents: Latents, clusters: Ints, columns: Ints
+) -> tuple[Ints, Candidates]:
+    """The terms and vectors of these ``clusters`` and ``columns``, and of all levels and units."""
+    data = problem.data
+    levels = unit_vectors(table.level_mixing.multiply(data.lengths).tocsr() @ data.columns)
+    bases = [
+        orthonormal(
+            levels[table.clusters[table.levels] == cluster]
+            if unit.names
+            else data.columns[unit.columns]
+        )
+        for cluster, unit in table.units.items()
+    ]
+    singles = np.concatenate([table.whole_of[clusters], columns, table.levels])
+    edges = len(singles) + np.cumsum([0, *map(len, bases)])
+    of_clusters = as_terms(problem, table.labels, latents)[clusters]
+    vectors = np.vstack([of_clusters, data.only(columns).columns, levels, *bases])
+    blocks: list[Ints] = list(map(np.arange, edges[:-1], edges[1:]))
+    return np.append(singles, table.wholes), Candidates(vectors, len(singles), blocks)

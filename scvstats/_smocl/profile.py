@@ -61,7 +61,7 @@ class Profile:
             sides = list(unit_ranks(np.array([values[known], labels[known]]))[:, None])
         correlations = sides[0] @ sides[1].T
         inflation = (
-            subjects.inflation(*(subjects.correlations(side).mean() for side in sides))
+            subjects.design_effect(*(subjects.correlations(side).mean() for side in sides))
             if correlations.size
             else 1
         )

@@ -141,4 +141,4 @@ def test_blocks_inflate_a_covariance_about_as_theory_says():
         pair = series(0, 3000, 1, memory).to_numpy().T
         alike = blocks.correlations(pair)
         wanted = (1 + memory**2) / (1 - memory**2)
-        assert blocks.inflation(*alike) == pytest.approx(wanted, rel=0.15)
+        assert blocks.design_effect(*alike) == pytest.approx(wanted, rel=0.15)

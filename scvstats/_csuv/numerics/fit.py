@@ -17,6 +17,7 @@ from scvstats._numerics.term_model import TermModel
 from scvstats._paths.path import Penalty, Solver
 from scvstats._sample.folds import Fold
 from scvstats._sample.sample import Sample
+from scvstats._selection.criterion import bic_price
 from scvstats._selection.problem import SelectionProblem
 
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
@@ -134,7 +135,7 @@ def _count(votes: Votes, problem: SelectionProblem, settings: CSUVSettings) -> T
         least = 0 if problem.sample.subjects.repeat else _LEAST_FREQUENCY
         outsiders = ~chosen & (frequencies >= least) & (settings.threshold <= 0.5)
         rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
-        costs = problem.price + 2 * np.log(rivals)
+        costs = bic_price(problem) + 2 * np.log(rivals)
         nominees = order[(chosen & ~passes | outsiders)[order]]
         entered = extend(problem, np.flatnonzero(passes), nominees, costs[nominees])
         stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]

@@ -6,7 +6,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.gram_schmidt import independent
-from scvstats._selection.forward_fit import Candidates, grow
+from scvstats._selection.criterion import bic_price
+from scvstats._selection.forward_fit import Candidates, forward_fit
 from scvstats._selection.forward_scan import run_scan
 from scvstats._selection.problem import SelectionProblem
 
@@ -25,10 +26,13 @@ def extend(problem: SelectionProblem, chosen: Ints, nominees: Ints, costs: Float
         return np.asarray(small_sample * (costs + costs[terms].sum()))
 
     base = columns[chosen[independent(columns[chosen])]]
-    entered, scores = run_scan(
-        grow(problem, Candidates(columns[nominees], len(nominees)), base), cost, room, _PATIENCE
+    steps = run_scan(
+        forward_fit(problem, Candidates(columns[nominees], len(nominees)), base),
+        cost,
+        room,
+        _PATIENCE,
     )
-    return nominees[entered[: scores.argmin()]]
+    return nominees[steps.best]
 
 
 def beats_chance(problem: SelectionProblem, chosen: Mask) -> bool:
@@ -40,9 +44,11 @@ def beats_chance(problem: SelectionProblem, chosen: Mask) -> bool:
     if len(vectors) == 0:
         return False
     vectors = vectors[independent(vectors)]
-    growth = grow(problem, Candidates(vectors, len(vectors)), problem.kept)
+    fit = forward_fit(problem, Candidates(vectors, len(vectors)), problem.kept)
     if problem.sample.subjects.repeat:
         # Effects between and within subjects count differently, so one column may pass by itself.
-        alone = max(growth.evidence(vector[None]) for vector in vectors)
-        return bool(max(alone, growth.evidence(vectors)) > problem.price + 2 * np.log(len(chosen)))
-    return growth.evidence(vectors) > NormalDist().inv_cdf(0.025 / len(chosen)) ** 2
+        alone = max(fit.evidence(vector[None]) for vector in vectors)
+        return bool(
+            max(alone, fit.evidence(vectors)) > bic_price(problem) + 2 * np.log(len(chosen))
+        )
+    return fit.evidence(vectors) > NormalDist().inv_cdf(0.025 / len(chosen)) ** 2

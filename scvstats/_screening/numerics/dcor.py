@@ -100,7 +100,7 @@ def _inflations(x: Floats, y: Floats, units: Subjects, has_classes: bool) -> Flo
         units.correlations(np.nan_to_num(each - np.nanmean(each, axis=1, keepdims=True)))
         for each in (x.T, responses)
     )
-    return units.inflation(of_x, of_y.max())
+    return units.design_effect(of_x, of_y.max())
 
 
 def _prepare(y: Floats, has_classes: bool) -> _Distances:

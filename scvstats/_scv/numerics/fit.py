@@ -20,10 +20,16 @@ from scvstats._selection.clustering.grouping import (
     own_rsquared,
     partition_of,
 )
-from scvstats._selection.clustering.latent import Latents, loadings_of, pca_latents, pls_latents
+from scvstats._selection.clustering.latent import (
+    Latents,
+    loadings_of,
+    pls_latents,
+    principal_of,
+)
 from scvstats._selection.clustering.partition import Partition
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.scan import Scan, scan_adaptively, scan_by_ebic
+from scvstats._selection.terms import TermTable
 
 
 @dataclass(frozen=True)
@@ -68,13 +74,12 @@ class Clustering:
     response_correlations: Floats
     path: dict[str, Floats | Ints]
 
-    def scores(self, x: Floats) -> Floats:
+    def latent_values(self, x: Floats) -> Floats:
         """The latent variables. Each is NaN only where one of its own members is."""
         from scipy.sparse import csr_array
 
         combine = csr_array((self.loadings, (self.labels, np.arange(len(self.labels)))))
-        scores: Floats = (combine @ (x - self.means).T).T
-        return scores
+        return np.asarray((combine @ (x - self.means).T).T)
 
     def renumbered(self, order: Ints) -> "Clustering":
         """With the clusters in this order."""
@@ -106,25 +111,25 @@ def fit_scv(problem: SelectionProblem, settings: SCVSettings, runner: Runner) ->
         problem.partialled.response,
         partition.labels,
     )
-    principal = pca_latents(columns, guide, labels)
+    table, principal = TermTable(problem.sample, labels), principal_of(problem, labels)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
-    order: Ints = np.arange(len(principal.axes))
+    order: Ints = np.arange(table.n_clusters)
     if settings.rule == "adaptive":
         # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
-        scan = scan_adaptively(problem, labels, principal, settings.latent_only)
-        latents = swap_in(problem, labels, principal, latents, scan)
-        terms, model = without_fragile_terms(problem, labels, latents, scan)
+        scan = scan_adaptively(problem, table, principal, settings.latent_only)
+        latents = swap_in(problem, table, principal, latents, scan)
+        terms, model, _ = without_fragile_terms(problem, table, latents, scan)
         by_correlation = np.argsort(-(principal.axes @ guide), kind="stable")
         order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
-        scan = scan_by_ebic(problem, labels, latents)
-        terms, model, _ = refit(problem, labels, latents, scan)
+        scan = scan_by_ebic(problem, table, latents)
+        terms, model, _ = refit(problem, table, latents, scan)
     order = by_relevance(problem.sample, labels, order)
     numbers, loadings = order.argsort(), loadings_of(problem, labels, latents)
     return SCVFit(
-        describe(guide, partition, principal, latents, problem.plain.means, loadings).renumbered(
-            order
-        ),
+        describe(
+            guide, partition, principal, latents, problem.unwhitened.means, loadings
+        ).renumbered(order),
         replace(
             scan, clusters=numbers[scan.clusters], kept=np.unique(terms.steps[terms.steps >= 0])
         ),

@@ -1,25 +1,26 @@
 """From the terms that a scan chose to a model in the original units."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.gram_schmidt import independent
+from scvstats._numerics.gram_schmidt import independent, unit_vectors
 from scvstats._numerics.term_model import TermModel
-from scvstats._numerics.tolerances import TINY
 from scvstats._scv.numerics.jackknife import fragile_term
 from scvstats._selection.clustering.latent import Latents, as_terms, loadings_of
+from scvstats._selection.criterion import bic_price
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.scan import Scan
-from scvstats._selection.terms import variable_mixing
+from scvstats._selection.terms import SINGLE, WHOLE, TermTable
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
     """For each effect of a model: its step in the scan (-1 if kept), its cluster and its variable.
 
-    A whole factor has an effect for each column. A latent variable's ``variables`` is -1.
+    ``variables`` are as in ``TermTable.variables``. A whole factor has an effect for each column.
     """
 
     steps: Ints
@@ -27,96 +28,97 @@ class Terms:
     variables: Ints
 
 
+class _Layout(NamedTuple):
+    """A model's independent terms, as ``loadings`` on the ``columns`` used and as unit ``axes``."""
+
+    terms: Terms
+    columns: Ints
+    loadings: Floats
+    axes: Floats
+
+
+class Refit(NamedTuple):
+    """The model of some ``terms``. ``vectors`` have the same dot products as their values."""
+
+    terms: Terms
+    model: TermModel
+    vectors: Floats
+
+
 def swap_in(
-    problem: SelectionProblem, labels: Ints, principal: Latents, latents: Latents, scan: Scan
+    problem: SelectionProblem, table: TermTable, principal: Latents, latents: Latents, scan: Scan
 ) -> Latents:
     """``latents``, except in chosen clusters whose principal component fits clearly better.
 
     A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
     """
-    terms, _, _, axes = _lay_out(problem, labels, principal, scan)
-    stays = np.zeros(len(principal.axes), dtype=bool)
-    offered, own = as_terms(problem, labels, latents), axes.copy()
-    allowed = problem.fitter.fit(axes).deviance + problem.price
-    for position in np.flatnonzero(terms.variables < 0):
-        cluster = terms.clusters[position]
+    layout, fitter = _lay_out(problem, table, principal, scan), problem.fitter
+    offered, axes = as_terms(problem, table.labels, latents), layout.axes.copy()
+    stays = np.zeros(table.n_clusters, dtype=bool)
+    allowed = fitter.fit(axes).deviance + bic_price(problem)
+    for position in np.flatnonzero(layout.terms.variables < 0):
+        cluster = layout.terms.clusters[position]
         axes[position] = offered[cluster]
-        if problem.fitter.fit(axes).deviance > allowed:
-            axes[position], stays[cluster] = own[position], True
+        if fitter.fit(axes).deviance > allowed:
+            axes[position], stays[cluster] = layout.axes[position], True
     if not stays.any():
         return latents
     return Latents(
-        weights=np.where(stays[labels], principal.weights, latents.weights),
+        weights=np.where(stays[table.labels], principal.weights, latents.weights),
         lengths=np.where(stays, principal.lengths, latents.lengths),
         axes=np.where(stays[:, None], principal.axes, latents.axes),
     )
 
 
 def without_fragile_terms(
-    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
-) -> tuple[Terms, TermModel]:
-    """``refit``, less the terms that only serve to fit a row or two."""
+    problem: SelectionProblem, table: TermTable, latents: Latents, scan: Scan
+) -> Refit:
+    """``refit``, less the least-squares terms that only serve to fit a row or two."""
     while True:
-        terms, model, axes = refit(problem, labels, latents, scan)
-        alone = (terms.steps >= 0) & (np.bincount(terms.steps + 1)[terms.steps + 1] == 1)
-        if not (alone.any() and problem.sample.family.is_least_squares):
-            return terms, model
-        weakest = fragile_term(problem.sample, model, axes, alone, problem.price)
+        fit = refit(problem, table, latents, scan)
+        steps = fit.terms.steps
+        is_alone = (steps >= 0) & (np.bincount(steps + 1)[steps + 1] == 1)
+        if not (is_alone.any() and problem.sample.family.is_least_squares):
+            return fit
+        weakest = fragile_term(problem.sample, fit.model, fit.vectors, is_alone, bic_price(problem))
         if weakest is None:
-            return terms, model
-        scan = replace(scan, kept=scan.kept[scan.kept != terms.steps[weakest]])
+            return fit
+        scan = replace(scan, kept=scan.kept[scan.kept != steps[weakest]])
 
 
-def refit(
-    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
-) -> tuple[Terms, TermModel, Floats]:
-    """Latent variables are per SD, others per unit. The vectors have the terms' dot products."""
-    terms, used, loadings, axes = _lay_out(problem, labels, latents, scan)
-    vectors = (loadings * problem.data.lengths[used, None]).T @ problem.data.columns[used]
-    level, slopes, _ = problem.fitter.fit(axes)
-    effects = (slopes.T / np.linalg.norm(vectors, axis=1)).T
-    return terms, TermModel(used, problem.data.means[used], loadings, effects, level), vectors
+def refit(problem: SelectionProblem, table: TermTable, latents: Latents, scan: Scan) -> Refit:
+    """The fit of the kept and chosen terms. Latent variables are per SD, and others per unit."""
+    layout, data = _lay_out(problem, table, latents, scan), problem.data
+    used = layout.columns
+    vectors = (layout.loadings * data.lengths[used, None]).T @ data.columns[used]
+    fit = problem.fitter.fit(layout.axes)
+    effects = fit.slopes / np.linalg.norm(vectors, axis=1, keepdims=True)
+    model = TermModel(used, data.means[used], layout.loadings, effects, fit.level)
+    return Refit(layout.terms, model, vectors)
 
 
-def _lay_out(
-    problem: SelectionProblem, labels: Ints, latents: Latents, scan: Scan
-) -> tuple[Terms, Ints, Floats, Floats]:
-    """The independent terms, the columns that they use, their loadings, and unit vectors."""
-    sample, data = problem.sample, problem.data
-    spans, sizes = (
-        {labels[unit.columns[0]]: unit.span for unit in sample.units},
-        np.bincount(labels),
-    )
-    mixing = variable_mixing(sample)
-    listed = [(-1, j) for j in sample.kept]
-    for step in scan.kept:
-        cluster, variable = scan.clusters[step], scan.variables[step]
-        if variable >= 0:  # A level with a column of its own goes by that.
-            row = mixing[variable]
-            listed.append(
-                (step, row.indices[0] if row.nnz == 1 and np.isclose(row.data[0], 1) else variable)
-            )
-        elif cluster in spans or sizes[cluster] == 1:
-            listed += [(step, j) for j in spans.get(cluster, np.flatnonzero(labels == cluster))]
-        else:
-            listed.append((step, -1))
-    steps, variables = np.array(listed, dtype=int).reshape(-1, 2).T
-    is_column = (variables >= 0) & (variables < len(labels))
-    clusters = np.where(
-        is_column, labels[variables * is_column], np.append(scan.clusters, 0)[steps]
-    )
-    loadings = mixing[variables.clip(0)].toarray()
-    per_sd = loadings_of(problem, labels, latents)
-    loadings[variables < 0] = (labels == clusters[variables < 0, None]) * per_sd
+def _lay_out(problem: SelectionProblem, table: TermTable, latents: Latents, scan: Scan) -> _Layout:
+    data, mixing = problem.data, table.mixing(loadings_of(problem, table.labels, latents))
+    listed = [(-1, column) for column in problem.sample.kept]
+    for step, term in zip(scan.kept, scan.chosen(table), strict=True):
+        listed += [(step, each) for each in _variables_of(table, mixing, term)]
+    steps, terms = np.array(listed, dtype=int).reshape(-1, 2).T
+
+    loadings = mixing[terms].toarray()
     used = np.flatnonzero(loadings.any(axis=0))
-    axes = (loadings * data.lengths)[:, used] @ data.columns[used]
-    axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), TINY)
+    axes = unit_vectors((loadings * data.lengths)[:, used] @ data.columns[used])
     # Swapping in a PLS latent variable can make a chosen member of its cluster redundant.
     needed = independent(axes)
-    used = np.flatnonzero(loadings[needed].any(axis=0))
-    return (
-        Terms(steps[needed], clusters[needed], variables[needed]),
-        used,
-        loadings[needed][:, used].T,
-        axes[needed],
-    )
+    steps, terms, loadings = steps[needed], terms[needed], loadings[needed]
+    used = np.flatnonzero(loadings.any(axis=0))
+    described = Terms(steps, table.clusters[terms], table.variables(terms))
+    return _Layout(described, used, loadings[:, used].T, axes[needed])
+
+
+def _variables_of(table: TermTable, mixing: Any, term: int) -> list[int]:
+    """A whole unit is fitted as its columns, and a level that has a column goes by that."""
+    if table.kinds[term] == WHOLE:
+        return list(table.units[table.clusters[term]].span)
+    row = mixing[term]
+    is_column = table.kinds[term] == SINGLE and row.nnz == 1 and np.isclose(row.data[0], 1)
+    return [row.indices[0] if is_column else term]

@@ -1,4 +1,14 @@
-"""The default clustering rule, our own: a correlation threshold chosen by BIC."""
+"""The default clustering rule, our own: a correlation threshold chosen by BIC.
+
+At a threshold t, a cluster grows around the variable that explains most of y, and keeps those whose
+R² with its principal component reaches t. We take each cluster for a one-factor model with equal
+unique variances, as in probabilistic PCA (Tipping & Bishop 1999). With m members and a first
+eigenvalue λ, the log determinant of its correlations is then
+
+    ln λ + (m - 1) ln((m - λ) / (m - 1)).
+
+The BIC counts that n - 1 times, and adds ln n for each loading and 2 ln p for the choice of centre.
+"""
 
 from functools import partial
 
@@ -13,6 +23,7 @@ from scvstats._selection.clustering.partition import Partition
 
 # Finer toward 1, where neighbouring channels of a spectrum lie.
 _GRID = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
+_LEAST_UNIQUE = 1e-12  # Members that their factor fits exactly would have a BIC of -∞.
 # Absorbing a centre costs a pass over the data, and only changes the order of later centres.
 _MAX_ABSORBED, _MOST_CELLS_READ = 50, 50_000_000
 
@@ -29,21 +40,21 @@ def cluster_adaptively(
     neighbours = find_neighbours(columns, min(thresholds), runner)
     relevance = columns @ data.response
     task = partial(_cluster, columns, data, relevance, neighbours)
-    partitions, scores = zip(*runner.share(task, thresholds, "thresholds"), strict=True)
-    best = int(np.argmin(scores))
+    partitions, bics = zip(*runner.share(task, thresholds, "thresholds"), strict=True)
+    best = int(np.argmin(bics))
     return Partition(
         labels=np.unique(partitions[best], return_inverse=True)[1][stand_in],
         path={
             "threshold": np.array(thresholds),
             "n_clusters": np.array([np.count_nonzero(np.bincount(each)) for each in partitions]),
-            "bic": np.array(scores),
-            "chosen": np.arange(len(scores)) == best,
+            "bic": np.array(bics),
+            "chosen": np.arange(len(bics)) == best,
         },
     )
 
 
 def candidate_thresholds(n: float, p: int) -> list[float]:
-    """From 1 (no clusters) down to the largest correlation that a variable meets by chance."""
+    """The thresholds from 1, which clusters nothing, down to what a variable meets by chance."""
     if p <= 1:
         return [1.0]
     chance = chance_correlation(n, p)
@@ -54,7 +65,7 @@ def candidate_thresholds(n: float, p: int) -> list[float]:
 def _cluster(
     columns: Floats, data: Standardised, relevance: Floats, neighbours: Neighbours, threshold: float
 ) -> tuple[Ints, float]:
-    """Labels, not yet consecutive, and their BIC for one threshold."""
+    """The labels at one threshold, which are not yet consecutive, and their BIC."""
     from scvstats._selection.clustering.kernels import consolidate, grow
 
     n, p = data.n, len(columns)
@@ -71,12 +82,12 @@ def _cluster(
         columns, graph, eligible, threshold, numbers[centres], columns[shared]
     )
     sizes = np.bincount(labels[labels >= 0], minlength=len(shared))
-    score = _one_factor_bic(sizes[sizes > 1], eigenvalues[sizes > 1], n, p)
-    return np.where(labels >= 0, labels, len(shared) + np.arange(p)), score
+    bic = _one_factor_bic(sizes[sizes > 1], eigenvalues[sizes > 1], n, p)
+    return np.where(labels >= 0, labels, len(shared) + np.arange(p)), bic
 
 
 def _one_factor_bic(sizes: Ints, eigenvalues: Floats, n: float, p: int) -> float:
-    """BIC of independent one-factor blocks, less that of independent variables."""
-    unique_variance = np.maximum((sizes - eigenvalues) / (sizes - 1), 1e-12)
+    """The BIC of independent one-factor blocks, less that of independent variables."""
+    unique_variance = np.maximum((sizes - eigenvalues) / (sizes - 1), _LEAST_UNIQUE)
     log_determinant = np.log(eigenvalues) + (sizes - 1) * np.log(unique_variance)
     return float(np.sum((n - 1) * log_determinant + sizes * np.log(n) + 2 * np.log(p)))

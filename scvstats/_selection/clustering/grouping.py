@@ -9,7 +9,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._numerics.standardise import Standardised
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.adaptive import cluster_adaptively
-from scvstats._selection.clustering.latent import Latents, pca_latents
+from scvstats._selection.clustering.latent import Latents, principal_of
 from scvstats._selection.clustering.partition import Partition
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.terms import with_units
@@ -34,7 +34,7 @@ def partition_of(problem: SelectionProblem, rule: Callable[[Standardised], Parti
 
 
 def own_rsquared(labels: Ints, principal: Latents) -> Floats:
-    """Each column's with its cluster's principal component."""
+    """Each column's R² with its cluster's principal component."""
     return np.asarray((principal.weights * principal.lengths[labels]).clip(-1, 1) ** 2)
 
 
@@ -54,9 +54,8 @@ def find_grouping(sample: Sample) -> Grouping:
     """The default rule's clusters, numbered by their correlation with the response."""
     problem = SelectionProblem.of(sample)
     data, labels = problem.partialled, partition_of(problem, cluster_adaptively).labels
-    principal = pca_latents(data.columns, data.response, labels)
-    order = by_relevance(
-        sample, labels, np.argsort(-(principal.axes @ data.response).round(12), kind="stable")
-    )
+    principal = principal_of(problem, labels)
+    correlations = (principal.axes @ data.response).round(12)
+    order = by_relevance(sample, labels, np.argsort(-correlations, kind="stable"))
     centres = most_typical(labels, own_rsquared(labels, principal))
     return Grouping(order.argsort()[labels], centres[order])

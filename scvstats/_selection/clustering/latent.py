@@ -1,4 +1,9 @@
-"""One latent variable per cluster: its first principal or PLS component."""
+"""One latent variable per cluster: its first principal or PLS component.
+
+Both are weighted sums Xw of the cluster's standardised members, with |w| = 1. The principal
+component has the greatest variance, so w is the top eigenvector of the members' correlations. The
+first PLS component has the greatest covariance with y, so w is in proportion to X'y (Wold 1975).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import blocks, in_blocks
+from scvstats._numerics.gram_schmidt import unit_vectors
 from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.tolerances import TINY
+from scvstats._numerics.tolerances import ROUNDING
 from scvstats._selection.problem import SelectionProblem
-
-_BATCH_CELLS = 1_000_000  # Scratch space of 8 MB.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,7 @@ class Latents:
 
 
 def pca_latents(columns: Floats, response: Floats, labels: Ints) -> Latents:
-    """Weights from the top eigenvector of each cluster's correlation matrix."""
+    """Each cluster's first principal component."""
     weights = np.ones(len(columns))
     for _, members in _batches(labels, columns.shape[1]):
         if members.shape[1] > 1:
@@ -36,11 +41,16 @@ def pca_latents(columns: Floats, response: Floats, labels: Ints) -> Latents:
     return _combine(columns, labels, np.where(toward_response[labels] < 0, -weights, weights))
 
 
+def principal_of(problem: SelectionProblem, labels: Ints) -> Latents:
+    """The clusters' principal components, with the kept terms partialled out."""
+    return pca_latents(problem.partialled.columns, problem.partialled.response, labels)
+
+
 def pls_latents(columns: Floats, response: Floats, labels: Ints) -> Latents:
-    """Weights in proportion to each member's correlation with the response."""
+    """Each cluster's first PLS component, or its principal one if it is unrelated to y."""
     relevance = columns @ response
     lengths = np.sqrt(np.bincount(labels, relevance**2))[labels]
-    unrelated = lengths < 1e-14
+    unrelated = lengths < ROUNDING
     weights = relevance / np.where(unrelated, 1, lengths)
     if unrelated.any():
         weights[unrelated] = pca_latents(columns, response, labels).weights[unrelated]
@@ -48,14 +58,14 @@ def pls_latents(columns: Floats, response: Floats, labels: Ints) -> Latents:
 
 
 def loadings_of(problem: SelectionProblem, labels: Ints, latents: Latents) -> Floats:
-    """Each column's in its own units, such that the latent variables of ``guided`` have SD 1."""
-    lengths = _carried_to(problem.plain, problem, labels, latents).lengths
+    """Each column's weight in its own units, such that its latent variable has SD 1."""
+    lengths = _carried_to(problem.unwhitened, problem, labels, latents).lengths
     per_unit = latents.weights / problem.partialled.lengths
     return np.asarray(per_unit / lengths[labels] * np.sqrt(problem.data.n - 1))
 
 
 def as_terms(problem: SelectionProblem, labels: Ints, latents: Latents) -> Floats:
-    """The latent variables of ``guided`` as unit vectors among those that a model is fitted to."""
+    """The latent variables as unit vectors in the coordinates that a model is fitted in."""
     return _carried_to(problem.data, problem, labels, latents).axes
 
 
@@ -71,7 +81,7 @@ def _carried_to(
 
 
 def top_two_eigenvalues(columns: Floats, labels: Ints) -> Floats:
-    """A (K, 2) array. A second eigenvalue near the first shows a cluster with two themes."""
+    """Each cluster's two largest eigenvalues. A second near the first shows two themes."""
     eigenvalues = np.zeros((labels.max() + 1, 2))
     for clusters, members in _batches(labels, columns.shape[1]):
         largest = np.linalg.eigvalsh(smaller_gram(columns[members]))[:, :-3:-1]
@@ -80,11 +90,9 @@ def top_two_eigenvalues(columns: Floats, labels: Ints) -> Floats:
 
 
 def next_closest(columns: Floats, labels: Ints, axes: Floats, count: int) -> tuple[Ints, Floats]:
-    """Of the first ``count``, the other cluster that each variable follows best, and that R²."""
+    """The other cluster among the first ``count`` that each variable follows best, and its R²."""
     clusters, rsquared = np.empty(len(columns), dtype=int), np.empty(len(columns))
-    step = max(_BATCH_CELLS // len(axes), 64)
-    for start in range(0, len(columns), step):
-        part = slice(start, start + step)
+    for part in blocks(len(columns), len(axes), least=64):
         squares = (columns[part] @ axes.T) ** 2
         squares[np.arange(len(squares)), labels[part]] = squares[:, count:] = -1
         clusters[part], rsquared[part] = squares.argmax(axis=1), squares.max(axis=1)
@@ -103,16 +111,15 @@ def _batches(labels: Ints, m: int) -> Iterator[tuple[Ints, Ints]]:
     order, starts = labels.argsort(kind="stable"), sizes.cumsum() - sizes
     for size in np.unique(sizes):
         clusters = np.flatnonzero(sizes == size)
-        step = max(_BATCH_CELLS // (size * m), 1)
-        for batch in np.split(clusters, range(step, len(clusters), step)):
+        for batch in in_blocks(clusters, size * m):
             yield batch, order[starts[batch, None] + np.arange(size)]
 
 
-def _top_eigenvectors(blocks: Floats) -> Floats:
-    top: Floats = np.linalg.eigh(smaller_gram(blocks))[1][:, :, -1]
-    if top.shape[1] < blocks.shape[1]:
-        top = np.einsum("kqm,km->kq", blocks, top)
-        top /= np.linalg.norm(top, axis=1, keepdims=True) + TINY
+def _top_eigenvectors(clusters: Floats) -> Floats:
+    """The weights of each cluster's first component, from vectors as (cluster, member, row)."""
+    top: Floats = np.linalg.eigh(smaller_gram(clusters)).eigenvectors[:, :, -1]
+    if top.shape[1] < clusters.shape[1]:  # That was the component itself, and not its weights.
+        return unit_vectors(np.einsum("kqm,km->kq", clusters, top))
     return top
 
 

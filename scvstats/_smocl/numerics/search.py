@@ -170,7 +170,7 @@ def order_pvalue(problem: Problem, trial: Trial) -> float:
     strengths = np.abs(problem.ranks[selected] @ problem.ranks.T)
     strengths[np.arange(len(selected)), selected] = 0
     alike = problem.subjects.correlations(problem.ranks)
-    rows = n / problem.subjects.inflation(alike[selected, None], alike)
+    rows = n / problem.subjects.design_effect(alike[selected, None], alike)
     deviate = np.max(strengths * np.sqrt((rows - 1).clip(0)))
     return 1.0 if p == 1 else min(1.0, float(p * (p - 1) * ndtr(-deviate)))
 
