@@ -1,4 +1,9 @@
-"""Rules for many p-values at once. NaN is a test that was not made."""
+"""Rules for many p-values at once. NaN is a test that was not made.
+
+Holm's (1979) rule takes the m tests from the smallest p-value up, and multiplies the i-th by
+m - i + 1. With weights, it divides each p-value by its weight first, and multiplies by the sum of
+the weights that are left. Simes's (1986) test that all m hypotheses hold is the least m p(i) / i.
+"""
 
 import numpy as np
 
@@ -6,7 +11,7 @@ from scvstats._arrays import Floats, Ints
 
 
 def holm(pvalues: Floats, weights: Floats | None = None) -> Floats:
-    """Hold the chance of any false finding, each test getting its weight's share of it."""
+    """The p-values adjusted so as to hold the chance of any false finding."""
     made, adjusted = np.flatnonzero(~np.isnan(pvalues)), pvalues.copy()
     shares = np.ones(len(made)) if weights is None else weights[made]
     order = np.argsort(pvalues[made] / shares, kind="stable")
@@ -19,9 +24,8 @@ def simes(pvalues: Floats) -> Floats:
     """The p-value that all the hypotheses along the first axis hold."""
     ordered = np.sort(pvalues, axis=0)
     ranks = np.arange(1, len(ordered) + 1).reshape(-1, *[1] * (ordered.ndim - 1))
-    return np.asarray(
-        np.fmin.reduce(ordered / ranks, axis=0, initial=np.nan) * np.sum(~np.isnan(ordered), axis=0)
-    )
+    least = np.fmin.reduce(ordered / ranks, axis=0, initial=np.nan)
+    return np.asarray(least * np.sum(~np.isnan(ordered), axis=0))
 
 
 def least_by(labels: Ints, pvalues: Floats) -> Floats:

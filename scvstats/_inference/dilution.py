@@ -15,22 +15,23 @@ eigenvalue λ, the residual's variance is 1 - h + hλ. Applying this is ours.
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._inference.targets import Targets, chunks
-from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._inference.targets import Targets
+from scvstats._numerics.gram_schmidt import beyond, orthonormal
 from scvstats._numerics.tolerances import TINY
 
 _SHARES = np.linspace(0, 0.7, 36)  # The prior is flat on these. A scan would not miss more.
+_LEAST_EIGENVALUE = 1e-8  # Below it lie the directions that the basis has taken, up to rounding.
 
 
 def dilution(targets: Targets, chosen: Ints) -> float:
-    """1 / (1 - h) at the posterior mean of h, for the model of the ``chosen`` atoms."""
-    basis = orthonormal(np.vstack([targets.constant, targets.atoms[chosen]]))
-    resid = targets.sandwich.response - basis @ targets.sandwich.response @ basis
-    spreads, squares = _along_components(targets, basis, resid)
-    spreads *= (len(resid) - len(basis)) / max(spreads.sum(), TINY)  # Now they average 1.
+    """1 / (1 - h) at the posterior mean of h, for the model of the ``chosen`` terms."""
+    basis = orthonormal(np.vstack([targets.constant, targets.vectors[chosen]]))
+    resid = beyond(basis, targets.sandwich.response)
+    eigenvalues, squares = _along_components(targets, basis, resid)
+    eigenvalues *= (len(resid) - len(basis)) / max(eigenvalues.sum(), TINY)  # Now they average 1.
     # The other components lie in rows with little weight, whose residuals are far from normal.
-    squares, spreads = squares[spreads > 1], spreads[spreads > 1]
-    variances = 1 + _SHARES[:, None] * (spreads - 1)
+    squares, eigenvalues = squares[eigenvalues > 1], eigenvalues[eigenvalues > 1]
+    variances = 1 + _SHARES[:, None] * (eigenvalues - 1)
     scale = np.mean(np.asarray(targets.sandwich.linear.variances))
     deviances = np.sum(np.log(variances) + squares / scale / variances, axis=1)
     share = np.average(_SHARES, weights=np.exp((deviances.min() - deviances) / 2))
@@ -39,15 +40,15 @@ def dilution(targets: Targets, chosen: Ints) -> float:
 
 def _along_components(targets: Targets, basis: Floats, resid: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues of what the basis leaves of the free columns, and the residual's squares."""
-    columns, n = targets.sample.free_columns, len(resid)
-    rests = (
-        each - each @ basis.T @ basis for each in map(targets.atoms.__getitem__, chunks(columns, n))
-    )
+    columns, n = targets.table.free, len(resid)
+    parts = (targets.vectors[part] for part in targets.in_blocks(columns))
+    rests = (part - part @ basis.T @ basis for part in parts)
     if len(columns) >= n:
-        spreads, axes = np.linalg.eigh(sum(rest.T @ rest for rest in rests))
+        eigenvalues, axes = np.linalg.eigh(sum(rest.T @ rest for rest in rests))
         squares = (resid @ axes) ** 2
     else:
         rest = np.vstack([np.empty((0, n)), *rests])
-        spreads, axes = np.linalg.eigh(rest @ rest.T)
-        squares = (rest @ resid @ axes) ** 2 / spreads.clip(1e-10)
-    return spreads[spreads > 1e-8], squares[spreads > 1e-8]
+        eigenvalues, axes = np.linalg.eigh(rest @ rest.T)
+        squares = (rest @ resid @ axes) ** 2 / eigenvalues.clip(_LEAST_EIGENVALUE)
+    is_real = eigenvalues > _LEAST_EIGENVALUE
+    return eigenvalues[is_real], squares[is_real]

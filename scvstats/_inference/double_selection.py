@@ -1,298 +1,180 @@
 """In a wide table, a target's controls are those that go with it or with y.
 
-This is double selection (Belloni, Chernozhukov & Hansen 2014). To the scan's terms we add the rest
-of the target's cluster, the factors that all clusters share, and whichever neighbours still matter.
+Leaving out a column biases a target's effect by the product of two slopes: the column's on y, and
+the target's on the column. Selecting by y alone misses columns whose first slope is modest and
+whose second is large. Double selection (Belloni, Chernozhukov & Hansen 2014) takes a column if
+either is clear, so that what it misses is a product of two small things, and the usual interval
+holds.
+
+To the scan's terms we add the factors that all clusters share, the rest of the target's cluster,
+and then whichever of its neighbours lowers either deviance by more than 2 ln p.
 """
 
 from dataclasses import replace
-from statistics import NormalDist
+from functools import partial
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._inference.factors import UnitModel
-from scvstats._inference.targets import Findings, Targets, chunks
-from scvstats._numerics.neighbours import nearest
+from scvstats._families.dispersion import pearson_dispersion
+from scvstats._inference.confounders import POOL, CommonFactors, find_pools
+from scvstats._inference.controls import Controls, Stack
+from scvstats._inference.raw_tests import RawTests
+from scvstats._inference.sandwich import ROWS_PER_TESTED
+from scvstats._inference.targets import Targets
+from scvstats._inference.working_model import WorkingModel
 from scvstats._numerics.parallel import Runner
+from scvstats._numerics.tolerances import FULL_LEVERAGE
 
-_POOL = 50  # Neighbours of a target. One that is further off cannot confound it by much.
-_FACTOR_MARGIN = 1.5  # Times the largest eigenvalue that independent clusters would show.
-
-
-class Controls:
-    """An orthonormal basis whose first ``n_base`` rows serve many targets in turn."""
-
-    def __init__(self, targets: Targets, room: int) -> None:
-        n = targets.atoms.shape[1]
-        self.targets, self.basis = targets, np.empty((min(room, n) + 2, n))
-        self.lengths = np.empty(max(room, 1) + len(targets.labels))
-        self.base: tuple[int, ...] = (-1,)
-
-    def rest_on(self, atoms: tuple[int, ...]) -> int:
-        """Start from the intercept and these atoms, and return the rows in use."""
-        if atoms != self.base:
-            targets, self.base = self.targets, atoms
-            self.n_base = self.add(self.add(0, targets.constant), targets.atoms[list(atoms)])
-            base, response = self.basis[: self.n_base], targets.sandwich.response
-            self.left = response - base @ response @ base
-            self.leverages = np.einsum("ji,ji->i", base, base)
-            self.unspanned = np.full(len(targets.atoms), -1.0)
-        return self.n_base
-
-    def add(self, k: int, vectors: Floats) -> int:
-        """Extend the first k rows."""
-        from scvstats._inference.kernels import extend
-
-        return extend(self.basis, k, vectors, self.lengths)
-
-    def finish(self, k: int, atom: int, dual: Floats, resid: Floats) -> int:
-        """Write the dual and the residuals of an atom given k rows, and return the model's size."""
-        size = self.add(k, self.targets.atoms[atom : atom + 1])
-        np.multiply(
-            self.basis[k],
-            (size > k) and 1 / (self.lengths[0] * self.targets.lengths[atom]),
-            out=dual,
-        )
-        self.residuals(size, resid)
-        return size
-
-    def with_unit(self, k: int, cluster: int) -> UnitModel:
-        """Extend the first k rows by a unit's columns."""
-        size = self.add(k, self.targets.atoms[self.targets.members[cluster]])
-        resid = np.empty(self.basis.shape[1])
-        self.residuals(size, resid)
-        return UnitModel(self.targets, cluster, resid, size)
-
-    def residuals(self, k: int, out: Floats) -> None:
-        """Of the first k rows."""
-        self.targets.sandwich.residuals(self.basis, self.n_base, k, self.left, self.leverages, out)
-
-
-def marginal_pvalues(targets: Targets) -> Floats:
-    """Of each column or unit that is not kept, given only those that are."""
-    kept, n = targets.sample.kept, targets.atoms.shape[1]
-    spans = [len(unit.span) for unit in targets.units.values()]
-    controls = Controls(targets, len(kept) + max(spans, default=0) + 2)
-    pvalues: list[Floats] = [np.empty(0)]
-    k = controls.rest_on(tuple(kept))
-    is_single = targets.usable & ~np.isin(targets.labels, list(targets.units))
-    for part in chunks(np.setdiff1d(np.flatnonzero(is_single), kept), n):
-        duals, resids = np.empty((2, len(part), n))
-        sizes = [
-            controls.finish(k, *each) for each in zip(part.tolist(), duals, resids, strict=True)
-        ]
-        pvalues.append(targets.sandwich.slopes(duals, resids, np.array(sizes)).pvalues)
-    for cluster in targets.units:
-        lower = controls.add(k, targets.atoms[targets.lower_terms(cluster)])
-        model = controls.with_unit(lower, cluster)
-        pvalues.append(np.array([model.pvalue(controls.basis[lower : model.k])]))
-    return np.concatenate(pvalues)
+_ROWS_PER_CONTROL = 4  # One search adds no more, or the tests would have few degrees of freedom.
 
 
 class DoubleSelection:
-    """``chosen`` are the atoms that are kept or in the scan.
+    """The tests of a wide table, given the working ``model`` of the kept and scanned terms."""
 
-    ``variance`` is that of a score, or 0 if it is unknown.
-    """
+    def __init__(self, targets: Targets, model: WorkingModel, runner: Runner) -> None:
+        from scvstats._inference.kernels import Rule
 
-    def __init__(self, targets: Targets, chosen: Ints, variance: float, runner: Runner) -> None:
-        self.targets, self.chosen, p = targets, tuple(chosen.tolist()), len(targets.labels)
-        n, self.runner = targets.n_effective, runner
-        self.rule = float(n), 2 * np.log(max(p, 2)), float(variance), int(n / 4)
-        self._find_factors()
-        self._find_pools(runner)
-        largest = max(map(len, [*targets.members, *(unit.span for unit in targets.units.values())]))
-        self.controls = Controls(
-            targets, len(chosen) + len(self.factors) + 2 * _POOL + 2 * largest + 4
+        self.targets, self.table, self.runner = targets, targets.table, runner
+        self.chosen = tuple(model.terms.tolist())
+        self.factors = CommonFactors.of(targets)
+        self.pools = find_pools(targets, self.factors, runner)
+        self.rule = Rule(
+            n=float(targets.n_effective),
+            price=2 * np.log(max(len(self.table.columns), 2)),
+            variance=_score_variance(targets, len(self.chosen)),
+            most=int(targets.n_effective / _ROWS_PER_CONTROL),
         )
+        spans = [unit.span for unit in self.table.units.values()]
+        widest = max(map(len, [*targets.members, *spans]))
+        room = len(self.chosen) + len(self.factors.vectors) + 2 * POOL + 2 * widest + 4
+        self.controls = Controls(targets, room)
 
-    def run(self) -> tuple[Findings, Floats]:
-        """The findings, and the residuals of the chosen atoms."""
-        targets, controls = self.targets, self.controls
-        findings, n = Findings.blank(targets), targets.atoms.shape[1]
+    def run(self) -> RawTests:
+        """Test every column and cluster."""
+        targets, table, raw = self.targets, self.table, RawTests(self.targets)
         sizes = np.array(list(map(len, targets.members)))
-        is_unit = np.isin(np.arange(len(sizes)), list(targets.units)) & (sizes > 0)
-        # Neighbours in this order share their base.
-        columns = np.argsort(targets.labels, kind="stable")
-        columns = columns[targets.usable[columns] & ~is_unit[targets.labels[columns]]]
-        jobs = [(self._columns, part) for part in chunks(columns, n)]
-        jobs += [
-            (self._clusters, part) for part in chunks(np.flatnonzero(~is_unit & (sizes > 1)), 5 * n)
+        is_unit = np.isin(np.arange(table.n_clusters), list(table.units)) & (sizes > 0)
+        columns = np.argsort(table.labels, kind="stable")  # Neighbours here share their base.
+        columns = columns[targets.usable[columns] & ~is_unit[table.labels[columns]]]
+        jobs = [
+            partial(test, part, raw)
+            for test, items, vectors_each in (
+                (self._test_columns, columns, 1),
+                (self._test_clusters, np.flatnonzero(~is_unit & (sizes > 1)), 5),
+                (self._test_units, np.flatnonzero(is_unit), 5),
+            )
+            for part in targets.in_blocks(items, vectors_each)
         ]
-        jobs += [(self._units, part) for part in chunks(np.flatnonzero(is_unit), 5 * n)]
         # The jobs share one basis, and so take turns.
-        replace(self.runner, n_jobs=1).share(lambda job: job[0](job[1], findings), jobs, "p-values")
-        findings.finish(targets.sandwich)
-        resid = np.empty(n)
-        controls.residuals(controls.rest_on(self.chosen), resid)
-        return findings, resid
+        replace(self.runner, n_jobs=1).share(lambda job: job(), jobs, "p-values")
+        raw.finish()
+        raw.resid = self.controls.residuals(self.controls.start_from(self.chosen))
+        return raw
 
-    def variables_beside(self, atom: int, whole_cluster: bool) -> Floats:
-        """The controls of an atom's own effect or of its cluster's test, as plain variables."""
-        targets, cluster = self.targets, int(self.targets.owners[atom])
-        if whole_cluster or atom >= len(targets.labels):
+    def controls_of(self, term: int, whole_cluster: bool) -> Floats:
+        """The controls of a term's own effect, or of its cluster's test, as plain variables."""
+        targets, cluster = self.targets, int(self.targets.clusters[term])
+        if whole_cluster or term >= len(self.table.columns):
             k = self._cluster_controls(cluster)
-        elif cluster in targets.units:
-            fellows = np.setdiff1d(targets.members[cluster], atom)
-            k = self.controls.add(self._cluster_controls(cluster), targets.atoms[fellows])
+        elif cluster in self.table.units:
+            fellows = np.setdiff1d(targets.members[cluster], term)
+            k = self.controls.add(self._cluster_controls(cluster), targets.vectors[fellows])
         else:
-            k = self._column_controls(atom)
+            k = self._column_controls(term)
         return targets.sandwich.linear.variables(self.controls.basis[len(targets.constant) : k])
 
-    def _find_factors(self) -> None:
-        """Principal components of the clusters' own, as ``factors = loadings.T @ their atoms``."""
-        targets, n = self.targets, self.targets.n_effective
-        alone = [members[0] if len(members) == 1 else -1 for members in targets.members]
-        self.scores = np.where(targets.components >= 0, targets.components, alone)
-        present = np.flatnonzero(self.scores >= 0)
-        scores = targets.atoms[self.scores[present]]
-        is_wide = len(scores) > scores.shape[1]
-        spreads, axes = np.linalg.eigh(scores.T @ scores if is_wide else scores @ scores.T)
-        strong = np.flatnonzero(spreads > _FACTOR_MARGIN * (1 + np.sqrt(len(scores) / n)) ** 2)[
-            ::-1
-        ][: int(n / 10)]
-        roots, self.loadings = np.sqrt(spreads[strong]), np.zeros((len(self.scores), len(strong)))
-        self.loadings[present] = (
-            scores @ axes[:, strong] / roots**2 if is_wide else axes[:, strong] / roots
-        )
-        self.factors = self.loadings[present].T @ scores
-
-    def _find_pools(self, runner: Runner) -> None:
-        """Each atom's nearest candidates. A factor stands as its levels, whatever codes them."""
-        targets, (count, n) = self.targets, self.targets.atoms.shape
-        is_candidate = np.append(targets.usable, np.ones(count - len(targets.labels), dtype=bool))
-        for cluster, unit in targets.units.items():
-            is_candidate[unit.columns if unit.is_factor else targets.levels(cluster)] = False
-        coarse = np.zeros((count, n), dtype=np.float32)
-        for part in chunks(np.flatnonzero(is_candidate), n):
-            coarse[part] = self._beyond_factors(part)
-        # Chance alone gives twice as many above this, and a floor spares the heaps most
-        # of their work.
-        floor = -NormalDist().inv_cdf(min(_POOL / count, 0.5)) / np.sqrt(n)
-        self.pools = np.sort(
-            nearest(coarse, min(_POOL, count), max(floor, 1e-7), runner)[0]
-        ).astype(int)
-        # A large cluster's nearest are all its own, and a product's cells are in no pool.
-        large = [len(targets.members[cluster]) > _POOL / 2 for cluster in targets.shared]
-        cells = targets.n_effects + np.flatnonzero(~is_candidate[targets.n_effects :])
-        for atom in np.append(targets.components[targets.shared[large]], cells):
-            strengths = np.abs(coarse @ self._beyond_factors(atom[None])[0].astype(np.float32))
-            strengths[targets.owners == targets.owners[atom]] = 0
-            closest = np.argsort(-strengths)[: self.pools.shape[1]]
-            self.pools[atom] = np.where(strengths[closest] > 0, closest, -1)
-
-    def _beyond_factors(self, atoms: Ints) -> Floats:
-        """What the common factors leave of some atoms, as unit vectors."""
-        vectors = self.targets.atoms[atoms]
-        rest = vectors - vectors @ self.factors.T @ self.factors
-        return np.asarray(rest / np.maximum(np.linalg.norm(rest, axis=1, keepdims=True), 1e-7))
-
-    def _start(self, cluster: int, without: set[int]) -> int:
-        """The scan's terms, and the common factors less this cluster's part in them."""
-        controls, atom = self.controls, self.scores[cluster]
-        k = controls.rest_on(
-            self.chosen
-            if without.isdisjoint(self.chosen)
-            else tuple(j for j in self.chosen if j not in without)
-        )
-        if len(self.factors) == 0:
+    def _shared_controls(self, cluster: int, without: set[int]) -> int:
+        """Set up the chosen terms but for some, and the common factors less this cluster."""
+        terms = self.chosen
+        if not without.isdisjoint(terms):
+            terms = tuple(term for term in terms if term not in without)
+        k = self.controls.start_from(terms)
+        if len(self.factors.vectors) == 0:
             return k
-        return controls.add(
-            k, self.factors - self.loadings[cluster][:, None] * self.targets.atoms[atom]
-        )
+        return self.controls.add(k, self.factors.without(cluster, self.targets.vectors))
 
-    def _choose(self, k: int, atom: int, pool: Ints, atoms: Floats | None = None) -> int:
-        from scvstats._inference.kernels import choose
-
-        controls, own = self.controls, self.targets.atoms
-        source, memory = (
-            (own, controls.unspanned) if atoms is None else (atoms, np.full(len(atoms), -1.0))
-        )
-        return choose(
-            controls.basis,
-            controls.n_base,
-            k,
-            own[atom],
-            controls.left,
-            source,
-            pool,
-            memory,
-            *self.rule,
-        )
-
-    def _column_controls(self, j: int) -> int:
+    def _column_controls(self, column: int) -> int:
         """Set up the controls of a column that is in no unit, and return their number."""
-        targets, atoms, cluster = self.targets, self.targets.atoms, self.targets.labels[j]
-        component, pool = int(targets.components[cluster]), self.pools[j]
-        k = self._start(cluster, {j, component})
+        vectors, cluster = self.targets.vectors, self.table.labels[column]
+        component, pool = int(self.table.component_of[cluster]), self.pools[column]
+        k = self._shared_controls(cluster, without={column, component})
         if component >= 0:
-            k = self.controls.add(k, (atoms[component] - targets.weights[j] * atoms[j])[None])
-        return self._choose(k, j, pool[(pool >= 0) & (pool != component)])
+            rest_of_cluster = vectors[component] - self.targets.weights[column] * vectors[column]
+            k = self.controls.add(k, rest_of_cluster[None])
+        pool = pool[(pool >= 0) & (pool != component)]
+        return self.controls.add_confounders(k, column, pool, self.rule)
 
     def _cluster_controls(self, cluster: int) -> int:
         """Set up the controls of a whole cluster, and return their number."""
-        targets, controls, atoms = self.targets, self.controls, self.targets.atoms
-        k = self._start(cluster, {j for j in self.chosen if targets.owners[j] == cluster})
-        guides = targets.components[[cluster]]
-        if cluster in targets.units:
-            k = controls.add(k, atoms[targets.lower_terms(cluster)])
-            guides = targets.levels(cluster)
-            guides = guides if len(guides) else targets.members[cluster]
-            # An order by name would make the controls depend on how the levels are spelt.
-            guides = guides[np.argsort(-np.abs(atoms[guides] @ targets.sandwich.response))]
-        for atom in guides[:_POOL].tolist():
-            pool = self.pools[atom]
-            k = self._choose(k, atom, pool[(pool >= 0) & (targets.owners[pool] != cluster)])
-            k = min(k, controls.n_base + 2 * _POOL + len(self.factors))
+        targets, controls, clusters = self.targets, self.controls, self.targets.clusters
+        own = {term for term in self.chosen if clusters[term] == cluster}
+        k = self._shared_controls(cluster, without=own)
+        if cluster in self.table.units:
+            k = controls.add(k, targets.vectors[targets.lower_terms(cluster)])
+        most = controls.base.size + len(self.factors.vectors) + 2 * POOL
+        for term in self._standing_for(cluster)[:POOL].tolist():
+            pool = self.pools[term]
+            pool = pool[(pool >= 0) & (clusters[pool] != cluster)]
+            k = min(controls.add_confounders(k, term, pool, self.rule), most)
         return k
 
-    def _columns(self, part: Ints, findings: Findings) -> None:
-        duals, resids = np.empty((2, len(part), self.targets.atoms.shape[1]))
-        sizes = [
-            self.controls.finish(self._column_controls(j), j, dual, resid)
-            for j, dual, resid in zip(part.tolist(), duals, resids, strict=True)
-        ]
-        findings.record(part, self.targets.sandwich.slopes(duals, resids, np.array(sizes)))
+    def _standing_for(self, cluster: int) -> Ints:
+        """The terms whose confounders are a cluster's: its component, levels or columns."""
+        if cluster not in self.table.units:
+            return self.table.component_of[[cluster]]
+        targets, terms = self.targets, self.table.levels_of(cluster)
+        terms = terms if len(terms) else targets.members[cluster]
+        # An order by name would make the controls depend on how the levels are spelt.
+        return terms[np.argsort(-np.abs(targets.vectors[terms] @ targets.sandwich.response))]
 
-    def _units(self, part: Ints, findings: Findings) -> None:
+    def _test_columns(self, columns: Ints, raw: RawTests) -> None:
+        raw.record(columns, self.controls.slopes(columns, self._column_controls))
+
+    def _test_units(self, clusters: Ints, raw: RawTests) -> None:
         """A unit's columns share its controls, so a contrast is the same in any coding."""
         targets, controls = self.targets, self.controls
-        for cluster in part.tolist():
+        for cluster in clusters.tolist():
             members, k = targets.members[cluster], self._cluster_controls(cluster)
-            model = controls.with_unit(k, cluster)
-            basis = controls.basis[k : model.k]
-            findings.joint_pvalues[cluster] = model.pvalue(basis)
-            coordinates = basis @ targets.atoms[members].T
+            model = controls.add_unit(k, cluster)
+            own = controls.basis[k : model.k]
+            raw.joint_pvalues[cluster] = model.pvalue(own)
+            coordinates = own @ targets.vectors[members].T
             inverse = np.linalg.pinv(coordinates)
-            is_estimable = np.einsum("jb,bj->j", inverse, coordinates) > 1 - 1e-6
-            duals = inverse @ basis * (is_estimable / targets.lengths[members])[:, None]
-            findings.record(members, model.slopes(duals))
+            is_estimable = np.einsum("jb,bj->j", inverse, coordinates) > 1 - FULL_LEVERAGE
+            duals = inverse @ own * (is_estimable / targets.lengths[members])[:, None]
+            raw.record(members, model.slopes(duals))
 
-    def _clusters(self, part: Ints, findings: Findings) -> None:
-        targets, controls, atoms = self.targets, self.controls, self.targets.atoms
-        duals, resids = np.empty((2, 2, len(part), atoms.shape[1]))
-        sizes = np.empty((2, len(part)), dtype=int)
-        for row, cluster in enumerate(part.tolist()):
-            members, component = targets.members[cluster], int(targets.components[cluster])
+    def _test_clusters(self, clusters: Ints, raw: RawTests) -> None:
+        """A component is fitted twice: alone for its test, and beside its members for its size."""
+        targets, controls = self.targets, self.controls
+        alone, beside = (Stack(len(clusters), targets.n_rows) for _ in range(2))
+        for cluster in clusters.tolist():
+            members, component = targets.members[cluster], int(self.table.component_of[cluster])
             k = self._cluster_controls(cluster)
-            if len(members) <= atoms.shape[1] / 5:
-                size, resid = controls.add(k, atoms[members]), np.empty(atoms.shape[1])
-                controls.residuals(size, resid)
-                findings.test_jointly(
-                    targets.sandwich, cluster, controls.basis[k:size].copy(), resid, size
-                )
-            sizes[0, row] = controls.finish(k, component, duals[0, row], resids[0, row])
-            # For its interval, the component stands beside what it leaves of each member.
-            shares = (
-                targets.covariances[members] * targets.lengths[component] / targets.lengths[members]
-            )
-            rests = atoms[members] - shares[:, None] * atoms[component]
-            k = controls.add(k, rests[[j in self.chosen for j in members.tolist()]])
-            k = self._choose(k, component, np.arange(len(members)), rests)
-            sizes[1, row] = controls.finish(k, component, duals[1, row], resids[1, row])
-        findings.component_pvalues[part] = targets.sandwich.slopes(
-            duals[0], resids[0], sizes[0]
-        ).pvalues
-        findings.record(
-            targets.components[part], targets.sandwich.slopes(duals[1], resids[1], sizes[1])
+            if len(members) <= targets.n_rows / ROWS_PER_TESTED:
+                size = controls.add(k, targets.vectors[members])
+                own = controls.basis[k:size].copy()
+                raw.test_jointly(cluster, own, controls.residuals(size), size)
+            controls.add_target(k, component, alone)
+            controls.add_target(self._add_members(k, members, component), component, beside)
+        raw.component_pvalues[clusters] = alone.slopes(targets.sandwich).effects.wald_pvalues()
+        raw.record(self.table.component_of[clusters], beside.slopes(targets.sandwich))
+
+    def _add_members(self, k: int, members: Ints, component: int) -> int:
+        """Add what a component leaves of those members that were chosen or that confound it."""
+        vectors, lengths = self.targets.vectors, self.targets.lengths
+        shares = (
+            self.targets.components.covariances[members] * lengths[component] / lengths[members]
         )
+        rests = vectors[members] - shares[:, None] * vectors[component]
+        k = self.controls.add(k, rests[[column in self.chosen for column in members.tolist()]])
+        every = np.arange(len(members))
+        return self.controls.add_confounders(k, component, every, self.rule, rests)
+
+
+def _score_variance(targets: Targets, n_terms: int) -> float:
+    """What the family says of a score's variance, with subjects; 0 where it says nothing."""
+    resid, n = targets.sandwich.linear.resid, targets.sample.row_weights.sum()
+    pearson = pearson_dispersion(resid @ resid, n, (n_terms + 1) / n, least_spare=1 / n)
+    return float((targets.sample.family.known_variance(pearson) or 0) * n / targets.n_effective)

@@ -1,14 +1,20 @@
-"""A test and an interval for each column and cluster of a regression, whatever selected them."""
+"""A test and an interval for each column and cluster of a regression, whatever selected them.
 
-from dataclasses import dataclass, replace
-from itertools import combinations
+The p-values are adjusted from the top down (Meinshausen 2008). Clusters are adjusted by Holm's
+rule, each with a share of the level in proportion to its size. Columns are adjusted by Holm's rule
+too, and none is confirmed before its cluster. Kept terms were chosen in advance, and are not
+adjusted. Simes's rule joins the comparisons of several classes, and gives the p-value of the whole
+model.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.binomial import Binomial
-from scvstats._families.multinomial import Multinomial
 from scvstats._inference.adjustment import holm, least_by, simes
+from scvstats._inference.classes import Comparisons, analyse_pairs
+from scvstats._inference.effects import Effects
 from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
@@ -16,7 +22,6 @@ from scvstats._numerics.tolerances import TINY
 from scvstats._posterior.prediction_error import PredictionError, posterior_error
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.grouping import Grouping
-from scvstats._selection.clustering.latent import pca_latents
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.terms import TermTable, with_units
 
@@ -25,7 +30,7 @@ FULL_MODEL, DOUBLE_SELECTION = "full model", "double selection"
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """``noise`` is the residual variance of the full model, if that was fitted."""
+    """``noise`` is the residual variance of the full least-squares model, if that was fitted."""
 
     tests: Tests
     estimates: Estimates
@@ -33,59 +38,72 @@ class Inference:
 
 
 def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> Inference:
-    """``terms`` numbers each column's term. Nothing here is random."""
-    labels, p = _tested_labels(sample, grouping), len(terms)
-    parts, tested, root = _analyses(sample, labels, runner)
-    tables = np.array([part.table for part in parts])
-    joint = simes(np.array([part.table[1:, 4] for part in tested]))
-    is_open = ~np.isin(np.arange(p), sample.kept)  # Kept terms were chosen in advance.
-    sizes = np.bincount(labels, is_open).astype(float)
-    clusters = np.where(sizes > 0, holm(np.where(sizes > 0, joint[p:], np.nan), sizes), joint[p:])
-    columns = _adjusted_columns(sample, np.where(is_open, joint[:p], np.nan))
-    columns = np.where(is_open, np.maximum(columns, clusters[labels]), joint[:p])
+    """``terms`` numbers each column's term of the formula. Nothing here is random."""
+    labels = _tested_labels(sample, grouping)
+    if sample.family.n_predictors > 1:
+        comparisons = analyse_pairs(sample, labels, runner)
+    else:
+        analysis = analyse(sample, labels, None, runner)
+        comparisons = Comparisons([analysis], [analysis], analysis.root)
+    reported, tested = comparisons.reported, comparisons.tested
+    procedure = FULL_MODEL if all(each.is_full for each in reported) else DOUBLE_SELECTION
+
+    columns, clusters = _adjusted(sample, labels, tested)
     by_term = least_by(terms, columns)
     for unit in sample.units:
         by_term[terms[unit.columns[0]]] = clusters[labels[unit.columns[0]]]
-    model = np.nan_to_num(simes(np.concatenate([part.everything for part in tested])), nan=1)
-
-    procedure = FULL_MODEL if all(part.is_tall for part in parts) else DOUBLE_SELECTION
-    values, errors, df, stretch, raw = tables[:, : p + 1].reshape(-1, 5).T
+    model = simes(np.concatenate([each.model_pvalues for each in tested]))
     tests = Tests(
-        procedure,
-        raw,
-        np.append(np.nan, columns),
-        least_by(grouping.labels, clusters[labels]),
-        by_term,
-        float(model),
+        procedure=procedure,
+        raw=np.stack([each.pvalues for each in reported]),
+        adjusted=np.append(np.nan, columns),
+        clusters=least_by(grouping.labels, clusters[labels]),
+        terms=by_term,
+        model=float(np.nan_to_num(model, nan=1)),
     )
-    by_cluster = tables[:, p + 1 + labels[grouping.centres]]
-    by_cluster[:, :, 4] = np.where(
-        np.isnan(by_cluster[:, :, 0]), np.nan, [part.signs[grouping.centres] for part in parts]
-    )
-    dilutions = np.repeat([part.dilution for part in parts], p + 1)
+
+    centres = grouping.centres
+    of_clusters = Effects.joined(np.stack, [each.clusters[labels[centres]] for each in reported])
+    signs = [each.signs[centres] for each in reported]
     estimates = Estimates(
-        procedure, values, errors, df, stretch, _compact(root), by_cluster.reshape(-1, 5), dilutions
+        procedure=procedure,
+        coefficients=Effects.joined(np.stack, [each.coefficients for each in reported]),
+        root=_compact(comparisons.root),
+        clusters=of_clusters,
+        directions=np.where(np.isnan(of_clusters.values), np.nan, signs),
     )
-    return Inference(tests, estimates, parts[0].noise)
+    return Inference(tests, estimates, reported[0].noise)
 
 
 def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -> PredictionError:
-    """From the full model where it can be fitted, and otherwise from an average over models."""
-    each = inference.estimates
-    if each.procedure == FULL_MODEL:
-        df = min(len(sample.y) - len(each.values), sample.n_subjects - 1)
-        return PredictionError(np.nan_to_num(each.values), each.root, inference.noise, float(df))
+    """That of the full model where it can be fitted, and otherwise of an average over models."""
+    estimates = inference.estimates
+    if estimates.procedure == FULL_MODEL:
+        (centre,) = np.nan_to_num(estimates.coefficients.values)
+        df = min(len(sample.y) - len(centre), sample.n_subjects - 1)
+        return PredictionError(centre, estimates.root, inference.noise, float(df))
     table = TermTable(sample, _tested_labels(sample, grouping))
     return posterior_error(SelectionProblem.of(sample), table)
 
 
 def _tested_labels(sample: Sample, grouping: Grouping) -> Ints:
-    return with_units(
-        sample, np.unique(grouping.labels[sample.free_columns], return_inverse=True)[1]
-    )
+    """The clusters, in which each unit and kept column stands apart whatever a result reports."""
+    _, free_labels = np.unique(grouping.labels[sample.free_columns], return_inverse=True)
+    return with_units(sample, free_labels)
 
 
-def _adjusted_columns(sample: Sample, pvalues: Floats) -> Floats:
+def _adjusted(sample: Sample, labels: Ints, tested: list[Analysis]) -> tuple[Floats, Floats]:
+    """The adjusted p-values of the columns and of the clusters."""
+    columns = simes(np.array([each.pvalues[1:] for each in tested]))
+    clusters = simes(np.array([each.cluster_pvalues for each in tested]))
+    is_open = ~np.isin(np.arange(len(labels)), sample.kept)
+    sizes = np.bincount(labels, is_open).astype(float)
+    clusters = np.where(sizes > 0, holm(np.where(sizes > 0, clusters, np.nan), sizes), clusters)
+    adjusted = _holm_of_columns(sample, np.where(is_open, columns, np.nan))
+    return np.where(is_open, np.maximum(adjusted, clusters[labels]), columns), clusters
+
+
+def _holm_of_columns(sample: Sample, pvalues: Floats) -> Floats:
     """Holm's rule. A unit's columns depend on its coding, so they make room for no other."""
     in_unit = np.ones(len(pvalues), dtype=bool)
     in_unit[np.append(sample.free_columns, sample.kept)] = False
@@ -93,51 +111,11 @@ def _adjusted_columns(sample: Sample, pvalues: Floats) -> Floats:
     return np.where(in_unit, holm(pvalues), others)
 
 
-def _analyses(
-    sample: Sample, labels: Ints, runner: Runner
-) -> tuple[list[Analysis], list[Analysis], Floats]:
-    """Those whose effects are reported, those whose tests are joined, and the first ones' root.
-
-    Several classes are compared two at a time, on their own rows (Begg & Gray 1984).
-    """
-    if not isinstance(sample.family, Multinomial):
-        part = analyse(sample, labels, None, runner)
-        return [part], [part], part.root
-    whole = SelectionProblem.of(sample)
-    guide = pca_latents(whole.partialled.columns, whole.partialled.response, labels).weights
-    reported = [(0, other) for other in range(1, sample.family.n_classes)]
-    tested = _tested_pairs(whole)
-    del whole
-    parts: dict[tuple[int, int], Analysis] = {}
-    roots = np.zeros((len(reported), len(labels) + 1, sample.n_subjects))
-    for pair in dict.fromkeys(reported + tested):
-        rows = np.flatnonzero(np.isin(sample.y, pair))
-        two = replace(sample.take(rows), y=1.0 * (sample.y[rows] == pair[1]), family=Binomial())
-        part = analyse(two, labels, guide, runner)
-        if pair in reported:
-            subjects = rows if sample.groups is None else np.unique(sample.groups[rows])
-            roots[reported.index(pair)][:, subjects] = part.root
-        parts[pair] = replace(part, root=np.empty(0))
-    root = roots.reshape(-1, sample.n_subjects)
-    return [parts[pair] for pair in reported], [parts[pair] for pair in tested], root
-
-
-def _tested_pairs(problem: SelectionProblem) -> list[tuple[int, int]]:
-    """Each class with each of the two largest, so that no test rests on which class sorts first.
-
-    Among classes of one size, that whose rows lie farthest from the centre comes first.
-    """
-    classes = problem.sample.family.targets(problem.sample.y)
-    distances = np.linalg.norm(problem.data.columns @ classes.T, axis=0)
-    largest = set(np.lexsort((-distances, -classes.sum(axis=1)))[:2].tolist())
-    return [pair for pair in combinations(range(len(classes)), 2) if not largest.isdisjoint(pair)]
-
-
-def _compact(shares: Floats) -> Floats:
-    """A root of the covariance with at most a row per coefficient, from each one's shares."""
-    if shares.shape[1] <= len(shares):
-        return shares.T
-    covariance = shares @ shares.T
+def _compact(contributions: Floats) -> Floats:
+    """A root of the covariance, with a row per subject or per coefficient if those are fewer."""
+    if contributions.shape[1] <= len(contributions):
+        return contributions.T
+    covariance = contributions @ contributions.T
     scales = np.sqrt(covariance.diagonal()) + TINY
-    spreads, axes = np.linalg.eigh(covariance / scales / scales[:, None])
-    return np.asarray((axes * np.sqrt(spreads.clip(0))).T * scales)
+    eigenvalues, axes = np.linalg.eigh(covariance / scales / scales[:, None])
+    return np.asarray((axes * np.sqrt(eigenvalues.clip(0))).T * scales)

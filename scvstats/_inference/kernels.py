@@ -1,13 +1,30 @@
 """The loops of double selection. A model is the first k rows of an orthonormal ``basis``."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.jit import kernel
-from scvstats._numerics.tolerances import TINY
+from scvstats._numerics.tolerances import EXHAUSTED, TIE, TINY
 from scvstats._numerics.vector_kernels import dot, subtract
 
 _EXHAUSTED = 1e-12  # Of a unit vector's square: no more than two passes of rounding leave.
+_NO_FREEDOM = 1e-8  # A row whose leverage is this near 1 has a residual of only rounding error.
+_SOLVED = 1e-20  # Of the first squared misfit, at which conjugate gradients stop.
+_FLAT = 1e-9  # An eigenvalue of I - H that is 0 but for rounding.
+
+
+class Rule(NamedTuple):
+    """Up to ``most`` controls are added, each lowering a deviance of n rows by ``price``.
+
+    The response has this ``variance``, which is 0 if it has to be estimated.
+    """
+
+    n: float
+    price: float
+    variance: float
+    most: int
 
 
 @kernel
@@ -33,67 +50,61 @@ def extend(basis: Floats, k: int, vectors: Floats, lengths: Floats) -> int:
 
 
 @kernel
-def choose(
+def add_confounders(
     basis: Floats,
     n_base: int,
     k: int,
     target: Floats,
     response: Floats,
-    atoms: Floats,
+    vectors: Floats,
     pool: Ints,
-    unspanned: Floats,
-    n: float,
-    bar: float,
-    variance: float,
-    most: int,
+    beyond_base: Floats,
+    rule: Rule,
 ) -> int:
-    """Add the atoms of ``pool`` that go with the target or the response, the closest first.
+    """Add the vectors of ``pool`` that go with the target or the response, the closest first.
 
-    ``unspanned`` remembers what the first ``n_base`` rows leave of each atom, or is negative, and
-    ``response`` is already free of those rows. Its ``variance`` is 0 if it has to be estimated.
+    ``response`` is already free of the first ``n_base`` rows. ``beyond_base`` remembers the square
+    of what those leave of each vector, and is negative until that is known. Returns the new k.
     """
-    z, e = target.copy(), response.copy()
+    z, e = target.copy(), response.copy()  # What the controls leave of the target and of y.
     for b in range(k):
         subtract(z, dot(basis[b], z), basis[b])
     for b in range(n_base, k):
         subtract(e, dot(basis[b], e), basis[b])
-    left, with_z, with_e, length = (
-        np.zeros(len(pool)),
-        np.zeros(len(pool)),
-        np.zeros(len(pool)),
-        np.empty(1),
-    )
+
+    # For each candidate: the square of what the controls leave, and its products with z and e.
+    left, with_z, with_e = np.zeros(len(pool)), np.zeros(len(pool)), np.zeros(len(pool))
     for c, j in enumerate(pool):
-        if unspanned[j] < 0:
-            unspanned[j] = dot(atoms[j], atoms[j])
+        if beyond_base[j] < 0:
+            beyond_base[j] = dot(vectors[j], vectors[j])
             for b in range(n_base):
-                unspanned[j] -= dot(atoms[j], basis[b]) ** 2
-        left[c], with_z[c], with_e[c] = unspanned[j], dot(atoms[j], z), dot(atoms[j], e)
+                beyond_base[j] -= dot(vectors[j], basis[b]) ** 2
+        left[c], with_z[c], with_e[c] = beyond_base[j], dot(vectors[j], z), dot(vectors[j], e)
         for b in range(n_base, k):
-            left[c] -= dot(atoms[j], basis[b]) ** 2
-    for _ in range(most):
-        of_z, of_e, best = dot(z, z), dot(e, e) + TINY, -1
+            left[c] -= dot(vectors[j], basis[b]) ** 2
+
+    length = np.empty(1)
+    for _ in range(rule.most):
+        df, of_z = max(rule.n - k, TIE), dot(z, z)
         if of_z < _EXHAUSTED:
             break
-        needed = 1 - np.exp(-bar / max(n - k, 1e-9))
+        of_e = dot(e, e) + TINY if rule.variance == 0 else rule.variance * df
+        # A partial R² lowers the deviance by -df ln(1 - R²), so the price is an R² to beat.
+        best, needed = -1, 1 - np.exp(-rule.price / df)
         for c in range(len(pool)):
-            if left[c] < 100 * _EXHAUSTED:
-                continue
-            share = (
-                with_e[c] ** 2 / left[c] / (of_e if variance == 0 else variance * max(n - k, 1e-9))
-            )
-            share = max(share, with_z[c] ** 2 / left[c] / of_z)
-            if share > needed:
-                best, needed = c, share
+            if left[c] >= EXHAUSTED:
+                rsquared = max(with_e[c] ** 2 / left[c] / of_e, with_z[c] ** 2 / left[c] / of_z)
+                if rsquared > needed:
+                    best, needed = c, rsquared
         if best < 0:
             break
         left[best] = 0.0
-        if extend(basis, k, atoms[pool[best] : pool[best] + 1], length) > k:
+        if extend(basis, k, vectors[pool[best] : pool[best] + 1], length) > k:
             along_z, along_e = dot(basis[k], z), dot(basis[k], e)
             subtract(z, along_z, basis[k])
             subtract(e, along_e, basis[k])
             for c, j in enumerate(pool):
-                overlap = dot(atoms[j], basis[k])
+                overlap = dot(vectors[j], basis[k])
                 left[c] -= overlap * overlap
                 with_z[c] -= overlap * along_z
                 with_e[c] -= overlap * along_e
@@ -102,13 +113,16 @@ def choose(
 
 
 @kernel
-def residuals(
-    basis: Floats, n_base: int, k: int, response: Floats, leverages: Floats, out: Floats
+def hc2_residuals(
+    basis: Floats, n_base: int, k: int, resid: Floats, leverages: Floats, out: Floats
 ) -> None:
-    """HC2's residuals, given the ``response`` and ``leverages`` of the first ``n_base`` rows."""
+    """Write e / sqrt(1 - h), given the ``resid`` and ``leverages`` of the first ``n_base`` rows.
+
+    A row that has a term to itself has no residual, and takes the SD of the others.
+    """
     freedom = np.empty(len(out))
     for i in range(len(out)):
-        out[i], freedom[i] = response[i], 1 - leverages[i]
+        out[i], freedom[i] = resid[i], 1 - leverages[i]
     for b in range(n_base, k):
         along = dot(basis[b], out)
         for i in range(len(out)):
@@ -116,14 +130,13 @@ def residuals(
             freedom[i] -= basis[b, i] * basis[b, i]
     pooled = np.sqrt(dot(out, out) / max(len(out) - k, 1))
     for i in range(len(out)):
-        out[i] = out[i] / np.sqrt(freedom[i]) if freedom[i] > 1e-8 else pooled
+        out[i] = out[i] / np.sqrt(freedom[i]) if freedom[i] > _NO_FREEDOM else pooled
 
 
 @kernel
-def subject_residuals(
-    basis: Floats, k: int, resid: Floats, order: Ints, bounds: Ints, out: Floats
-) -> None:
+def subject_residuals(basis: Floats, k: int, resid: Floats, order: Ints, bounds: Ints) -> Floats:
     """What the other subjects fail to predict of each: (I - H)⁻¹e, by conjugate gradients."""
+    out = np.empty(len(resid))
     for g in range(len(bounds) - 1):
         rows = order[bounds[g] : bounds[g + 1]]
         own, misfit = np.empty((k, len(rows))), np.empty(len(rows))
@@ -139,7 +152,7 @@ def subject_residuals(
                 subtract(image, dot(own[b], direction), own[b])
             bend = dot(direction, image)
             # A direction that only this subject informs has no residual, and is left at that.
-            if square <= 1e-20 * first or bend <= 1e-9 * dot(direction, direction):
+            if square <= _SOLVED * first or bend <= _FLAT * dot(direction, direction):
                 break
             subtract(solution, -square / bend, direction)
             subtract(misfit, square / bend, image)
@@ -148,3 +161,4 @@ def subject_residuals(
                 direction[i] = misfit[i] + square / before * direction[i]
         for i, row in enumerate(rows):
             out[row] = solution[i]
+    return out

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.term_model import TermModel
 from scvstats._sample.sample import Sample
 
@@ -35,7 +36,7 @@ class Leverage:
 
     @classmethod
     def of(cls, sample: Sample, model: TermModel) -> "Leverage":
-        """Of the training rows."""
+        """The pattern of the training rows."""
         rows = np.arange(len(sample.y))
         some = rows[:: len(rows) // _MOST_ROWS + 1]
         weights = sample.row_weights[some] / sample.row_weights[some].sum()
@@ -47,12 +48,12 @@ class Leverage:
         along = terms @ axes.T
         spreads = np.append(np.linalg.norm(along, axis=0), np.linalg.norm(terms - along @ axes))
         found = cls(np.where(scales > 0, scales, 1), axes, spreads.clip(_LEAST_SPREAD), np.inf)
-        parts = np.array_split(rows, len(rows) * len(model.columns) // 1_000_000 + 1)
+        parts = in_blocks(rows, len(model.columns))
         farthest = max(found.distances(model.values(sample.x, part)).max() for part in parts)
         return replace(found, limit=float(np.ceil(_FAR * farthest)))
 
     def distances(self, terms: Floats) -> Floats:
-        """Of rows with these values of the terms."""
+        """The Mahalanobis distances of rows with these values of the terms."""
         scaled = terms / self.scales
         along = scaled @ self.axes.T
         across = np.linalg.norm(scaled - along @ self.axes, axis=1)

@@ -1,7 +1,7 @@
 """What inference after selection yields. ``procedure`` says how it was made.
 
-Arrays by coefficient start with the intercept's, whether or not the model has one. With several
-classes, all arrays but the joint p-values repeat for each class after the first.
+Effects and their raw p-values have a row for each comparison: one, or one for each class after the
+first. Arrays by coefficient start with the intercept's, whether or not the model has one.
 """
 
 from dataclasses import dataclass, replace
@@ -9,11 +9,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats
+from scvstats._inference.effects import Effects
 
 
 @dataclass(frozen=True, eq=False)
 class Tests:
-    """Each coefficient's p-value, then joint and adjusted ones by column, cluster and term."""
+    """Each coefficient's ``raw`` p-value, and then ``adjusted`` over comparisons and columns.
+
+    Those of the ``clusters``, the formula's ``terms`` and the whole ``model`` are adjusted too.
+    """
 
     procedure: str
     raw: Floats
@@ -25,42 +29,19 @@ class Tests:
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Coefficients whose covariance is ``root.T @ root``, where their ``errors`` are finite.
+    """The effect of each coefficient, and of each cluster's component.
 
-    An interval reaches t standard errors to either side, and ``stretch`` further on one.
-    ``clusters`` has a row per cluster: the effect of its component, and that effect's error, df and
-    stretch, then the sign with which the cluster's centre follows the component.
-    An effect may have been diluted by a factor, in ``dilutions``, which its limits allow for.
+    ``root.T @ root`` is the covariance of the coefficients, one comparison after another, where
+    their errors are finite. A cluster's centre follows its component with the sign in
+    ``directions``.
     """
 
     procedure: str
-    values: Floats
-    errors: Floats
-    df: Floats
-    stretch: Floats
+    coefficients: Effects
     root: Floats
-    clusters: Floats
-    dilutions: Floats
+    clusters: Effects
+    directions: Floats
 
     def without_rows(self) -> "Estimates":
-        """``root`` may have a row per subject. Rotated, it holds only the covariance."""
+        """A copy whose root holds only the covariance, where it may have had a row per subject."""
         return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
-
-
-def limits(
-    values: Floats,
-    errors: Floats,
-    df: Floats | float,
-    alpha: float,
-    stretch: Floats | float = 0.0,
-    dilution: Floats | float = 1.0,
-) -> tuple[Floats, Floats]:
-    """Two-sided t intervals, each stretched on one side, and then away from 0 by its dilution."""
-    from scipy.special import stdtrit
-
-    margin = -stdtrit(df, alpha / 2) * errors
-    lower, upper = (
-        values - margin + np.minimum(stretch, 0),
-        values + margin + np.maximum(stretch, 0),
-    )
-    return np.minimum(lower, lower * dilution), np.maximum(upper, upper * dilution)

@@ -1,32 +1,36 @@
-"""Standard errors that allow for unequal variances and subjects, with Satterthwaite's df."""
+"""Standard errors that allow for unequal variances and subjects, with Satterthwaite's df.
+
+An effect is d'y, where d is its dual. Its robust variance is
+
+    Σ over subjects of (Σ over their rows of d e)².
+
+For single rows e is HC2's residual, the plain one over sqrt(1 - leverage) (MacKinnon & White 1985).
+For subjects it is what the other subjects fail to predict, which makes this the jackknife, or CR3
+(Bell & McCaffrey 2002). A variance that rests on a few subjects is itself noisy. If s is each
+subject's share of d'd, it has about 1 / Σ s² degrees of freedom, less those that the model takes.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Ints, Mask
 from scvstats._families.linearised import Linearised
-from scvstats._numerics.tolerances import TINY
+from scvstats._inference.effects import Effects
+from scvstats._numerics.gram_schmidt import beyond
+from scvstats._numerics.tolerances import EXACT_FIT, FULL_LEVERAGE, TINY
 from scvstats._sample.subjects import Subjects
 
+ROWS_PER_TESTED = 5  # A robust covariance of more vectors at once is too noisy to invert.
 
-@dataclass(frozen=True, eq=False)
-class Slopes:
-    """``root`` has a row per slope, whose dot products are their covariances."""
 
-    values: Floats
-    errors: Floats
-    df: Floats
+class Slopes(NamedTuple):
+    """Some ``effects``, and a ``root`` with a row for each, whose dot products are covariances."""
+
+    effects: Effects
     root: Floats
-
-    @property
-    def pvalues(self) -> Floats:
-        """Two-sided."""
-        from scipy.special import stdtr
-
-        return np.asarray(2 * stdtr(self.df, -np.abs(self.values) / self.errors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,120 +46,137 @@ class Borrowing:
     holders: Any
 
 
+class Base(NamedTuple):
+    """The first ``size`` rows of a basis, with the ``resid`` and ``leverages`` of their model."""
+
+    size: int
+    resid: Floats
+    leverages: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Sandwich:
     """A linear problem, with its working ``response``.
 
-    In a likelihood, the model's own variance takes two rows of a subject to be so ``alike``.
+    In a likelihood, the model's own variance gives two rows of a subject this ``correlation``.
     """
 
     linear: Linearised
     subjects: Subjects
     response: Floats
-    alike: float = 0.0
+    correlation: float = 0.0
 
-    @cached_property
-    def _rounding(self) -> float:
-        """Keeps an exact fit finite."""
-        return float(1e-26 * (self.response @ self.response) + TINY)
-
-    def residuals(
-        self, basis: Floats, n_base: int, k: int, left: Floats, leverages: Floats, out: Floats
-    ) -> None:
-        """Of ``basis[:k]``, whose first ``n_base`` rows leave ``left`` and these leverages."""
-        from scvstats._inference import kernels
+    def residuals(self, basis: Floats, k: int, base: Base, out: Floats) -> None:
+        """Write e for the model of the orthonormal ``basis[:k]``, which begins with ``base``."""
+        from scvstats._inference.kernels import hc2_residuals, subject_residuals
 
         subjects = self.subjects
         if not subjects.repeat:
-            kernels.residuals(basis, n_base, k, left, leverages, out)
+            hc2_residuals(basis, base.size, k, base.resid, base.leverages, out)
             return
 
         def inflate(resid: Floats) -> Floats:
-            inflated = np.empty(len(resid))
-            kernels.subject_residuals(basis, k, resid, subjects.order, subjects.bounds, inflated)
-            return inflated
+            return subject_residuals(basis, k, resid, subjects.order, subjects.bounds)
 
-        resid = left - basis[:k] @ left @ basis[:k]
+        resid = beyond(basis[:k], base.resid)
         out[:] = self.linear.left_out(basis[:k], resid, subjects.totals, inflate)
 
     def slopes(
         self, duals: Floats, resid: Floats, k: Ints | int, borrowing: Borrowing | None = None
     ) -> Slopes:
-        """Each slope is a row of ``duals`` times the response, in a model of k terms."""
-        n, squares, shares = len(self.response), np.square(duals), self._shares(duals, resid)
-        lengths, root = squares.sum(axis=1), self.subjects.sums(shares)
-        is_known, pooled = (lengths > 0) & (n - k >= 1), np.zeros(len(duals))
-        if borrowing is not None:
-            own = self.subjects.sums(shares * np.sqrt(1 - borrowing.shares))
-            lent = np.square(duals @ borrowing.cells) @ borrowing.holders
-            root = np.copysign(np.sqrt(own**2 + lent), root)
-            pooled, squares = squares @ borrowing.shares, squares * (1 - borrowing.shares)
-        squares, lengths = self.subjects.sums(squares), np.where(is_known, lengths, 1)
-        peakedness = np.einsum("ij,ij->i", squares, squares) / lengths**2
-        if self.subjects.repeat:  # One subject alone has no residual, so assume the worst.
-            is_known &= peakedness < 1 - 1e-6
-        found = np.einsum("ij,ij->i", root, root)
-        variances = np.maximum(found, self._least_variances(duals)) * self._optimism(k)
-        root *= np.sqrt(is_known * variances / np.maximum(found, TINY))[:, None]
-        noise = peakedness + (pooled / lengths) ** 2 / self.subjects.count
-        df = 1 / np.maximum(noise + 1 / np.maximum(n - k, 1) - 1 / n, TINY) - 1
+        """The effect of each row of ``duals``, in a model of k terms with these residuals."""
+        root = self._root(duals, resid, borrowing)
+        df, is_known = self._degrees_of_freedom(duals, k, borrowing)
+        robust = np.einsum("ij,ij->i", root, root)
+        variances = np.maximum(robust, self._least_variances(duals)) * self._optimism(k)
+        root *= np.sqrt(is_known * variances / np.maximum(robust, TINY))[:, None]
         errors = np.where(is_known, np.sqrt(variances), np.inf)
-        return Slopes(duals @ self.response, errors, np.where(is_known, df.clip(1), 1), root)
+        return Slopes(Effects.symmetric(duals @ self.response, errors, df), root)
+
+    def _root(self, duals: Floats, resid: Floats, borrowing: Borrowing | None) -> Floats:
+        """Each subject's contribution to each effect. What it borrows adds to the square."""
+        by_row = self._contributions(duals, resid)
+        root = self.subjects.sums(by_row)
+        if borrowing is None:
+            return root
+        own = self.subjects.sums(by_row * np.sqrt(1 - borrowing.shares))
+        borrowed = np.square(duals @ borrowing.cells) @ borrowing.holders
+        return np.asarray(np.copysign(np.sqrt(own**2 + borrowed), root))
+
+    def _degrees_of_freedom(
+        self, duals: Floats, k: Ints | int, borrowing: Borrowing | None
+    ) -> tuple[Floats, Mask]:
+        """Satterthwaite's df of each effect, and whether it has any variance to estimate."""
+        n, squares, borrowed = len(self.response), np.square(duals), np.zeros(len(duals))
+        totals = squares.sum(axis=1)
+        is_known = (totals > 0) & (n - k >= 1)
+        totals = np.where(is_known, totals, 1)
+        if borrowing is not None:
+            borrowed, squares = squares @ borrowing.shares, squares * (1 - borrowing.shares)
+        by_subject = self.subjects.sums(squares)
+        concentration = np.einsum("ij,ij->i", by_subject, by_subject) / totals**2
+        if self.subjects.repeat:  # One subject alone has no residual, so assume the worst.
+            is_known &= concentration < 1 - FULL_LEVERAGE
+        # What is borrowed comes evenly from all the subjects.
+        concentration += (borrowed / totals) ** 2 / self.subjects.count
+        df = 1 / np.maximum(concentration + 1 / np.maximum(n - k, 1) - 1 / n, TINY) - 1
+        return np.where(is_known, df.clip(1), 1), is_known
 
     def wald(self, bases: Floats, resid: Floats, k: Ints) -> Floats:
         """P-values that the response is free of each set of q orthonormal vectors; NaN if too many.
 
-        ``bases`` is (set, vector, row), and ``resid`` and k are by set.
+        ``bases`` is (set, vector, row), and ``resid`` and k go by set.
         """
         from scipy.special import fdtrc
 
         n, q = len(self.response), bases.shape[1]
-        shares = self.subjects.sums(self._shares(bases, resid[:, None]))
-        ratios, df = self._hotelling(bases, shares, np.einsum("sqi,sqi->si", bases, bases), k)
-        return np.where(q <= n / 5, fdtrc(q, df, ratios), np.nan)
+        roots = self.subjects.sums(self._contributions(bases, resid[:, None]))
+        ratios, df = self._hotelling(bases, roots, np.einsum("sqi,sqi->si", bases, bases), k)
+        return np.where(q <= n / ROWS_PER_TESTED, fdtrc(q, df, ratios), np.nan)
 
     def unit_wald(self, basis: Floats, resid: Floats, k: int, borrowing: Borrowing) -> float:
         """``wald`` for one set, some of whose rows borrow their variance."""
         from scipy.special import fdtrc
 
         n, q, squares = len(self.response), len(basis), np.sum(basis**2, axis=0)
-        own = self.subjects.sums(self._shares(basis, resid) * np.sqrt(1 - borrowing.shares))
-        shares = np.hstack([own, basis @ borrowing.cells])
+        own = self.subjects.sums(self._contributions(basis, resid) * np.sqrt(1 - borrowing.shares))
+        root = np.hstack([own, basis @ borrowing.cells])
         leverages = squares * (1 - borrowing.shares)
-        ratios, df = self._hotelling(basis[None], shares[None], leverages[None], np.array([k]))
+        (ratio,), (df,) = self._hotelling(basis[None], root[None], leverages[None], np.array([k]))
         pooled_df = np.clip(n - k, 1, self.subjects.count - 1)
         df = 1 / (1 / df + (squares @ borrowing.shares / q) ** 2 / pooled_df)
-        return float(fdtrc(q, df, ratios)[0])
+        return float(fdtrc(q, df, ratio))
 
     def _hotelling(
-        self, bases: Floats, shares: Floats, leverages: Floats, k: Ints
+        self, bases: Floats, roots: Floats, leverages: Floats, k: Ints
     ) -> tuple[Floats, Floats]:
         """Each set's F ratio and its denominator's df, which is NaN if there are none to spare.
 
-        The covariance is taken for a Wishart matrix whose entries are as noisy as its own.
+        The covariance is taken for a Wishart matrix whose entries are as noisy as its own, so that
+        Wald's statistic is Hotelling's T² (Pustejovsky & Tipton 2018).
         """
         n, q = len(self.response), bases.shape[1]
-        spreads, axes = np.linalg.eigh(shares @ shares.swapaxes(1, 2))
+        variances, axes = np.linalg.eigh(roots @ roots.swapaxes(1, 2))
         least = self._least_variances(bases).mean(axis=1, keepdims=True)
-        pulls = np.einsum("sq,sqa->sa", bases @ self.response, axes)
-        statistics = np.sum(pulls**2 / np.maximum(spreads, least), axis=1) / self._optimism(k)
-        peakedness = np.sum(self.subjects.sums(leverages) ** 2, axis=1)
-        df = q * (q + 1) / (2 * (peakedness + q * (1 / np.maximum(n - k, 1) - 1 / n))) - 1
+        scores = np.einsum("sq,sqa->sa", bases @ self.response, axes)
+        statistics = np.sum(scores**2 / np.maximum(variances, least), axis=1) / self._optimism(k)
+        concentration = np.sum(self.subjects.sums(leverages) ** 2, axis=1)
+        df = q * (q + 1) / (2 * (concentration + q * (1 / np.maximum(n - k, 1) - 1 / n))) - 1
         spare = np.where((df > q) & (k < n), df - q + 1, np.nan)
         return statistics * spare / (df.clip(1) * q), spare
 
-    def _shares(self, vectors: Floats, resid: Floats) -> Floats:
+    def _contributions(self, vectors: Floats, resid: Floats) -> Floats:
         """Each row's part of the score of some embedded variables."""
         if self.subjects.repeat:
             return self.linear.left_out_contributions(vectors, resid)
         return self.linear.contributions(vectors, resid)
 
     def _optimism(self, k: Ints | int) -> Floats | float:
-        """Residuals from leaving subjects out have none."""
+        """The factor by which variances are too small. Leaving subjects out needs none."""
         return 1.0 if self.subjects.repeat else self.linear.optimism(k)
 
     def _least_variances(self, vectors: Floats) -> Floats:
-        """Of each vector's score: the model's own.
+        """The variance that the model itself gives each vector's score.
 
         A robust variance can be small by luck, and is then no more to be believed than this.
         """
@@ -163,7 +184,12 @@ class Sandwich:
         if variances is None:
             return np.asarray(self._rounding * np.einsum("...i,...i->...", vectors, vectors))
         alone = np.square(vectors) @ variances
-        if self.alike == 0:
+        if self.correlation == 0:
             return np.asarray(alone)
         together = np.sum(self.subjects.sums(vectors * np.sqrt(variances)) ** 2, axis=-1)
-        return np.asarray(alone + self.alike * np.maximum(together - alone, 0))
+        return np.asarray(alone + self.correlation * np.maximum(together - alone, 0))
+
+    @cached_property
+    def _rounding(self) -> float:
+        """The variance of the response's rounding error, which keeps an exact fit's t finite."""
+        return float(EXACT_FIT**2 * (self.response @ self.response) + TINY)

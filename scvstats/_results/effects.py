@@ -1,7 +1,7 @@
 """What a regression result says of each column's and cluster's own effect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,8 +12,9 @@ from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
 from scvstats._families.reading import Level
+from scvstats._inference.effects import Effects
 from scvstats._inference.infer import DOUBLE_SELECTION, Inference, infer
-from scvstats._inference.records import Estimates, Tests, limits
+from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
 from scvstats._results import contrasts
 from scvstats._results.base import Results
@@ -36,7 +37,7 @@ class InferenceSettings:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Effects(Results):
+class EffectResults(Results):
     """The part of ``RegressionResults`` that does not depend on what was selected."""
 
     plan: InferenceSettings
@@ -57,12 +58,12 @@ class Effects(Results):
     @property
     def bse(self) -> Any:
         """The standard errors of ``effects.estimate``."""
-        return self._shaped(self._estimates.errors)
+        return self._shaped(self._coefficients.errors)
 
     @property
     def tvalues(self) -> Any:
         """``effects.estimate / bse``."""
-        return self._shaped(self._estimates.values / self._estimates.errors)
+        return self._shaped(self._coefficients.values / self._coefficients.errors)
 
     @property
     def pvalues(self) -> pd.Series:
@@ -109,7 +110,7 @@ class Effects(Results):
 
     def cov_params(self, column: Sequence[str] | None = None) -> pd.DataFrame:
         """The covariance of ``effects.estimate``, for the named columns (default: all)."""
-        index, each = self._effect_index(), self._shown_estimates()
+        index = self._effect_index()
         known = index.get_level_values(-1)
         names = (
             known if column is None else pd.Index([column] if isinstance(column, str) else column)
@@ -122,8 +123,9 @@ class Effects(Results):
                 f"{_MAX_COVARIANCE:,}. Name those you need, as in cov_params(fit.selected)."
             )
         rows = np.arange(len(known)) if column is None else known.get_indexer_for(names)
-        covariance = each.root[:, rows].T @ each.root[:, rows]
-        np.fill_diagonal(covariance, each.errors[rows] ** 2)
+        root = self._root
+        covariance = root[:, rows].T @ root[:, rows]
+        np.fill_diagonal(covariance, self._coefficients.errors[rows] ** 2)
         return pd.DataFrame(covariance, index[rows], index[rows])
 
     def t_test(self, r_matrix: Any) -> Any:
@@ -139,66 +141,63 @@ class Effects(Results):
         return self.wald_test(r_matrix)
 
     def _contrasts(self, hypothesis: Any) -> contrasts.Contrasts:
-        estimates, pvalues = self._shown_estimates(), self._tests.raw[self._shown()]
-        return contrasts.Contrasts.of(hypothesis, self._effect_names(), estimates, pvalues)
+        return contrasts.Contrasts.of(
+            hypothesis, self._effect_names(), self._coefficients, self._root, self._raw_pvalues
+        )
 
     def _effects(self, alpha: float) -> pd.DataFrame:
-        each, count = self._shown_estimates(), self.family.effects_per_column
-        lower, upper = limits(
-            each.values,
-            each.errors,
-            each.df,
-            check_fraction("alpha", alpha),
-            each.stretch,
-            each.dilutions,
-        )
+        effects = self._coefficients
+        lower, upper = effects.limits(check_fraction("alpha", alpha))
         columns = {
-            "estimate": each.values,
-            "bse": each.errors,
-            "df": each.df,
-            "pvalue": self._tests.raw[self._shown()],
+            "estimate": effects.values,
+            "bse": effects.errors,
+            "df": effects.df,
+            "pvalue": self._raw_pvalues,
+            "adjusted_pvalue": np.tile(self.pvalues, self.family.effects_per_column),
+            "lower": lower,
+            "upper": upper,
         }
-        columns |= {"adjusted_pvalue": np.tile(self.pvalues, count), "lower": lower, "upper": upper}
         return pd.DataFrame(columns, self._effect_index())
 
     def _cluster_effects(self, alpha: float) -> pd.DataFrame:
-        count, pvalues = self.family.effects_per_column, self.cluster_pvalues
-        values, errors, df, stretch, signs = (
-            self._estimates.clusters.reshape(count, -1, 5)[:, : len(pvalues)].reshape(-1, 5).T
-        )
-        dilutions = self._estimates.dilutions.reshape(count, -1)[:, 0].repeat(len(pvalues))
-        lower, upper = limits(values, errors, df, alpha, stretch, dilutions)
+        count, shown = self.family.effects_per_column, slice(self._n_clusters)
+        effects, pvalues = self._estimates.clusters[:, shown].ravel(), self.cluster_pvalues
+        lower, upper = effects.limits(alpha)
         columns = {
-            "centre": self._names(self._grouping.centres[: len(pvalues)]) * count,
-            "direction": signs,
-            "size": np.tile(np.bincount(self._grouping.labels)[: len(pvalues)], count),
-            "estimate": values,
-            "bse": errors,
-            "df": df,
+            "centre": self._names(self._grouping.centres[shown]) * count,
+            "direction": self._estimates.directions[:, shown].ravel(),
+            "size": np.tile(np.bincount(self._grouping.labels)[shown], count),
+            "estimate": effects.values,
+            "bse": effects.errors,
+            "df": effects.df,
             "adjusted_pvalue": np.tile(pvalues, count),
+            "lower": lower,
+            "upper": upper,
         }
-        return pd.DataFrame(
-            columns | {"lower": lower, "upper": upper}, self._by_comparison(pvalues.index)
-        )
+        return pd.DataFrame(columns, self._by_comparison(pvalues.index))
 
-    def _shown(self) -> Ints:
-        """Positions in the records, which always have an intercept's."""
-        positions = np.arange(
-            self.family.effects_per_column * (len(self.model.blueprint.names) + 1)
-        ).reshape(self.family.effects_per_column, -1)
-        return positions[:, -len(self.model.exog_names) :].ravel()
+    @property
+    def _shown(self) -> slice:
+        """The coefficients of ``params`` among those of the records, which have an intercept."""
+        return slice(0 if self.model.has_intercept else 1, None)
 
-    def _shown_estimates(self) -> Estimates:
-        each, shown = self._estimates, self._shown()
-        if len(shown) == len(each.values):
-            return each
-        return replace(
-            each,
-            **{
-                name: getattr(each, name)[..., shown]
-                for name in ("values", "errors", "df", "stretch", "root", "dilutions")
-            },
-        )
+    @property
+    def _coefficients(self) -> Effects:
+        """The rows of ``effects``."""
+        return self._estimates.coefficients[:, self._shown].ravel()
+
+    @property
+    def _raw_pvalues(self) -> Floats:
+        return self._tests.raw[:, self._shown].ravel()
+
+    @property
+    def _root(self) -> Floats:
+        """A root of the covariance of ``_coefficients``."""
+        root = self._estimates.root
+        if self.model.has_intercept:
+            return root
+        positions = np.arange(root.shape[1]).reshape(self.family.effects_per_column, -1)
+        return root[:, positions[:, self._shown].ravel()]
 
     @property
     def _predictor_names(self) -> list[Level]:
@@ -231,8 +230,10 @@ class Effects(Results):
 
     def _shaped(self, values: Floats) -> Any:
         """A Series by coefficient, or a frame with a column for each class after the first."""
-        shown, names = values[self._shown()], self.model.exog_names
-        return self._labelled(shown.reshape(-1, len(names)), names, self._predictor_names[1:])
+        names = self.model.exog_names
+        return self._labelled(
+            values.reshape(-1, len(names)).copy(), names, self._predictor_names[1:]
+        )
 
     def _term_names(self) -> pd.Index:
         return pd.Index(self.model.blueprint.terms, name="term").unique()

@@ -8,7 +8,7 @@ import pandas as pd
 from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats
 from scvstats._families.base import Family
-from scvstats._inference.records import limits
+from scvstats._inference.effects import Effects
 from scvstats.exceptions import ScvstatsError
 
 
@@ -50,7 +50,8 @@ class Prediction:
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Lower and upper limits for the mean or, with ``obs``, for a new observation."""
         errors = self.se_obs if obs else self.se_linear
-        lower, upper = limits(self.centre, errors, self.df, check_fraction("alpha", alpha))
+        effects = Effects.symmetric(self.centre, errors, self.df)
+        lower, upper = effects.limits(check_fraction("alpha", alpha))
         return self.family.mean(
             np.column_stack([np.minimum(lower, self.linear), np.maximum(upper, self.linear)])
         )

@@ -21,6 +21,7 @@ from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
 from scvstats._formula.namespace import Imported
 from scvstats._formula.tokens import Expression
 from scvstats._inference.diagnostics import Diagnostics
+from scvstats._inference.effects import Effects
 from scvstats._inference.leverage import Leverage
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
@@ -43,6 +44,7 @@ _RECORDS: dict[str, Any] = {
     "blueprint": Blueprint,
     "column_type": ColumnType,
     "diagnostics": Diagnostics,
+    "effects": Effects,
     "estimates": Estimates,
     "filling": Filling,
     "grouping": Grouping,

@@ -1,26 +1,27 @@
 """What every regression result has: coefficients, predictions, and how well they fit."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from scvstats._arguments import as_floats, check_choice, check_fraction
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._caller import give_warnings
 from scvstats._families.baseline import LEAST_POOLED, Baseline
 from scvstats._formula.replay import NewRows
 from scvstats._inference.diagnostics import Diagnostics, diagnose
+from scvstats._inference.effects import Effects
 from scvstats._inference.infer import prediction_error
 from scvstats._inference.leverage import Leverage
-from scvstats._inference.records import limits
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.rounding import SAME_TIME, rounded_ends
 from scvstats._numerics.term_model import TermModel
 from scvstats._posterior.prediction_error import PredictionError
 from scvstats._results.base import Plots
-from scvstats._results.effects import Effects
+from scvstats._results.effects import EffectResults
 from scvstats._results.prediction import Prediction
 from scvstats._results.records import stored
 from scvstats._results.term_curves import term_curve
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RegressionResults(Effects):
+class RegressionResults(EffectResults):
     """The base of results that predict a response through linear predictors."""
 
     terms: TermModel
@@ -226,7 +227,7 @@ class RegressionResults(Effects):
             scale=self.scale,
             tests=self._tests,
             interval_procedure=self._estimates.procedure,
-            dilution=float(self._estimates.dilutions.max()),
+            dilution=float(self._estimates.coefficients.dilution.max()),
             columns=self._column_facts(),
             effects=self._effects(alpha).assign(coef=self._compared_params()),
             clusters=self._cluster_effects(alpha),
@@ -345,7 +346,7 @@ class RegressionResults(Effects):
     def _column_moments(self) -> tuple[Floats, Floats]:
         x, weights = self._sample.x, self._sample.row_weights
         means = weights @ x / weights.sum()
-        parts = np.array_split(np.arange(x.shape[1]), x.size // 1_000_000 + 1)
+        parts = in_blocks(np.arange(x.shape[1]), len(x))
         squares = np.concatenate(
             [np.square(x.T[part] - means[part, None]) @ weights for part in parts]
         )
@@ -404,22 +405,26 @@ class RegressionResults(Effects):
         slopes = self._compared_params().reshape(self.family.effects_per_column, -1)[
             :, -len(facts) :
         ]
-        each, x = self._estimates, x - self._column_moments[0][columns]
+        x = x - self._column_moments[0][columns]
         curves = pd.DataFrame(
             x @ slopes[:, columns].T,
             grid,
             self._predictor_names[1:] or ["model"],
         )
-        errors = (
-            np.linalg.norm(x @ each.root[:, columns + 1].T, axis=1)
-            + np.where(np.isinf(each.errors[columns + 1]), np.nan, 0).sum()
-        )
-        df = np.nan_to_num(each.df[columns + 1], nan=np.inf).min()
-        # One column's stretch carries over to its multiples, but several have no common one.
-        stretch = x[:, 0] * each.stretch[columns[0] + 1] if len(columns) == 1 else 0.0
-        values = x @ np.nan_to_num(each.values[columns + 1])
-        own = limits(values, errors, df, 0.05, stretch, each.dilutions[0])
-        return effect(ax, name, curves, own if len(slopes) == 1 else None, self._axis_name())
+        own = None if self._predictor_names else self._own_curve(columns, x).limits(0.05)
+        return effect(ax, name, curves, own, self._axis_name())
+
+    def _own_curve(self, columns: Ints, x: Floats) -> Effects:
+        """The summed effect of some columns at each row of x, which is centred."""
+        each, root = self._estimates.coefficients[0, columns + 1], self._estimates.root
+        errors = np.linalg.norm(x @ root[:, columns + 1].T, axis=1)
+        if np.isinf(each.errors).any():
+            errors[:] = np.nan
+        df = np.nan_to_num(each.df, nan=np.inf).min()
+        curve = Effects.symmetric(x @ np.nan_to_num(each.values), errors, df)
+        if len(columns) == 1:  # Its stretch carries over to its multiples; several share none.
+            curve = replace(curve, stretch=x @ each.stretch)
+        return curve.diluted_by(each.dilution.max())
 
     def _plot_spectrum(self, ax: "Axes | None", x: Any = None) -> "Axes":
         from scvstats._report.regression_plots import spectrum

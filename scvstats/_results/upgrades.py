@@ -240,17 +240,36 @@ def _from_format_2(result: Any) -> None:
 
 
 def _from_format_3(result: Any) -> None:
-    """One linear predictor gets the last axis that several already had."""
-    for name, fields in _records(result):
+    """One linear predictor gets the axis that several already had, and effects one record."""
+    fit = result["fields"]
+    for name, fields in list(_records(result)):
         if name == "term_model" and fields["effects"].ndim == 1:
             fields |= {"effects": fields["effects"][:, None], "level": np.array([fields["level"]])}
         elif name == "penalized_path" and fields["levels"].ndim == 1:
             fields |= {key: fields[key][..., None] for key in ("levels", "slopes")}
         elif name == "scv_scan":
             fields["criteria"] = fields.pop("scores")
-    fit = result["fields"]
+        elif name == "tests":
+            fields["raw"] = fields["raw"].reshape(-1, len(fields["adjusted"]))
+        elif name == "estimates":
+            _as_effects(fields, len(_at(fit, "model", "blueprint")["names"]) + 1)
     if "plan" in fit and fit["training"] is None:  # Format 1 had no survival, and so no such field.
         fit.setdefault("_baseline", None)
+
+
+def _as_effects(estimates: Fields, n_coefficients: int) -> None:
+    """Format 3 had flat arrays for the coefficients, and a table of five columns for clusters."""
+    names = "values", "errors", "df", "stretch"
+    own = {name: estimates.pop(name).reshape(-1, n_coefficients) for name in names}
+    dilution = estimates.pop("dilutions").reshape(-1, n_coefficients)
+    *columns, directions = estimates["clusters"].T.reshape(5, len(dilution), -1)
+    estimates["coefficients"] = _record("effects", **own, dilution=dilution)
+    estimates["clusters"] = _record(
+        "effects",
+        **dict(zip(names, columns, strict=True)),
+        dilution=dilution[:, :1].repeat(directions.shape[1], axis=1),
+    )
+    estimates["directions"] = directions
 
 
 def _record(name: str, **fields: Any) -> Fields:

@@ -67,3 +67,15 @@ def test_a_spectrum():
     ax = fit.plot("spectrum", x=pd.Series(np.linspace(850, 1048, 100), name="nm"))
     assert (ax.get_xlim(), ax.get_xlabel()) == ((849, 1049), "nm")
     assert fit.plot("correlation", order="column").get_title()
+
+
+def test_copies_of_two_rows_do_not_pass_for_an_absence_of_noise():
+    data = scvstats.datasets.make_scv_simulation(n=400)[0]
+    once, twice = (
+        scvstats.scv_gs("y ~ .", data.iloc[[*range(60), *copies]], average=True)
+        for copies in ([], [0, 1])
+    )
+    errors = [(fit.predict(data[60:]) - data.y[60:]).std() for fit in (once, twice)]
+    assert errors[1] == pytest.approx(errors[0], rel=0.05)
+    noises = [fit.get_prediction(data[60:]).var_resid for fit in (once, twice)]
+    assert noises[1] == pytest.approx(noises[0], rel=0.2)
