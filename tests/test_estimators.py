@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
+from sklearn.utils.validation import has_fit_parameter
 
 import scvstats
 from scvstats.estimators import (
@@ -29,13 +30,24 @@ ESTIMATORS = [
     ShrunkenCentroids(),
     DcorSelector(2),
 ]
+NOT_FREQUENCIES = {
+    "check_sample_weight_equivalence_on_dense_data": (
+        "Weights count by their ratios, so a row of weight 2 is less evidence than two rows."
+    )
+}
 
 
 # The checks' tiny random tables deserve our warnings.
 @pytest.mark.filterwarnings("ignore::scvstats.ScvstatsWarning")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_scikit_learns_checks(estimator):
-    outcomes = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
+    weighs = has_fit_parameter(estimator, "sample_weight")
+    outcomes = estimator_checks.check_estimator(
+        estimator, expected_failed_checks=NOT_FREQUENCIES, on_fail=None, on_skip=None
+    )
+    assert {o["check_name"] for o in outcomes if o["status"] == "xfail"} == (
+        set(NOT_FREQUENCIES) if weighs else set()
+    )
     assert len(outcomes) > 30
     assert {o["check_name"]: o["exception"] for o in outcomes if o["status"] == "failed"} == {}
     estimator_checks.check_dataframe_column_names_consistency("ours", estimator)
@@ -95,3 +107,12 @@ def test_labels_that_look_like_numbers_are_classes_and_a_generator_is_a_seed():
 def test_weights_and_groups_must_be_named(table):
     with pytest.raises(TypeError, match="positional"):
         SCVRegressor().fit(table[["a", "b"]], table.y, table.a)
+
+
+def test_repeated_rows_and_weights_reach_the_function_as_they_are():
+    data = scvstats.datasets.make_scv_simulation(n=30)[0].iloc[[*range(30), 0, 1, 2]]
+    weights = np.resize([1.0, 2.0], 33)
+    fitted = SCVRegressor().fit(data.drop(columns="y"), data.y, sample_weight=weights)
+    expected = scvstats.scv_gs("y ~ .", data, weights=weights)
+    assert fitted.result_.nobs == 33
+    assert_allclose([fitted.intercept_, *fitted.coef_], expected.params)
