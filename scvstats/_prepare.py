@@ -65,7 +65,7 @@ class Prepared:
         return {
             "model": Model.of(design, cautions, keeps_rows),
             "nobs": len(design.x),
-            "training": Training(self.sample, design.index, design.positions)
+            "_training": Training(self.sample, design.index, design.positions)
             if keeps_rows
             else None,
         }
@@ -73,7 +73,11 @@ class Prepared:
     def regression(self, cautions: Sequence[Warning] = ()) -> dict[str, Any]:
         """``basics``, and the fields that every regression has but for its model."""
         plan, sample = InferenceSettings(self.runner), self.sample
-        return self.basics(cautions) | {"plan": plan, "family": sample.family, "kept": sample.kept}
+        return self.basics(cautions) | {
+            "_plan": plan,
+            "_family": sample.family,
+            "_kept": sample.kept,
+        }
 
 
 def prepare(needs: Needs, call: Call) -> Prepared:

@@ -113,10 +113,10 @@ def shrunken_centroids(
     thresholds = np.linspace(0, top, 30) if threshold is None else np.array([float(threshold)])
     return CentroidsResults(
         **prepared.basics(),
-        sizes=sizes,
+        _sizes=sizes,
         n_folds=len(folds),
-        fitted=centroids,
-        cross_validation=tune(prepared.sample, centroids, thresholds, folds, runner),
+        _fitted=centroids,
+        _cross_validation=tune(prepared.sample, centroids, thresholds, folds, runner),
     )
 
 

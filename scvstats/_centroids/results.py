@@ -24,10 +24,10 @@ saved_as("centroids_tuning")(Tuning)
 class CentroidsResults(Results):
     """The result of :func:`shrunken_centroids`."""
 
-    sizes: Ints
+    _sizes: Ints
     n_folds: int
-    fitted: Centroids
-    cross_validation: Tuning
+    _fitted: Centroids
+    _cross_validation: Tuning
 
     @property
     def classes(self) -> pd.Index:
@@ -37,31 +37,31 @@ class CentroidsResults(Results):
     @property
     def priors(self) -> pd.Series:
         """The classes' prior probabilities."""
-        return pd.Series(self.fitted.priors, self.classes, name="prior", copy=True)
+        return pd.Series(self._fitted.priors, self.classes, name="prior", copy=True)
 
     @property
     def threshold(self) -> float:
         """The shrinkage, in standard errors."""
-        return float(self.cross_validation.thresholds[self.cross_validation.chosen])
+        return float(self._cross_validation.thresholds[self._cross_validation.chosen])
 
     @property
     def selected(self) -> list[str]:
         """The variables in which the shrunken centroids differ."""
-        return self._names(self.fitted.used(self.threshold))
+        return self._names(self._fitted.used(self.threshold))
 
     @property
     def centroids(self) -> pd.DataFrame:
         """The shrunken centroids, with a row per class and a column per variable."""
-        return self.fitted.means + self.fitted.spreads * self._shifts()
+        return self._fitted.means + self._fitted.spreads * self._shifts()
 
     @property
     def tuning(self) -> pd.DataFrame:
         """At each threshold, the cross-validated error and the number of variables."""
-        thresholds = self.cross_validation.thresholds
+        thresholds = self._cross_validation.thresholds
         return pd.DataFrame(
             {
-                "error": self.cross_validation.errors,
-                "n_selected": [len(self.fitted.used(each)) for each in thresholds],
+                "error": self._cross_validation.errors,
+                "n_selected": [len(self._fitted.used(each)) for each in thresholds],
             },
             pd.Index(thresholds, name="threshold"),
         )
@@ -69,13 +69,13 @@ class CentroidsResults(Results):
     @property
     def confusion(self) -> pd.DataFrame:
         """Held-out rows by true class and, across, predicted class."""
-        counts = self.cross_validation.confusion[self.cross_validation.chosen]
+        counts = self._cross_validation.confusion[self._cross_validation.chosen]
         return pd.DataFrame(counts, self.classes, self.classes.rename("predicted"), copy=True)
 
     def predict_proba(self, new: Any = None, *, unseen: str = "raise") -> pd.DataFrame:
         """Class probabilities, which take the variables as independent, so tend to be extreme."""
         x, index, _ = self._design(new, unseen)
-        scores = self.fitted.scores(x, self.threshold)
+        scores = self._fitted.scores(x, self.threshold)
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return pd.DataFrame(odds / odds.sum(axis=1, keepdims=True), index, self.classes)
 
@@ -98,10 +98,10 @@ class CentroidsResults(Results):
         """The held-out confusion table and the selected variables."""
         from scvstats._report.tables import frame_table, header_table, number, rounded, with_notes
 
-        confusion, tuning = self.confusion, self.cross_validation
+        confusion, tuning = self.confusion, self._cross_validation
         header = header_table(
             title or "Nearest Shrunken Centroids",
-            {**self._row_facts(), "Predictors": len(self.fitted.means)},
+            {**self._row_facts(), "Predictors": len(self._fitted.means)},
             {
                 "Classes": len(self.classes),
                 "Threshold": number(self.threshold),
@@ -129,11 +129,11 @@ class CentroidsResults(Results):
         return with_notes(tables, self.model.formula, notes)
 
     def _entry_thresholds(self) -> pd.Series:
-        return self._by_variable(self.fitted.entry_thresholds, "entry_threshold")
+        return self._by_variable(self._fitted.entry_thresholds, "entry_threshold")
 
     def _shifts(self) -> pd.DataFrame:
         return pd.DataFrame(
-            self.fitted.shrunken(self.threshold), self.classes, self.model.exog_names
+            self._fitted.shrunken(self.threshold), self.classes, self.model.exog_names
         )
 
     def _selected_shifts(self) -> pd.DataFrame:
@@ -142,7 +142,7 @@ class CentroidsResults(Results):
         return self._shifts().T.loc[entry.sort_values(ascending=False, kind="stable").index]
 
     def _needed(self) -> Ints:
-        return self.fitted.used(self.threshold)
+        return self._fitted.used(self.threshold)
 
     def _plots(self) -> Plots:
         from scvstats._centroids import plots
@@ -150,6 +150,6 @@ class CentroidsResults(Results):
         return {
             "centroids": partial(plots.centroids, shifts=self._selected_shifts()),
             "tuning": partial(
-                plots.threshold_errors, table=self.tuning, chosen=self.cross_validation.chosen
+                plots.threshold_errors, table=self.tuning, chosen=self._cross_validation.chosen
             ),
         }

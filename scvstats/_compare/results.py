@@ -29,11 +29,11 @@ class ComparisonResults(Results):
     failures: dict[str, str]
     n_folds: int
     measure: str
-    errors: Errors
-    sizes: Floats
-    seconds: Floats
-    terms: list[str]
-    shares: Floats
+    _errors: Errors
+    _sizes: Floats
+    _seconds: Floats
+    _terms: list[str]
+    _shares: Floats
 
     @property
     def table(self) -> pd.DataFrame:
@@ -43,30 +43,30 @@ class ComparisonResults(Results):
         error on the same rows. ``size`` is the mean number of columns selected, and ``seconds``
         the median time of one fit. ``deviance`` is per row; two classes also have ``auc``.
         """
-        errors = pd.Series(self.errors.errors, pd.Index(self.methods, name="method"))
-        others = {"deviance": self.errors.deviances, "auc": self.errors.aucs}
+        errors = pd.Series(self._errors.errors, pd.Index(self.methods, name="method"))
+        others = {"deviance": self._errors.deviances, "auc": self._errors.aucs}
         return pd.DataFrame(
             {
                 "error": errors,
-                "se": self.errors.standard_errors,
+                "se": self._errors.standard_errors,
                 "excess": errors - errors.min(),
-                "excess_se": self.errors.excess_errors,
+                "excess_se": self._errors.excess_errors,
                 **{name: values for name, values in others.items() if len(values)},
-                "size": self.sizes,
-                "seconds": self.seconds,
+                "size": self._sizes,
+                "seconds": self._seconds,
             }
         )
 
     @property
     def baseline(self) -> float:
         """The held-out error with no predictors."""
-        return self.errors.baseline
+        return self._errors.baseline
 
     @property
     def selections(self) -> pd.DataFrame:
         """The share of folds in which each method, across, selected each variable or term."""
         return pd.DataFrame(
-            self.shares, pd.Index(self.terms, name="variable"), self.methods, copy=True
+            self._shares, pd.Index(self._terms, name="variable"), self.methods, copy=True
         )
 
     def tidy(self) -> pd.DataFrame:

@@ -115,7 +115,7 @@ def copula_graph(
 
     graph, refit, path = fit_graph(prepared.sample, settings, prepared.runner)
     basics = prepared.basics(_cautions(path), keeps_rows=False)
-    return CopulaGraphResults(**basics, settings=settings, graph=graph, refit=refit, trace=path)
+    return CopulaGraphResults(**basics, _settings=settings, _graph=graph, _refit=refit, _trace=path)
 
 
 def _cautions(path: dict[str, Floats | Ints]) -> list[ScvstatsWarning]:

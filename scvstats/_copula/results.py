@@ -33,15 +33,15 @@ _MAX_DRAWN = 150  # Variables; more names would overlap.
 class CopulaGraphResults(Results):
     """The result of :func:`copula_graph`. It holds no training rows."""
 
-    settings: GraphSettings
-    graph: Graph
-    refit: Graph | None
-    trace: dict[str, Floats | Ints]
+    _settings: GraphSettings
+    _graph: Graph
+    _refit: Graph | None
+    _trace: dict[str, Floats | Ints]
 
     @property
     def precision(self) -> pd.DataFrame:
         """The penalised inverse of the correlation matrix."""
-        return pd.DataFrame(self.graph.dense(), self.model.exog_names, self.model.exog_names)
+        return pd.DataFrame(self._graph.dense(), self.model.exog_names, self.model.exog_names)
 
     @property
     def partial_corr(self) -> pd.DataFrame:
@@ -49,7 +49,7 @@ class CopulaGraphResults(Results):
 
         A graph too dense for that fit gives the penalised ones, and the summary says so.
         """
-        graph, names = self.refit or self.graph, self.model.exog_names
+        graph, names = self._refit or self._graph, self.model.exog_names
         roots = np.sqrt(graph.diagonal)
         return pd.DataFrame(
             2 * np.eye(len(roots)) - graph.dense() / np.outer(roots, roots), names, names
@@ -58,7 +58,7 @@ class CopulaGraphResults(Results):
     @property
     def edges(self) -> pd.DataFrame:
         """A row per edge, the strongest first."""
-        graph = self.refit or self.graph
+        graph = self._refit or self._graph
         roots = np.sqrt(graph.diagonal)
         frame = pd.DataFrame(
             {
@@ -74,12 +74,12 @@ class CopulaGraphResults(Results):
     @property
     def path(self) -> pd.DataFrame:
         """A row per λ that was tried."""
-        return pd.DataFrame(self.trace)
+        return pd.DataFrame(self._trace)
 
     @property
     def chosen_lambda(self) -> float:
         """The λ of this graph."""
-        return float(self.trace["lambda"][self.trace["chosen"].argmax()])
+        return float(self._trace["lambda"][self._trace["chosen"].argmax()])
 
     def tidy(self) -> pd.DataFrame:
         """A row per edge."""
@@ -89,17 +89,17 @@ class CopulaGraphResults(Results):
         """The strongest edges."""
         from scvstats._report.tables import frame_table, header_table, number, rounded, with_notes
 
-        p, components = len(self.graph.diagonal), self.graph.components()
+        p, components = len(self._graph.diagonal), self._graph.components()
         header = header_table(
             title or "Gaussian Copula Graph",
             {
                 **self._row_facts(),
                 "Variables": p,
-                "Tuning": "none" if len(self.path) == 1 else SCORE_NAMES[self.settings.tune],
+                "Tuning": "none" if len(self.path) == 1 else SCORE_NAMES[self._settings.tune],
             },
             {
                 "Lambda": number(self.chosen_lambda),
-                "Edges": len(self.graph.values),
+                "Edges": len(self._graph.values),
                 "Connected groups": len(components),
                 "Isolated variables": p - sum(map(len, components)),
             },
@@ -110,7 +110,7 @@ class CopulaGraphResults(Results):
         )
         note = (
             "Partial correlations are refitted on the chosen edges, without the penalty."
-            if self.refit
+            if self._refit
             else "This graph has no refit, so its partial correlations are shrunk toward zero."
         ) + " Edges have no p-values."
         if edges.empty:
@@ -122,7 +122,7 @@ class CopulaGraphResults(Results):
     def _plots(self) -> Plots:
         from scvstats._copula import plots
 
-        edges, total = self.edges, len(self.graph.values)
+        edges, total = self.edges, len(self._graph.values)
         # Of a large graph, draw the strongest edges until they have touched enough variables.
         is_new = ~pd.Series(edges[["source", "target"]].to_numpy().ravel()).duplicated()
         edges = edges[is_new.cumsum().to_numpy()[1::2] <= _MAX_DRAWN]
@@ -130,5 +130,7 @@ class CopulaGraphResults(Results):
         return {
             "network": partial(plots.network, edges=edges, total=total, n_variables=len(names)),
             "heatmap": partial(plots.heat_map, edges=edges, total=total, names=names),
-            "tuning": partial(plots.tuning, path=self.path, ylabel=SCORE_NAMES[self.settings.tune]),
+            "tuning": partial(
+                plots.tuning, path=self.path, ylabel=SCORE_NAMES[self._settings.tune]
+            ),
         }

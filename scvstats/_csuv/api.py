@@ -152,11 +152,11 @@ def csuv(
     cautions = _cautions(fit.originals, fit.votes.unconverged, design.blueprint.names)
     return CSUVResults(
         **prepared.regression(cautions),
-        terms=fit.model,
-        settings=settings,
+        _terms=fit.model,
+        _settings=settings,
         methods=names,
-        votes=fit.votes,
-        tally=fit.tally,
+        _votes=fit.votes,
+        _tally=fit.tally,
         ridge=fit.ridge,
     )
 

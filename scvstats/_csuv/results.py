@@ -40,22 +40,22 @@ class CSUVResults(RegressionResults):
     marks those that joined CSUV-m below the threshold, by improving the extended BIC on all rows.
     """
 
-    settings: CSUVSettings
+    _settings: CSUVSettings
     methods: list[str]
-    votes: Votes
-    tally: Tally
+    _votes: Votes
+    _tally: Tally
     ridge: float
 
     @property
     def frequencies(self) -> pd.Series:
         """τ: the share of kept fits in which a variable has its commoner sign."""
-        return self._by_variable(self.tally.frequencies, "frequency")
+        return self._by_variable(self._tally.frequencies, "frequency")
 
     @property
     def frequency_errors(self) -> pd.Series:
         """The Monte Carlo standard error of τ, which more resamples would shrink."""
-        tau = self.tally.frequencies
-        return self._by_variable(np.sqrt(tau * (1 - tau) / self.votes.n_splits), "mc_error")
+        tau = self._tally.frequencies
+        return self._by_variable(np.sqrt(tau * (1 - tau) / self._votes.n_splits), "mc_error")
 
     @property
     def cluster_frequencies(self) -> pd.Series:
@@ -66,53 +66,53 @@ class CSUVResults(RegressionResults):
     def term_frequencies(self) -> pd.Series:
         """The share of kept fits that use any column of each term, such as a factor."""
         return pd.Series(
-            self.tally.term_frequencies, self._term_names(), name="frequency", copy=True
+            self._tally.term_frequencies, self._term_names(), name="frequency", copy=True
         )
 
     @property
     def solution_path(self) -> list[str]:
         """All variables, by falling τ and then by the size of their mean coefficient."""
-        return self._names(self.tally.order)
+        return self._names(self._tally.order)
 
     @property
     def selected_m(self) -> list[str]:
         """CSUV-m: the variables whose τ reaches the threshold, and our rule's additions."""
-        return self._names(self.tally.selected_m)
+        return self._names(self._tally.selected_m)
 
     @property
     def selected_s(self) -> list[str]:
         """CSUV-s: the solution path up to the median size of the kept fits."""
-        return self._names(self.tally.selected_s)
+        return self._names(self._tally.selected_s)
 
     @property
     def stand_ins(self) -> list[str]:
         """Variables in CSUV-m only because their near-copies or their term pass together."""
-        return self._names(self.tally.stand_ins)
+        return self._names(self._tally.stand_ins)
 
     @property
     def method_wins(self) -> pd.Series:
         """In how many splits each method proposed the best fit. Several often do."""
-        return pd.Series(self.votes.wins, self.methods, name="wins", copy=True)
+        return pd.Series(self._votes.wins, self.methods, name="wins", copy=True)
 
     @property
     def kept_fits(self) -> pd.DataFrame:
         """The coefficients of every kept fit, for the variables that any of them uses."""
-        return self._kept_fits(self.tally.order[self.tally.frequencies[self.tally.order] > 0])
+        return self._kept_fits(self._tally.order[self._tally.frequencies[self._tally.order] > 0])
 
     def _own_columns(self) -> Any:
-        tally, tau, errors = self.tally, self.frequencies, self.frequency_errors
+        tally, tau, errors = self._tally, self.frequencies, self.frequency_errors
         return pd.DataFrame(
             {
                 "frequency": tau,
                 "mc_error": errors,
-                "borderline": (tau - self.settings.threshold).abs() < 2 * errors,
+                "borderline": (tau - self._settings.threshold).abs() < 2 * errors,
                 "rank": tally.order.argsort() + 1,
-                "mean_coef": self.votes.matrix().sum(axis=0) / self.votes.n_fits,
+                "mean_coef": self._votes.matrix().sum(axis=0) / self._votes.n_fits,
                 "cluster_frequency": self._cluster_frequencies[self._grouping.labels],
-                "term_frequency": tally.term_frequencies[self.settings.terms],
+                "term_frequency": tally.term_frequencies[self._settings.terms],
                 "stand_in": np.isin(np.arange(len(tau)), tally.stand_ins),
                 "added": np.isin(np.arange(len(tau)), tally.added),
-                "varied": self.votes.varied / self.votes.n_splits,
+                "varied": self._votes.varied / self._votes.n_splits,
             }
         )
 
@@ -123,17 +123,19 @@ class CSUVResults(RegressionResults):
         terms = pd.DataFrame({"freq": self.term_frequencies, "adj. p": self.term_pvalues})
         sets = self.cluster_frequencies, terms
         return summarise(
-            parts, self.settings, self.votes, evidence, sets, self.method_wins, self.ridge
+            parts, self._settings, self._votes, evidence, sets, self.method_wins, self.ridge
         )
 
     @stored
     def _cluster_frequencies(self) -> Floats:
         data, labels = SelectionProblem.of(self._sample).data, self._grouping.labels
         signs = np.sign(pca_latents(data.columns, data.response, labels).weights)
-        return summed_frequencies(self.votes, labels, signs * data.lengths)
+        return summed_frequencies(self._votes, labels, signs * data.lengths)
 
     def _kept_fits(self, columns: Ints) -> pd.DataFrame:
-        return pd.DataFrame(self.votes.matrix()[:, columns].toarray(), columns=self._names(columns))
+        return pd.DataFrame(
+            self._votes.matrix()[:, columns].toarray(), columns=self._names(columns)
+        )
 
     def _plots(self) -> Plots:
         return {"uncertainty": self._plot_uncertainty, **super()._plots()}
@@ -162,7 +164,7 @@ class CSUVResults(RegressionResults):
                 selectors
             )
         slots = pd.DataFrame(columns).loc[path]
-        slots["stand_in"] = path.isin(self.stand_ins + self._names(self.tally.added))
+        slots["stand_in"] = path.isin(self.stand_ins + self._names(self._tally.added))
         slots["in_m"] = path.isin(self.selected_m) & ~slots["stand_in"]
         slots["in_s"] = path.isin(self.selected_s)
         chosen = slots.filter(["coef", "comparator", "agreement"]).ne(0).any(axis=1)

@@ -7,10 +7,11 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import IN_CACHE, blocks
 from scvstats._numerics.parallel import QUIET, Runner
 
 _MAX_NEIGHBOURS = 127  # A full heap. A variable with more is compared with all, which is slower.
-_BLOCK = 512  # A block of correlations is then 1 MB, and stays in the cache.
+_TILE = 512  # A square of correlations is then 1 MB, and stays in the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,12 @@ def nearest(
     def offer(top: int) -> None:
         from scvstats._numerics.neighbour_kernels import offer_block
 
-        for left in range(top, len(coarse), _BLOCK):
-            block = coarse[top : top + _BLOCK] @ coarse[left : left + _BLOCK].T
+        for left in range(top, len(coarse), _TILE):
+            block = coarse[top : top + _TILE] @ coarse[left : left + _TILE].T
             with lock:
                 offer_block(block, top, left, names, strengths, weakest)
 
-    runner.share(offer, range(0, len(coarse), _BLOCK), "correlations")
+    runner.share(offer, range(0, len(coarse), _TILE), "correlations")
     return names, strengths
 
 
@@ -71,7 +72,7 @@ def find_neighbours(columns: Floats, floor: float, runner: Runner = QUIET) -> Ne
     strongest = np.concatenate(
         [
             np.abs(np.einsum("ij,ij->i", columns[part], columns[closest[part]]))
-            for part in np.array_split(np.arange(p), p // _BLOCK + 1)
+            for part in blocks(p, m, IN_CACHE)
         ]
     )
     listed = names >= 0

@@ -1,15 +1,15 @@
 """Centred, unit-length variables: the geometry in which a dot product is a correlation."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import IN_CACHE, blocks
 from scvstats._numerics.tolerances import ROUNDING
 
-_CHUNK_CELLS = 200_000  # Stays in the cache, and a tall table is never copied whole.
+_LEAST_ROWS = 512  # In a block of a tall table. With fewer, the matrix products are slow.
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def standardise(
     if reduce and count > 2 * (p + 1):
         vectors, means, lengths = _reduce(x, y, rows, count, centre, weights)
     else:
-        vectors = next(_chunks(x, y, rows, count, size=count))
+        vectors = _copy(x, y, rows, slice(0, count))
         means = _centre(vectors, weights) if centre else np.zeros(p + 1)
         if weights is not None:
             vectors *= np.sqrt(weights)
@@ -100,17 +100,15 @@ def standardise(
     )
 
 
-def _chunks(x: Floats, y: Floats, rows: Ints | None, n: int, size: int) -> Iterator[Floats]:
-    """Fresh copies of [x, y] transposed, ``size`` rows at a time."""
-    for start in range(0, n, size):
-        part = slice(start, start + size)
-        chunk = np.empty((x.shape[1] + 1, min(size, n - start)))
-        if rows is None:
-            chunk[:-1], chunk[-1] = x[part].T, y[part]
-        else:
-            x.T.take(rows[part], axis=1, out=chunk[:-1], mode="clip")
-            chunk[-1] = y[rows[part]]
-        yield chunk
+def _copy(x: Floats, y: Floats, rows: Ints | None, part: slice) -> Floats:
+    """A fresh copy of [x, y] transposed, for a part of the given rows (default: all)."""
+    chunk = np.empty((x.shape[1] + 1, part.stop - part.start))
+    if rows is None:
+        chunk[:-1], chunk[-1] = x[part].T, y[part]
+    else:
+        x.T.take(rows[part], axis=1, out=chunk[:-1], mode="clip")
+        chunk[-1] = y[rows[part]]
+    return chunk
 
 
 def _centre(vectors: Floats, weights: Floats | None = None) -> Floats:
@@ -127,17 +125,18 @@ def _reduce(
 ) -> tuple[Floats, Floats, Floats]:
     """A square root of the correlation matrix of [x, y], with the means and lengths."""
     width = x.shape[1] + 1
-    size = max(_CHUNK_CELLS // width, 512)
+    parts = blocks(n, width, 2 * IN_CACHE, _LEAST_ROWS)
     # Sums about a point near the mean need one pass and lose no digits to a large offset.
-    origin = _centre(next(_chunks(x, y, rows, n, size))) * centre
+    origin = _centre(_copy(x, y, rows, parts[0])) * centre
     products, sums = np.zeros((width, width)), np.zeros(width)
     roots = np.ones(n) if weights is None else np.sqrt(weights)
-    for start, chunk in zip(range(0, n, size), _chunks(x, y, rows, n, size), strict=True):
+    for part in parts:
+        chunk = _copy(x, y, rows, part)
         chunk -= origin[:, None]
         if weights is not None:
-            chunk *= roots[start : start + size]
+            chunk *= roots[part]
         products += chunk @ chunk.T
-        sums += chunk @ roots[start : start + size]
+        sums += chunk @ roots[part]
     shifts = sums * centre / (roots @ roots)
     products -= np.outer(sums, shifts)
     lengths = np.sqrt(products.diagonal().clip(0))
@@ -146,6 +145,7 @@ def _reduce(
 
 
 def square_root(correlations: Floats) -> Floats:
+    """Vectors that have these dot products, with as few coordinates as can be."""
     from scipy.linalg.lapack import dpstrf
 
     factor, pivots, rank, _ = dpstrf(correlations, lower=True, tol=1e-15)

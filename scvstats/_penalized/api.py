@@ -14,7 +14,7 @@ from scvstats._formula.held_out import read_folds
 from scvstats._formula.needs import Needs
 from scvstats._numerics.parallel import Progress
 from scvstats._penalized.arguments import read_penalty, read_solver
-from scvstats._penalized.numerics import PathSettings, fit_penalized
+from scvstats._penalized.numerics.tuning import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults
 from scvstats._prepare import Call, Prepared, prepare, require_splittable
 from scvstats._sample.folds import Fold
@@ -243,7 +243,7 @@ def _fit(prepared: Prepared, settings: PathSettings, folds: list[Fold] | None) -
     tuned, scores = fit_penalized(sample, settings, prepared.runner, folds)
     basics = replace(prepared, sample=sample).regression()
     fit = PenalizedResults(
-        **basics, terms=tuned.model, settings=settings, tuned=tuned, referee_scores=scores
+        **basics, _terms=tuned.model, _settings=settings, _tuned=tuned, _referee_scores=scores
     )
     give_warnings([ConvergenceWarning(note) for note in fit._convergence_notes()])
     return fit

@@ -9,7 +9,7 @@ import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._paths.path import Path, Penalty, Solver
-from scvstats._penalized.numerics import PathSettings, Tuned
+from scvstats._penalized.numerics.tuning import PathSettings, Tuned
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as
 from scvstats._results.regression import RegressionResults
@@ -32,19 +32,19 @@ _PENALTIES = {"enet": "elastic net", "relaxed": "relaxed lasso", "mcp": "MCP", "
 class PenalizedResults(RegressionResults):
     """The result of :func:`penalized` or :func:`best_penalized`."""
 
-    settings: PathSettings
-    tuned: Tuned
-    referee_scores: Floats
+    _settings: PathSettings
+    _tuned: Tuned
+    _referee_scores: Floats
 
     @property
     def penalty(self) -> str:
         """The penalty's name."""
-        return self.tuned.penalty.name
+        return self._tuned.penalty.name
 
     @property
     def chosen_lambda(self) -> float:
         """The λ of ``params``."""
-        return float(self.tuned.path.lambdas[self.tuned.chosen])
+        return float(self._tuned.path.lambdas[self._tuned.chosen])
 
     @property
     def path(self) -> pd.DataFrame:
@@ -52,7 +52,7 @@ class PenalizedResults(RegressionResults):
 
         With several classes the columns are (class, name).
         """
-        path, names = self.tuned.path, self.model.exog_names
+        path, names = self._tuned.path, self.model.exog_names
         slopes = path.slopes.swapaxes(1, 2)
         values = np.zeros((*path.levels.shape, len(self.model.blueprint.names) + 1))
         values[:, :, 0] = path.levels - slopes @ path.means
@@ -70,7 +70,7 @@ class PenalizedResults(RegressionResults):
     @property
     def path_table(self) -> pd.DataFrame:
         """For each λ: its score and that score's standard error, the size, and convergence."""
-        tuned = self.tuned
+        tuned = self._tuned
         return pd.DataFrame(
             {
                 "score": tuned.scores,
@@ -85,12 +85,12 @@ class PenalizedResults(RegressionResults):
     @property
     def candidates(self) -> pd.Series:
         """The score by which ``best_penalized`` judged each penalty; empty for ``penalized``."""
-        names = [penalty.name for penalty in self.settings.penalties if self.settings.referee]
-        return pd.Series(self.referee_scores, names, name=self.settings.referee)
+        names = [penalty.name for penalty in self._settings.penalties if self._settings.referee]
+        return pd.Series(self._referee_scores, names, name=self._settings.referee)
 
     def _own_columns(self) -> Any:
         """The largest λ at which a variable is in the model."""
-        path, entry = self.tuned.path, np.full(len(self.model.blueprint.names), np.nan)
+        path, entry = self._tuned.path, np.full(len(self.model.blueprint.names), np.nan)
         used = path.supports.any(axis=0)
         entry[path.columns[used]] = path.lambdas[path.supports[:, used].argmax(axis=0)]
         return {"entry_lambda": entry}
@@ -98,7 +98,7 @@ class PenalizedResults(RegressionResults):
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
         from scvstats._report.tables import number
 
-        settings, penalty = self.settings, self.tuned.penalty
+        settings, penalty = self._settings, self._tuned.penalty
         tune = {"cv": "{}-fold CV", "cv_1se": "{}-fold CV, 1 SE", "ebic": "eBIC"}[settings.tune]
         shape = {"mcp": "concavity", "scad": "concavity", "enet": "l1_ratio"}.get(penalty.name)
         name = _PENALTIES.get(penalty.name, penalty.name)
@@ -107,18 +107,18 @@ class PenalizedResults(RegressionResults):
             {
                 "Tuning": tune.format(settings.n_folds),
                 **({shape.capitalize(): f"{penalty.shape:g}"} if shape else {}),
-                **({"Relax": f"{self.tuned.relax:g}"} if penalty.name == "relaxed" else {}),
+                **({"Relax": f"{self._tuned.relax:g}"} if penalty.name == "relaxed" else {}),
             },
             {
                 "Lambda": number(self.chosen_lambda),
-                self._score_name(): number(self.tuning.iloc[self.tuned.chosen]),
+                self._score_name(): number(self.tuning.iloc[self._tuned.chosen]),
             },
         )
         notes = self._convergence_notes()
         if not self.selected:
             notes.append("No variable improved the score enough to be selected.")
         elif (
-            self.tuned.chosen == len(self.tuning) - 1
+            self._tuned.chosen == len(self.tuning) - 1
             and len(self.selected) < len(self.model.blueprint.names)
             and len(self.tuning) > 1
         ):
@@ -142,7 +142,7 @@ class PenalizedResults(RegressionResults):
                 f"lambdas, first {failed[0]:.4g}; their last iterates were scored."
             )
         if notes:
-            row = table.iloc[self.tuned.chosen]
+            row = table.iloc[self._tuned.chosen]
             is_sound = row["converged"] and not row["failed_folds"]
             notes.append(
                 "The chosen lambda is not among them."
@@ -152,15 +152,15 @@ class PenalizedResults(RegressionResults):
         return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."] if notes else []
 
     def _lambdas(self) -> pd.Index:
-        return pd.Index(self.tuned.path.lambdas, name="lambda")
+        return pd.Index(self._tuned.path.lambdas, name="lambda")
 
     def _score_name(self) -> str:
-        return "Extended BIC" if self.settings.tune == "ebic" else f"CV {self.family.loss}"
+        return "Extended BIC" if self._settings.tune == "ebic" else f"CV {self._family.loss}"
 
     def _plots(self) -> Plots:
         from scvstats._penalized import plots
 
-        path = self.tuned.path
+        path = self._tuned.path
         # Of several classes, each column is drawn for that in which it ends largest.
         largest = np.abs(path.slopes[-1]).argmax(axis=1)
         per_sd = path.slopes[:, np.arange(len(largest)), largest]
@@ -169,13 +169,13 @@ class PenalizedResults(RegressionResults):
             "path": partial(
                 plots.coefficient_path,
                 path=pd.DataFrame(per_sd, self._lambdas(), self._names(path.columns)),
-                chosen=self.tuned.chosen,
+                chosen=self._tuned.chosen,
                 response=self._axis_name(),
             ),
             "tuning": partial(
                 plots.tuning_curve,
                 table=self.path_table,
-                chosen=self.tuned.chosen,
+                chosen=self._tuned.chosen,
                 ylabel=self._score_name(),
             ),
             **super()._plots(),

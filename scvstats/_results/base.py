@@ -94,7 +94,7 @@ class Results(ABC):
 
     model: Model
     nobs: int
-    training: Training | None
+    _training: Training | None
 
     @abstractmethod
     def summary(self) -> "Summary":
@@ -136,7 +136,7 @@ class Results(ABC):
         model = replace(
             self.model, weights=None, blueprint=self.model.blueprint.without_values(self._needed())
         )
-        return self._for_archive()._with(training=None, model=model)
+        return self._for_archive()._with(_training=None, model=model)
 
     def _needed(self) -> Ints | None:
         """The columns that anything this result says of new rows depends on; None for all."""
@@ -150,15 +150,15 @@ class Results(ABC):
 
     @property
     def _sample(self) -> Sample:
-        return self._training("This").sample
+        return self._rows_for("This").sample
 
-    def _training(self, wanted: str) -> Training:
-        if self.training is None:
+    def _rows_for(self, wanted: str) -> Training:
+        if self._training is None:
             raise ScvstatsError(
                 f"{wanted} needs the training rows, and this result was saved with "
                 "remove_data=True. Pass new rows where that applies, or save again with the data."
             )
-        return self.training
+        return self._training
 
     def _design(self, new: Any, unseen: str, needed: Ints | None = None) -> NewRows:
         """The design of new rows, or for None of those used. ``needed`` columns are checked."""
@@ -166,7 +166,7 @@ class Results(ABC):
             return replay(
                 self.model.blueprint, new, unseen, self._needed() if needed is None else needed
             )
-        training = self._training("A value for each row used")
+        training = self._rows_for("A value for each row used")
         return NewRows(training.sample.x, training.index, training.sample.shift)
 
     def _row_facts(self) -> dict[str, object]:

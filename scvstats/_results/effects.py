@@ -40,11 +40,16 @@ class InferenceSettings:
 class EffectResults(Results):
     """The part of ``RegressionResults`` that does not depend on what was selected."""
 
-    plan: InferenceSettings
-    family: Family
-    kept: Ints
+    _plan: InferenceSettings
+    _family: Family
+    _kept: Ints
 
     use_t = True
+
+    @property
+    def family(self) -> str:
+        """The name of the response's family, as ``family=`` takes it."""
+        return self.model.family
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -153,14 +158,14 @@ class EffectResults(Results):
             "bse": effects.errors,
             "df": effects.df,
             "pvalue": self._raw_pvalues,
-            "adjusted_pvalue": np.tile(self.pvalues, self.family.effects_per_column),
+            "adjusted_pvalue": np.tile(self.pvalues, self._family.effects_per_column),
             "lower": lower,
             "upper": upper,
         }
         return pd.DataFrame(columns, self._effect_index())
 
     def _cluster_effects(self, alpha: float) -> pd.DataFrame:
-        count, shown = self.family.effects_per_column, slice(self._n_clusters)
+        count, shown = self._family.effects_per_column, slice(self._n_clusters)
         effects, pvalues = self._estimates.clusters[:, shown].ravel(), self.cluster_pvalues
         lower, upper = effects.limits(alpha)
         columns = {
@@ -196,13 +201,13 @@ class EffectResults(Results):
         root = self._estimates.root
         if self.model.has_intercept:
             return root
-        positions = np.arange(root.shape[1]).reshape(self.family.effects_per_column, -1)
+        positions = np.arange(root.shape[1]).reshape(self._family.effects_per_column, -1)
         return root[:, positions[:, self._shown].ravel()]
 
     @property
     def _predictor_names(self) -> list[Level]:
         """The class of each linear predictor. A single one has no name, and no axis in a table."""
-        return list(self.model.classes or ()) if self.family.n_predictors > 1 else []
+        return list(self.model.classes or ()) if self._family.n_predictors > 1 else []
 
     @staticmethod
     def _labelled(values: Floats, index: Any, classes: list[Level]) -> Any:
@@ -240,7 +245,7 @@ class EffectResults(Results):
 
     @cached_property
     def _n_clusters(self) -> int:
-        return int(np.delete(self._grouping.labels, self.kept).max(initial=-1)) + 1
+        return int(np.delete(self._grouping.labels, self._kept).max(initial=-1)) + 1
 
     @stored
     def _grouping(self) -> Grouping:
@@ -249,8 +254,8 @@ class EffectResults(Results):
     @cached_property
     def _inference(self) -> Inference:
         terms = pd.factorize(pd.Index(self.model.blueprint.terms))[0]
-        return _PROCEDURES[self.plan.procedure](
-            self._sample, self._grouping, terms, self.plan.runner
+        return _PROCEDURES[self._plan.procedure](
+            self._sample, self._grouping, terms, self._plan.runner
         )
 
     @stored

@@ -25,23 +25,23 @@ class Prediction:
     se_linear: Floats
     var_resid: float
     df: float
-    family: Family
+    _family: Family
     row_labels: pd.Index
 
     @property
     def predicted_mean(self) -> Floats:
         """What ``predict`` gives."""
-        return self.family.mean(self.linear)
+        return self._family.mean(self.linear)
 
     @property
     def se_mean(self) -> Floats:
         """The standard error on the scale of the mean."""
-        return self.family.mean_errors(self.centre, self.se_linear)
+        return self._family.mean_errors(self.centre, self.se_linear)
 
     @property
     def se_obs(self) -> Floats:
         """The standard error of predicting a new observation."""
-        if "obs" not in self.family.intervals:
+        if "obs" not in self._family.intervals:
             raise ScvstatsError(
                 "Only the Gaussian family has intervals for observations. Use obs=False."
             )
@@ -52,7 +52,7 @@ class Prediction:
         errors = self.se_obs if obs else self.se_linear
         effects = Effects.symmetric(self.centre, errors, self.df)
         lower, upper = effects.limits(check_fraction("alpha", alpha))
-        return self.family.mean(
+        return self._family.mean(
             np.column_stack([np.minimum(lower, self.linear), np.maximum(upper, self.linear)])
         )
 
@@ -61,6 +61,6 @@ class Prediction:
         frame = pd.DataFrame(
             {"mean": self.predicted_mean, "mean_se": self.se_mean}, self.row_labels
         )
-        for name in self.family.intervals:
+        for name in self._family.intervals:
             frame[[f"{name}_ci_lower", f"{name}_ci_upper"]] = self.conf_int(name == "obs", alpha)
         return frame

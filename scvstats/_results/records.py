@@ -80,12 +80,13 @@ def stored_names(cls: type) -> list[str]:
 
 def schema() -> dict[str, list[str]]:
     """Each record's fields. Those with a leading underscore are absent until they are computed."""
-    return {name: _field_names(cls) for name, cls in sorted(_RECORDS.items())}
+    return {name: list(_attributes(cls)) for name, cls in sorted(_RECORDS.items())}
 
 
-def _field_names(cls: Any) -> list[str]:
+def _attributes(cls: Any) -> dict[str, str]:
+    """From each name in an archive to its attribute. Whether a field is private is not saved."""
     fields = [each.name for each in dataclasses.fields(cls) if each.metadata.get("saved", True)]
-    return fields + stored_names(cls)
+    return {name.removeprefix("_"): name for name in fields} | {k: k for k in stored_names(cls)}
 
 
 def encode(value: Any) -> Any:
@@ -106,7 +107,8 @@ def encode(value: Any) -> Any:
         return {"index": encode(pack_index(value))}
     for name, cls in _RECORDS.items():
         if type(value) is cls:
-            fields = {k: encode(vars(value)[k]) for k in _field_names(cls) if k in vars(value)}
+            held = vars(value)
+            fields = {key: encode(held[k]) for key, k in _attributes(cls).items() if k in held}
             return {"record": name, "fields": fields}
     if callable(value):
         return encode(_as_imported(value))
@@ -128,7 +130,8 @@ def decode(node: Any) -> Any:
         case {"index": packed}:
             return unpack_index(decode(packed))
         case {"record": name, "fields": fields}:
-            values = {key: decode(value) for key, value in fields.items()}
+            attributes = _attributes(_RECORDS[name])
+            values = {attributes[key]: decode(value) for key, value in fields.items()}
             computed = {k: values.pop(k) for k in stored_names(_RECORDS[name]) if k in values}
             record = _RECORDS[name](**values)
             vars(record).update(computed)

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 class RegressionResults(EffectResults):
     """The base of results that predict a response through linear predictors."""
 
-    terms: TermModel
+    _terms: TermModel
 
     @property
     def params(self) -> Any:
@@ -54,20 +54,20 @@ class RegressionResults(EffectResults):
     @property
     def selected(self) -> list[str]:
         """The design columns that the model uses."""
-        return self._names(self.terms.columns)
+        return self._names(self._terms.columns)
 
     @property
     def fittedvalues(self) -> Any:
         """``predict`` for the rows used."""
-        self._training("fittedvalues")
+        self._rows_for("fittedvalues")
         return self.predict()
 
     @property
     def resid(self) -> Any:
         """The response less the fitted values; for survival, martingale residuals."""
-        sample = self._training("resid").sample
+        sample = self._rows_for("resid").sample
         rows, eta = self._linear(None, "raise")
-        resid = self.family.residuals(sample.y, sample.row_weights, eta)
+        resid = self._family.residuals(sample.y, sample.row_weights, eta)
         return self._labelled(resid, rows.labels, self._predictor_names)
 
     @property
@@ -99,7 +99,7 @@ class RegressionResults(EffectResults):
     @property
     def df_model(self) -> int:
         """The number of terms, not counting the intercept."""
-        return len(self.terms.effects)
+        return len(self._terms.effects)
 
     @property
     def df_resid(self) -> int:
@@ -111,7 +111,7 @@ class RegressionResults(EffectResults):
         """The residual variance, Pearson's dispersion of counts, or else 1."""
         found = self._diagnostics
         mean_square = found.deviance / found.mean_weight / self.df_resid
-        return self.family.scale(found.dispersion, mean_square)
+        return self._family.scale(found.dispersion, mean_square)
 
     def predict(self, exog: Any = None, which: str = "mean", *, unseen: str = "raise") -> Any:
         """One prediction per row of ``exog`` (default: the rows used), matching columns by name.
@@ -124,7 +124,7 @@ class RegressionResults(EffectResults):
         """
         check_choice("which", which, ("mean", "linear"))
         rows, linear = self._linear(exog, unseen)
-        values = linear if which == "linear" else self.family.mean(linear)
+        values = linear if which == "linear" else self._family.mean(linear)
         return self._labelled(values, rows.labels, self._predictor_names)
 
     def predict_survival(self, exog: Any, times: Any, *, unseen: str = "raise") -> pd.DataFrame:
@@ -166,7 +166,7 @@ class RegressionResults(EffectResults):
         centre, errors = error.at(rows.x, self._column_moments[0])
         errors[np.isnan(linear)] = np.nan
         return Prediction(
-            linear, centre + rows.offset, errors, error.noise, error.df, self.family, rows.labels
+            linear, centre + rows.offset, errors, error.noise, error.df, self._family, rows.labels
         )
 
     def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
@@ -220,7 +220,7 @@ class RegressionResults(EffectResults):
         alpha, model = check_fraction("alpha", alpha), self.model
         parts = RegressionSummary(
             formula=model.formula,
-            family=self.family,
+            family=self._family,
             classes=model.classes,
             facts=self._row_facts() | ({"Dep. Variable": yname} if yname else {}),
             diagnostics=self._diagnostics,
@@ -231,7 +231,7 @@ class RegressionResults(EffectResults):
             columns=self._column_facts(),
             effects=self._effects(alpha).assign(coef=self._compared_params()),
             clusters=self._cluster_effects(alpha),
-            row_labels=None if self.training is None else self.training.index,
+            row_labels=None if self._training is None else self._training.index,
             notes=model.notes,
             names=shown_names(model.exog_names, xname),
             title=title,
@@ -252,33 +252,33 @@ class RegressionResults(EffectResults):
     @property
     def _predictor(self) -> TermModel:
         """The model behind ``params`` and ``predict``."""
-        return self.terms
+        return self._terms
 
     def _compared_params(self) -> Floats:
         """``params`` in the order of ``effects``: each class against the first."""
         values = np.atleast_2d(self.params.to_numpy().T)
-        return np.ravel(self.family.compared(values))
+        return np.ravel(self._family.compared(values))
 
     def _means_or_chances(self, exog: Any, *, unseen: str = "raise") -> Any:
         """``predict``, but for a response of classes always a frame with a column for each."""
         if self.model.classes is None:
             return self.predict(exog, unseen=unseen)
         rows, eta = self._linear(exog, unseen)
-        chances = self.family.chances(self.family.mean(eta))
+        chances = self._family.chances(self._family.mean(eta))
         return pd.DataFrame(chances.T, rows.labels, self.model.classes)
 
     def _column_facts(self) -> pd.DataFrame:
         """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
         blueprint, positions = self.model.blueprint, np.arange(len(self.model.blueprint.names))
-        slopes = self._compared_params().reshape(self.family.effects_per_column, -1)[
+        slopes = self._compared_params().reshape(self._family.effects_per_column, -1)[
             :, -len(positions) :
         ]
         facts = {
             "term": blueprint.terms,
             "cluster": self._grouping.labels + 1,
             "per_sd": slopes[np.abs(slopes).argmax(axis=0), positions] * self._column_moments[1],
-            "selected": np.isin(positions, self.terms.columns),
-            "kept": np.isin(positions, self.kept),
+            "selected": np.isin(positions, self._terms.columns),
+            "kept": np.isin(positions, self._kept),
         }
         return pd.DataFrame(facts, blueprint.names)
 
@@ -301,7 +301,7 @@ class RegressionResults(EffectResults):
                 "are extrapolations. Check their units."
             )
         if self._leverage is not None:
-            is_odd = self._leverage.distances(self.terms.values(rows.x)) > self._leverage.limit
+            is_odd = self._leverage.distances(self._terms.values(rows.x)) > self._leverage.limit
             if len(odd := rows.labels[is_odd & ~is_far.any(axis=1)]):
                 messages.append(
                     f"{len(odd):,} new rows ({listing(list(map(str, odd)), 5)}) combine their "
@@ -325,12 +325,12 @@ class RegressionResults(EffectResults):
     @stored
     def _baseline(self) -> Baseline | None:
         sample, (_, eta) = self._sample, self._linear(None, "raise")
-        return self.family.baseline(sample.y, sample.row_weights, eta, sample.groups)
+        return self._family.baseline(sample.y, sample.row_weights, eta, sample.groups)
 
     @stored
     def _leverage(self) -> Leverage | None:
         """One term has no pattern but its range."""
-        return Leverage.of(self._sample, self.terms) if self.df_model > 1 else None
+        return Leverage.of(self._sample, self._terms) if self.df_model > 1 else None
 
     @stored
     def _prediction_error(self) -> PredictionError | None:
@@ -384,7 +384,7 @@ class RegressionResults(EffectResults):
             *tables,
             self._column_moments[1],
             self._axis_name(),
-            self.family.ratio,
+            self._family.ratio,
             alpha,
             max_rows,
             clusters,
@@ -400,9 +400,9 @@ class RegressionResults(EffectResults):
             else term
         )
         name, grid, columns, x = term_curve(
-            blueprint, str(term), self._column_moments, self._sample.x if self.training else None
+            blueprint, str(term), self._column_moments, self._sample.x if self._training else None
         )
-        slopes = self._compared_params().reshape(self.family.effects_per_column, -1)[
+        slopes = self._compared_params().reshape(self._family.effects_per_column, -1)[
             :, -len(facts) :
         ]
         x = x - self._column_moments[0][columns]
@@ -434,4 +434,4 @@ class RegressionResults(EffectResults):
         )
 
     def _axis_name(self) -> str:
-        return self.family.predictor.format(self.model.endog_names)
+        return self._family.predictor.format(self.model.endog_names)

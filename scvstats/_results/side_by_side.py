@@ -155,7 +155,11 @@ def _term_of(name: str) -> str:
 
 
 def _if_linear(fit: Any) -> Any:
-    return fit if not isinstance(fit, RegressionResults) or fit.family.is_least_squares else None
+    return (
+        fit
+        if not isinstance(fit, RegressionResults) or "R-squared" in fit._family.figures
+        else None
+    )
 
 
 def _figure(read: Callable[[Any], Any] | None, fit: Any, float_format: str) -> str:

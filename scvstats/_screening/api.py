@@ -93,7 +93,7 @@ def dcor_screen(
     n, p = sample.x.shape
     return ScreenResults(
         **prepared.basics(keeps_rows=False),
-        dependence=screen(
+        _dependence=screen(
             sample.x,
             sample.y,
             sample.subjects,

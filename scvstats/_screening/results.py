@@ -22,19 +22,19 @@ saved_as("dependence")(Dependence)
 class ScreenResults(Results):
     """The result of :func:`dcor_screen`. It holds no training rows."""
 
-    dependence: Dependence
+    _dependence: Dependence
     n_keep: int
     n_permutations: int
 
     @property
     def dcor(self) -> pd.Series:
         """Each column's distance correlation with the response."""
-        return self._by_variable(self.dependence.dcor, "dcor")
+        return self._by_variable(self._dependence.dcor, "dcor")
 
     @property
     def pvalues(self) -> pd.Series:
         """Tests of independence, adjusted over all columns and not only those kept."""
-        return self._by_variable(self.dependence.adjusted, "pvalue")
+        return self._by_variable(self._dependence.adjusted, "pvalue")
 
     @property
     def selected(self) -> list[str]:
@@ -56,9 +56,9 @@ class ScreenResults(Results):
         """A row per variable. ``dcor2_unbiased`` is near 0, on either side, under independence."""
         rank = self._order().argsort() + 1
         return self.dcor.to_frame().assign(
-            dcor2_unbiased=self.dependence.unbiased,
-            raw_pvalue=self.dependence.pvalues,
-            adjusted_pvalue=self.dependence.adjusted,
+            dcor2_unbiased=self._dependence.unbiased,
+            raw_pvalue=self._dependence.pvalues,
+            adjusted_pvalue=self._dependence.adjusted,
             rank=rank,
             selected=rank <= self.n_keep,
         )
@@ -91,7 +91,7 @@ class ScreenResults(Results):
         return with_notes(tables, self.model.formula, [*self.model.notes, note])
 
     def _order(self) -> Any:
-        found = self.dependence
+        found = self._dependence
         # A column with few values has a high dcor by chance, so with gaps the evidence decides.
         strengths = found.dcor if np.ptp(found.counts) == 0 else found.counts * found.unbiased
         return np.argsort(-strengths.round(12), kind="stable")

@@ -311,7 +311,7 @@ def cluster_variables(
     clustering = cluster_without_response(
         SelectionProblem.of(sample), ways, settings, prepared.runner
     )
-    return VariableClusterResults(**prepared.basics(), settings=settings, clustering=clustering)
+    return VariableClusterResults(**prepared.basics(), _settings=settings, _clustering=clustering)
 
 
 def _read_count(n_clusters: int | None, n_variables: int) -> int | None:
@@ -336,12 +336,12 @@ def _fit(prepared: Prepared, settings: SCVSettings, average: bool = False) -> SC
         )
     return SCVResults(
         **prepared.regression(),
-        terms=fit.model,
-        settings=settings,
-        clustering=fit.clustering,
-        scan=fit.scan,
-        chosen=fit.terms,
-        level_names=[name for unit in prepared.sample.units for name in unit.names],
-        averaged=averaged,
+        _terms=fit.model,
+        _settings=settings,
+        _clustering=fit.clustering,
+        _scan=fit.scan,
+        _chosen=fit.terms,
+        _level_names=[name for unit in prepared.sample.units for name in unit.names],
+        _averaged=averaged,
         linkage=fit.tree,
     )

@@ -28,18 +28,18 @@ saved_as("scv_clustering")(Clustering)
 class Clustered(Results):
     """Clusters with their latent variables."""
 
-    settings: SCVSettings
-    clustering: Clustering
+    _settings: SCVSettings
+    _clustering: Clustering
 
     @property
     def clusters(self) -> pd.Series:
         """Each variable's cluster, numbered from 1."""
-        return self._by_variable(self.clustering.labels + 1, "cluster")
+        return self._by_variable(self._clustering.labels + 1, "cluster")
 
     @property
     def weights(self) -> pd.Series:
         """Each standardised variable's weight in its cluster, whose weights have unit length."""
-        return self._by_variable(self.clustering.weights, "weight")[self.clusters.index]
+        return self._by_variable(self._clustering.weights, "weight")[self.clusters.index]
 
     @property
     def latent(self) -> pd.DataFrame:
@@ -50,20 +50,20 @@ class Clustered(Results):
         """The latent variables of new rows."""
         clusters = self.clusters
         x, index, _ = self._design(
-            new, unseen, np.flatnonzero(self.clustering.labels < clusters.max())
+            new, unseen, np.flatnonzero(self._clustering.labels < clusters.max())
         )
-        scores = self.clustering.latent_values(x)[:, : clusters.nunique()]
+        scores = self._clustering.latent_values(x)[:, : clusters.nunique()]
         return pd.DataFrame(scores, index, [f"LV{k + 1}" for k in range(scores.shape[1])])
 
     @property
     def path(self) -> pd.DataFrame:
         """The tuning trace: a row per threshold, per alpha, or per merge with the response."""
-        return pd.DataFrame(self.clustering.path)
+        return pd.DataFrame(self._clustering.path)
 
     @property
     def cluster_table(self) -> pd.DataFrame:
         """A row per cluster. ``explained``, and any ``correlation`` with y, are its first PC's."""
-        clustering, sizes = self.clustering, np.bincount(self.clustering.labels)
+        clustering, sizes = self._clustering, np.bincount(self._clustering.labels)
         table = pd.DataFrame(
             {
                 "centre": self._names(clustering.centres),
@@ -83,10 +83,10 @@ class Clustered(Results):
     def _membership(self) -> pd.DataFrame:
         next_cluster, next_rsquared = self._next_closest
         frame = (
-            self._by_variable(self.clustering.weights, "weight")
+            self._by_variable(self._clustering.weights, "weight")
             .to_frame()
             .assign(
-                r2_own=self.clustering.own_rsquared,
+                r2_own=self._clustering.own_rsquared,
                 r2_next=next_rsquared,
                 next_cluster=pd.arrays.IntegerArray(next_cluster + 1, np.isnan(next_rsquared)),
             )
@@ -98,12 +98,12 @@ class Clustered(Results):
     @stored
     def _eigenvalues(self) -> Floats:
         return top_two_eigenvalues(
-            SelectionProblem.of(self._sample).partialled.columns, self.clustering.labels
+            SelectionProblem.of(self._sample).partialled.columns, self._clustering.labels
         )
 
     @stored
     def _next_closest(self) -> tuple[Ints, Floats]:
-        data, labels = SelectionProblem.of(self._sample).partialled, self.clustering.labels
+        data, labels = SelectionProblem.of(self._sample).partialled, self._clustering.labels
         axes = pca_latents(data.columns, data.response, labels).axes
         return next_closest(data.columns, labels, axes, self.clusters.nunique())
 
@@ -111,11 +111,11 @@ class Clustered(Results):
         from scvstats._scv import plots
 
         def correlation(ax: "Axes | None", order: str = "cluster") -> "Axes":
-            x = self._training("The correlation map").sample.x
+            x = self._rows_for("The correlation map").sample.x
             return plots.correlation_map(
                 ax,
                 x,
-                self._by_variable(self.clustering.labels + 1, ""),
+                self._by_variable(self._clustering.labels + 1, ""),
                 self.clusters.nunique(),
                 order,
             )
@@ -123,7 +123,7 @@ class Clustered(Results):
         kinds: dict[str, Any] = {"correlation": correlation}
         if "drop" in self.path:
             kinds["tuning"] = partial(
-                plots.homogeneity_drops, path=self.path, gamma=self.settings.cut or 0
+                plots.homogeneity_drops, path=self.path, gamma=self._settings.cut or 0
             )
         elif "chosen" in self.path:
             kinds["tuning"] = partial(plots.tuning_path, path=self.path)
@@ -140,7 +140,7 @@ class VariableClusterResults(Clustered):
 
         ``ratio`` is (1 - own) / (1 - next), which is small for a variable that is well placed.
         """
-        terms = self._by_variable(self.clustering.labels + 1, "cluster").to_frame()
+        terms = self._by_variable(self._clustering.labels + 1, "cluster").to_frame()
         return terms.assign(term=self.model.blueprint.terms)[["term", "cluster"]].join(
             self._membership()
         )
@@ -162,7 +162,7 @@ class VariableClusterResults(Clustered):
 
     def _reversed(self) -> Mask:
         """Which columns belong to a number or an ordered factor that falls as its cluster rises."""
-        blueprint, slopes = self.model.blueprint, self.clustering.loadings.copy()
+        blueprint, slopes = self.model.blueprint, self._clustering.loadings.copy()
         for block in blueprint.blocks:
             variable, contrast = blueprint.variables[block.term[0]], block.contrasts[0]
             columns = block.positions[block.positions >= 0]

@@ -42,10 +42,10 @@ class SCVResults(RegressionResults, Clustered):
     neither kept nor factors or splines, and last the response.
     """
 
-    scan: Scan
-    chosen: Terms
-    level_names: list[str]
-    averaged: Averaged | None
+    _scan: Scan
+    _chosen: Terms
+    _level_names: list[str]
+    _averaged: Averaged | None
     linkage: Floats | None
 
     @property
@@ -67,10 +67,10 @@ class SCVResults(RegressionResults, Clustered):
         and a Gaussian fit is to the whitened rows.
         """
         training, names = (
-            self._training("latent_fit"),
-            self._labels(self.chosen.clusters, self.chosen.variables),
+            self._rows_for("latent_fit"),
+            self._labels(self._chosen.clusters, self._chosen.variables),
         )
-        exog = pd.DataFrame(self.terms.values(training.sample.x), training.index, names)
+        exog = pd.DataFrame(self._terms.values(training.sample.x), training.index, names)
         return fit_in_statsmodels(training.sample, exog, self.model.endog_names)
 
     @property
@@ -80,11 +80,11 @@ class SCVResults(RegressionResults, Clustered):
         ``variable`` is the name of a single column or level, and missing for a whole cluster. The
         p-values are the column's own or the cluster's, and hold after selection.
         """
-        clusters, variables = self.chosen.clusters, self.chosen.variables
+        clusters, variables = self._chosen.clusters, self._chosen.variables
         frame = self._terms_by_kind()
         frame["std_err"] = self._term_errors
         frame["t"] = frame["coef"] / frame["std_err"] if "coef" in frame else np.nan
-        is_column = (variables >= 0) & (variables < len(self.clustering.labels))
+        is_column = (variables >= 0) & (variables < len(self._clustering.labels))
         own = self._tests.adjusted[variables * is_column + 1]
         return frame.assign(
             adjusted_pvalue=np.where(is_column, own, self._tests.clusters[clusters]),
@@ -92,30 +92,30 @@ class SCVResults(RegressionResults, Clustered):
         )
 
     def _terms_by_kind(self) -> pd.DataFrame:
-        names, effects = [*self.model.blueprint.names, *self.level_names], self.terms.effects
+        names, effects = [*self.model.blueprint.names, *self._level_names], self._terms.effects
         headings = [f"coef[{name}]" for name in self._predictor_names] or ["coef"]
         coefficients = dict(zip(headings, effects.T, strict=True))
         return pd.DataFrame(
             {
-                "cluster": self.chosen.clusters + 1,
-                "variable": [names[j] if j >= 0 else None for j in self.chosen.variables],
+                "cluster": self._chosen.clusters + 1,
+                "variable": [names[j] if j >= 0 else None for j in self._chosen.variables],
                 **coefficients,
             },
-            pd.Index(self._labels(self.chosen.clusters, self.chosen.variables), name="term"),
+            pd.Index(self._labels(self._chosen.clusters, self._chosen.variables), name="term"),
         )
 
     def _labels(self, clusters: Ints, variables: Ints) -> list[str]:
         """A cluster that is one column or one term goes by that name."""
-        blueprint, sizes = self.model.blueprint, np.bincount(self.clustering.labels)
-        names, labels = [*blueprint.names, *self.level_names], []
+        blueprint, sizes = self.model.blueprint, np.bincount(self._clustering.labels)
+        names, labels = [*blueprint.names, *self._level_names], []
         for k, j in zip(clusters, variables, strict=True):
-            centre = self.clustering.centres[k]
+            centre = self._clustering.centres[k]
             name = names[j] if j >= 0 else names[centre] if sizes[k] == 1 else None
             if (
                 name is None
-                and {blueprint.terms[m] for m in np.flatnonzero(self.clustering.labels == k)}
+                and {blueprint.terms[m] for m in np.flatnonzero(self._clustering.labels == k)}
                 == {blueprint.terms[centre]}
-                and k not in self.chosen.clusters[self.chosen.variables < 0]
+                and k not in self._chosen.clusters[self._chosen.variables < 0]
             ):
                 name = blueprint.terms[centre]
             labels.append(
@@ -129,32 +129,32 @@ class SCVResults(RegressionResults, Clustered):
 
     @property
     def _average(self) -> Averaged:
-        if self.averaged is None:
+        if self._averaged is None:
             raise ScvstatsError("Inclusion probabilities need scv_gs(..., average=True).")
-        return self.averaged
+        return self._averaged
 
     @property
     def _predictor(self) -> TermModel:
-        return self.terms if self.averaged is None else self.averaged.model
+        return self._terms if self._averaged is None else self._averaged.model
 
     @property
     def _grouping(self) -> Grouping:
-        return Grouping(self.clustering.labels, self.clustering.centres)
+        return Grouping(self._clustering.labels, self._clustering.centres)
 
     @stored
     def _term_errors(self) -> Floats:
-        sample, effects = self._sample, self.terms.effects
-        if self.family.is_least_squares:
+        sample, effects = self._sample, self._terms.effects
+        if self._family.is_least_squares:
             return np.asarray(self.latent_fit.bse)[1:]
         if self._predictor_names:
             return np.full(len(effects), np.nan)
-        linear = sample.linearised(self.terms.predict(sample.x)[0] + sample.shift)
-        z = linear.embed(self.terms.values(sample.x).T)
+        linear = sample.linearised(self._terms.predict(sample.x)[0] + sample.shift)
+        z = linear.embed(self._terms.values(sample.x).T)
         return np.asarray(np.linalg.norm(np.linalg.pinv(z), axis=0) * max(self.scale, 1) ** 0.5)
 
     def _own_columns(self) -> Any:
         return self._membership().assign(
-            **{} if self.averaged is None else {"inclusion": self.inclusion}
+            **{} if self._averaged is None else {"inclusion": self.inclusion}
         )
 
     def _summarise(self, parts: "RegressionSummary") -> "Summary":
@@ -162,16 +162,16 @@ class SCVResults(RegressionResults, Clustered):
 
         return summarise(
             parts,
-            self.settings,
-            self.clustering,
-            self._terms_by_kind()[self.chosen.steps >= 0],
-            self.averaged,
+            self._settings,
+            self._clustering,
+            self._terms_by_kind()[self._chosen.steps >= 0],
+            self._averaged,
         )
 
     def _plots(self) -> Plots:
         from scvstats._scv import plots
 
-        response, scan, facts = self._axis_name(), self.scan, self._column_facts()
+        response, scan, facts = self._axis_name(), self._scan, self._column_facts()
         used = facts[facts["selected"] & ~facts["kept"]].sort_values("cluster", kind="stable")
         kinds = dict(self._cluster_plots())
         kinds["coefficients"] = lambda ax: plots.coefficients(
@@ -185,7 +185,7 @@ class SCVResults(RegressionResults, Clustered):
             kinds["dendrogram"] = lambda ax: plots.dendrogram(
                 ax, tree, leaves, str(self.model.endog_names)
             )
-        if self.averaged is not None:
+        if self._averaged is not None:
             kinds["inclusion"] = lambda ax: plots.inclusion(
                 ax, self.cluster_inclusion, self.inclusion, self.clusters
             )

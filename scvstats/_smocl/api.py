@@ -284,8 +284,8 @@ def _fit(settings: SearchSettings, call: Call, options: _Options) -> SMOCLResult
         give_warnings([ConvergenceWarning(message)])
     return SMOCLResults(
         **prepared.basics(),
-        settings=settings,
+        _settings=settings,
         candidates=found,
-        search_path=result.path,
-        stability_table=table,
+        _search_path=result.path,
+        _stability_table=table,
     )

@@ -46,10 +46,10 @@ class Candidate:
 class SMOCLResults(Results):
     """The result of :func:`smocl` or :func:`mocl`. The first of ``candidates`` is the fit."""
 
-    settings: SearchSettings
+    _settings: SearchSettings
     candidates: list[Candidate]
-    search_path: dict[str, Floats | Ints]
-    stability_table: dict[str, Floats | Ints] | None
+    _search_path: dict[str, Floats | Ints]
+    _stability_table: dict[str, Floats | Ints] | None
 
     @property
     def n_clusters(self) -> int:
@@ -106,7 +106,7 @@ class SMOCLResults(Results):
     def alternatives(self) -> list["SMOCLResults"]:
         """Runner-up orderings with different clusters, best first, each a result of its own."""
         fits = [replace(self, candidates=[candidate]) for candidate in self.candidates[1:]]
-        if self.training is None and fits:
+        if self._training is None and fits:
             pairs = zip(fits, self._other_descriptions, strict=True)
             return [fit._with(_description=description) for fit, description in pairs]
         return fits
@@ -114,12 +114,12 @@ class SMOCLResults(Results):
     @property
     def path(self) -> pd.DataFrame:
         """Every fit of the search, with its criterion."""
-        return pd.DataFrame(self.search_path)
+        return pd.DataFrame(self._search_path)
 
     @property
     def stability(self) -> pd.DataFrame | None:
         """How well subsamples agreed at each K; None if K was given."""
-        table = self.stability_table
+        table = self._stability_table
         return None if table is None else pd.DataFrame(table).set_index("n_clusters")
 
     def transform(self, new: Any, *, unseen: str = "raise") -> pd.Series:
@@ -150,7 +150,7 @@ class SMOCLResults(Results):
 
         ``values`` is a Series such as ``data["price"]``, or has one value per row of the data.
         """
-        training, name = self._training("A profile"), str(getattr(values, "name", None) or "value")
+        training, name = self._rows_for("A profile"), str(getattr(values, "name", None) or "value")
         if name in self.model.blueprint.names:
             raise ScvstatsError(
                 f"{name!r} helped to make the clusters, so a test of its trend would be circular. "
@@ -198,7 +198,7 @@ class SMOCLResults(Results):
             formula=self.model.formula,
             facts=self._row_facts(),
             notes=self.model.notes,
-            rule=self.settings.rule,
+            rule=self._settings.rule,
             ordering=self._ordering,
             description=self._description,
             variables=self.tidy(),
@@ -233,7 +233,7 @@ class SMOCLResults(Results):
             "scores": lambda ax: plots.score_histogram(ax, self.scores, self.labels, self.cuts),
             "profiles": self._plot_profiles,
         }
-        if self.stability_table is not None:
+        if self._stability_table is not None:
             kinds["stability"] = partial(plots.stability, table=self.stability)
         return kinds
 
@@ -248,9 +248,9 @@ class SMOCLResults(Results):
             self.shares.nlargest(_MAX_PLOTTED).index.tolist() if variable is None else [variable]
         )
         rug = pd.DataFrame(columns=names)
-        if self.training is not None:
+        if self._training is not None:
             rows = slice(None, None, -(-self.nobs // 500))
-            values = self.training.sample.x[rows][:, self._ordering.columns]
+            values = self._training.sample.x[rows][:, self._ordering.columns]
             rug = pd.DataFrame(values, self.labels.to_numpy()[rows], self.selected)[names]
         return curves(
             ax, self.curves(), rug, self.n_clusters, len(self.selected) if variable is None else 1

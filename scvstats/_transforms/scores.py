@@ -6,9 +6,9 @@ import numpy as np
 
 from scvstats._arguments import check_choice, check_fraction
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import IN_CACHE, blocks
 from scvstats.exceptions import ScvstatsError
 
-_BLOCK_CELLS = 30_000  # Sorted and scored while still in the cache.
 _LEAST_AVERAGED = 5  # The usual least cell of a published table.
 _MOST_POINTS = 1_000  # Between which scores are all but straight.
 
@@ -56,9 +56,7 @@ class Scoring:
             learnt.apply(x)
             return learnt
         table, ordered = self.table(len(x)), np.empty((len(columns), len(x)))
-        step = max(_BLOCK_CELLS // len(x), 1)
-        for start in range(0, len(columns), step):
-            part = slice(start, start + step)
+        for part in blocks(len(columns), 3 * len(x), IN_CACHE):  # The values, sorted, and order.
             order = sort_rows(x.T[columns[part]], ordered[part])
             score_training(x.T, columns[part], ordered[part], order, table, self.ties == "average")
         return NormalScores(self, columns, ordered)

@@ -90,9 +90,9 @@ def test_residuals_follow_efrons_rule(data, r):
     assert_allclose(fit.params, cox["coef"], rtol=1e-6)
     assert_allclose(fit.resid, cox["martingale"], atol=1e-6)
     assert fit.deviance == pytest.approx(cox["deviance"])
-    sample = fit.training.sample
+    sample = fit._training.sample
     linear = sample.linearised(fit.predict(which="linear").to_numpy())
-    shares = linear.shares(linear.embed(sample.x.T[:1]), linear.resid)[0]
+    shares = linear.contributions(linear.embed(sample.x.T[:1]), linear.resid)[0]
     assert_allclose(shares / sample.row_weights, cox["score"], atol=1e-6)
 
 

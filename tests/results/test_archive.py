@@ -124,7 +124,7 @@ def test_damaged_files(fit, path):
     fit.save(path)
     good = path.read_bytes()
     flipped = bytearray(good)
-    flipped[good.index(fit.training.sample.y[3].tobytes())] ^= 1
+    flipped[good.index(fit._training.sample.y[3].tobytes())] ^= 1
     for damaged in (b"", b"a,b\n1,2", good[: len(good) // 2], flipped, pickle.dumps(fit)):
         path.write_bytes(damaged)
         with pytest.raises(ScvstatsError, match="damaged"):

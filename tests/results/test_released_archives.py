@@ -57,7 +57,7 @@ def test_a_released_archive_opens_whole(path):
         assert ("multi-split" in fit.summary().extra_txt) == is_old
     assert fit.model.formula in fit.summary().extra_txt
     assert len(fit.tidy()) > 0
-    if fit.plot_kinds != ("correlation",) or fit.training is not None:  # That map needs the rows.
+    if fit.plot_kinds != ("correlation",) or fit._training is not None:  # That map needs the rows.
         assert fit.plot(fit.plot_kinds[-1]).get_title()
 
 

@@ -55,7 +55,7 @@ def test_every_stored_mean_and_variance_is_over_the_same_rows(stripped):
     data = pd.DataFrame(rng.normal(size=(80, 4)) + rng.normal(size=(80, 1)), columns=[*"yabc"])
     data.loc[7, "a"] = data.loc[9, "b"] = np.nan
     fit = scvstats.scv_gs("y ~ .", data, missing="impute")
-    loaded, x = stripped(fit), fit.training.sample.x
+    loaded, x = stripped(fit), fit._training.sample.x
     filling = loaded.model.blueprint.filling
     assert (filling.members[:, 2] >= 0).all()
     assert_allclose(filling.means[:, :3], x.mean(axis=0)[filling.members[:, :3]], atol=1e-12)
@@ -86,4 +86,4 @@ def test_a_transform_learns_nothing_from_a_row_that_another_drops(table):
         "y ~ center(b) + log(a)", table.assign(a=table.a.mask(table.index == 3, -1))
     )
     assert fit.nobs == 59
-    assert fit.training.sample.x[:, 0].mean() == pytest.approx(0, abs=1e-14)
+    assert fit._training.sample.x[:, 0].mean() == pytest.approx(0, abs=1e-14)

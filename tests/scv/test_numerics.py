@@ -79,7 +79,7 @@ def test_adaptive_rule(list_length, seed, n, threshold):
     x, y = loose_groups(seed, n, 50)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(neighbours, "_MAX_NEIGHBOURS", list_length)
-        patch.setattr(neighbours, "_BLOCK", 16)
+        patch.setattr(neighbours, "_TILE", 16)
         found = cluster_adaptively(standardise(x, y), threshold)
     labels, bic = adaptive_by_definition(x, y, threshold)
     assert adjusted_rand_score(labels, found.labels) == 1

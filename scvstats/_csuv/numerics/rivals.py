@@ -3,11 +3,11 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.standardise import Standardised
 
 LEAST_CORRELATION = 0.8  # Columns this alike can take each other's place on half the rows.
 _MOST_CLUSTERED = 2_000  # Linkage needs memory for every pair.
-_BLOCK_CELLS = 1_000_000  # Scratch space of 4 MB.
 
 
 def cluster_voted(data: Standardised, voted: Ints, p: int) -> tuple[Ints, Floats]:
@@ -39,8 +39,8 @@ def attach_unvoted(data: Standardised, labels: Ints, order: Ints) -> Ints:
     local = labels[data.positions]
     labelled, rest = np.flatnonzero(local >= 0), np.flatnonzero(local < 0)
     labels = np.where(labels < 0, len(labels) + np.arange(len(labels)), labels)
-    vectors, step = data.coarse[labelled], _BLOCK_CELLS // max(len(labelled), 1)
-    for part in np.split(rest, range(step, len(rest), step)) if len(labelled) else ():
+    vectors = data.coarse[labelled]
+    for part in in_blocks(rest, len(labelled)) if len(labelled) else ():
         strengths = np.abs(data.coarse[part] @ vectors.T)
         close = strengths.max(axis=1) >= LEAST_CORRELATION
         strengths = strengths[close]

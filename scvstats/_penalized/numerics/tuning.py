@@ -11,22 +11,17 @@ from scvstats._families.base import UNLIMITED
 from scvstats._numerics.parallel import NestedRunner, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
-from scvstats._numerics.tolerances import TINY
 from scvstats._paths.fitting import fitter_for
 from scvstats._paths.held_out import held_out_loss
 from scvstats._paths.path import Path, Penalty, Solver
 from scvstats._paths.solve import GRID_SIZE, solve
+from scvstats._penalized.numerics.ebic import extended_bic
+from scvstats._penalized.numerics.grid import BEYOND, EXTENSION, continued, first_reach, next_reach
 from scvstats._sample.folds import Fold, cross_validation, hold_out
 from scvstats._sample.sample import Sample
-from scvstats._selection.criterion import bic_price, joint_price
-from scvstats._selection.forward_fit import Candidates, forward_fit
 from scvstats._selection.problem import SelectionProblem
 
 _RELAXATIONS = (1.0, 0.75, 0.5, 0.25, 0.0)  # glmnet's.
-_BEYOND = 8  # Points of the grid past the best, and all worse, that show the error has turned.
-_EXTENSION, _MOST_LAMBDAS = 25, 300  # By then λ is 1e-6 of the first or less, and rounding rules.
-_MOST_JUDGED = 100  # Columns, with subjects. The BIC of a few subjects never keeps so many.
-_ALWAYS_SCORED = 40  # Models up to this size cost little.
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,41 +76,6 @@ def fit_penalized(
         [extended_bic(problem, fit.path, settings.ebic_gamma)[fit.chosen] for fit in fits]
     )
     return fits[scores.argmin()], scores
-
-
-def extended_bic(problem: SelectionProblem, path: Path, gamma: float) -> Floats:
-    """Chen & Chen's criterion along a path, allowing for subjects and for overdispersed counts."""
-    from scipy.special import gammaln
-
-    sample, sizes, p = problem.sample, path.supports.sum(axis=1), problem.sample.x.shape[1]
-    fits = problem.fitter.deviances(path)
-    if sample.subjects.repeat:  # The deviance then only breaks ties, toward the least shrunk fit.
-        fits = 1e-6 * fits - path.supports @ _entry_evidence(problem, path)
-    elif sample.family.has_dispersion:
-        pairs = [sample.family.working(sample.likelihood, eta) for eta in path.predict(sample)]
-        spare = problem.data.n * np.maximum(1 - sizes / len(sample.y), 0.05)
-        dispersions = np.array([np.sum(each.resid**2) for each in pairs]) / spare
-        fits = fits[0] + np.cumsum(np.diff(fits, prepend=fits[0]) / dispersions.clip(1))
-    choices = gammaln(p + 1) - gammaln(sizes + 1) - gammaln(p - sizes + 1)
-    price = joint_price(bic_price(problem), sample.family.effects_per_column)
-    return np.asarray(fits + sizes * price + 2 * gamma * choices)
-
-
-def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
-    """For each of the path's columns, given those that entered before it.
-
-    A step along the path mixes effects between and within subjects, which count differently.
-    """
-    data, evidence = problem.data, np.zeros(len(path.columns))
-    vectors = data.columns[data.positions.searchsorted(path.columns)]
-    fit = forward_fit(problem, Candidates(vectors[:0], 0), vectors[:0])
-    entries = np.vstack([path.supports, np.ones(len(vectors), bool)]).argmax(axis=0)
-    for j in np.lexsort((-np.abs(vectors @ data.response), entries))[
-        : min(_MOST_JUDGED, int(data.n / 2))
-    ]:
-        evidence[j] = fit.evidence(vectors[[j]])
-        fit.add(vectors[[j]])
-    return evidence
 
 
 def _tune(
@@ -180,12 +140,12 @@ def _score_by_folds(
     if settings.lambdas is None and penalty.shape > 0:
         pause = fitter_for(sample, data).affordable_size  # A costly path awaits the folds' verdict.
     path = solve(sample, data, penalty, settings.solver, settings.lambdas, pause)
-    lambdas, reach, stride = path.lambdas, len(path.lambdas), _EXTENSION
+    lambdas, reach, stride = path.lambdas, len(path.lambdas), EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
     if is_default and penalty.shape:
-        reach = _first_reach(SelectionProblem(sample, data), path)
+        reach = first_reach(fitter_for(sample, data), path)
     if is_default and path.supports[-1].sum() > pause:  # Only the error may end the grid.
-        lambdas, stride = _continued(lambdas, GRID_SIZE), _BEYOND
+        lambdas, stride = continued(lambdas, GRID_SIZE), BEYOND
     del data  # Each fold makes its own copy.
 
     task = partial(_fold_errors, sample, penalty, settings.solver, shares)
@@ -194,10 +154,10 @@ def _score_by_folds(
         found = runner.map(partial(task, lambdas[:reach]), folds, "folds")
         by_fold, converged = map(np.array, zip(*found, strict=True))
         scores = np.average(by_fold, axis=0, weights=sizes)
-        further = _further(scores.min(axis=0), len(lambdas), stride) if is_default else 0
+        further = next_reach(scores.min(axis=0), len(lambdas), stride) if is_default else 0
         if further <= reach:
             break
-        lambdas, reach = _continued(lambdas, further), further
+        lambdas, reach = continued(lambdas, further), further
     with np.errstate(invalid="ignore", over="ignore"):
         variances = np.average((by_fold - scores) ** 2, axis=0, weights=sizes)
     errors = np.sqrt(variances / max(len(folds) - 1, 1))
@@ -213,40 +173,6 @@ def _score_by_folds(
         np.pad(each, [(0, 0), unscored], constant_values=np.nan) for each in (scores, errors)
     )
     return _Scored(paths, scores, errors, np.pad(np.sum(~converged, axis=0), unscored))
-
-
-def _continued(lambdas: Floats, count: int) -> Floats:
-    """A grid that falls by one ratio, taken on to at least ``count`` values."""
-    steps = np.arange(1, count - len(lambdas) + 1)
-    return np.append(lambdas, lambdas[-1] * (lambdas[1] / lambdas[0]) ** steps)
-
-
-def _first_reach(problem: SelectionProblem, path: Path) -> int:
-    """How much of the grid to score first. Paths crawl near saturation, where nothing is chosen.
-
-    Cross-validation seldom goes far beyond what generalised cross-validation would choose.
-    """
-    sample, data, sizes = problem.sample, problem.data, path.supports.sum(axis=1)
-    small = max(_ALWAYS_SCORED, 1.3 * np.sqrt(len(data.columns)))  # Beside a pass over the columns.
-    if sizes.max() <= small:
-        return len(sizes)
-    df, family = sizes * sample.family.effects_per_column, sample.family
-    n = data.n * sample.informative_share * family.effects_per_column
-    scores = problem.fitter.deviances(path) + 3 * df * n / np.maximum(n - df, 1)
-    guess = np.argmin(np.where(df < 0.6 * n, scores, np.inf))
-    cheap = np.sum(np.maximum.accumulate(sizes) <= small)
-    return min(max(int(guess) + _BEYOND + 8, int(cheap)), len(sizes))
-
-
-def _further(scores: Floats, available: int, stride: int) -> int:
-    """How many λ to score: on the default grid until the error turns, and on while it falls."""
-    count, best = len(scores), int(scores.argmin())
-    if count < available:
-        more = stride if best >= count - 3 else _BEYOND
-        return min(count + more, available) if best >= count - _BEYOND else count
-    gain = 1 - scores[-1] / max(scores[max(count - _BEYOND, 0)], TINY)
-    is_falling = best >= count - 2 and gain > 0.002 and scores[-1] > 1e-12 * scores[0]
-    return count + stride * bool(is_falling and count < _MOST_LAMBDAS)
 
 
 def _blends(

@@ -7,10 +7,10 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._inference.adjustment import holm
+from scvstats._numerics.blocks import IN_CACHE, in_blocks
 from scvstats._numerics.parallel import Runner
 from scvstats._sample.subjects import Subjects
 
-_BLOCK_CELLS = 120_000  # About 1 MB, which every permutation then reads from the cache.
 _LEAST_ROWS = 4  # The unbiased statistic divides by n - 3.
 
 
@@ -61,13 +61,12 @@ def screen(
 
     n = len(x)
     seed = int(runner.generator("permutations").integers(2**63))
-    is_gappy, step = np.isnan(x.min(axis=0)), max(_BLOCK_CELLS // n, 1)
+    is_gappy = np.isnan(x.min(axis=0))
     counts = np.where(is_gappy, 0, n)
     counts[is_gappy] = np.sum(~np.isnan(x.T[is_gappy]), axis=1)
-    whole = np.flatnonzero(~is_gappy)
-    blocks = [whole[start : start + step] for start in range(0, len(whole), step)] + list(
-        np.flatnonzero(is_gappy)[:, None]
-    )
+    # Every permutation reads a block again. A column with gaps has rows of its own.
+    blocks = in_blocks(np.flatnonzero(~is_gappy), n, IN_CACHE)
+    blocks += list(np.flatnonzero(is_gappy)[:, None])
     task = partial(
         _screen_block, x, y, units, are_scores, _prepare(y, has_classes), n_permutations, seed
     )

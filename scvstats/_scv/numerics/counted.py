@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from scvstats._arrays import Ints
+from scvstats._numerics.blocks import blocks
 from scvstats._numerics.standardise import Standardised
 from scvstats._scv.numerics.hierarchy import merges
 from scvstats._selection.clustering.latent import next_closest, pca_latents, smaller_gram
@@ -26,7 +27,7 @@ def cluster_by_count(data: Standardised, count: int) -> Partition:
     labels = np.unique(labels, return_inverse=True)[1]
     for _ in range(_MOST_ROUNDS):
         axes = pca_latents(vectors, data.response, labels).axes
-        parts = np.array_split(data.columns, p * count // 1_000_000 + 1)
+        parts = (data.columns[part] for part in blocks(p, count))
         moved: Ints = np.concatenate([np.abs(part @ axes.T).argmax(axis=1) for part in parts])
         while len(empty := np.setdiff1d(np.arange(count), moved)):
             stay = np.flatnonzero(np.isin(labels, empty))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import blocks
 from scvstats._smocl.numerics.splines import Spline, isplines
 
-_CHUNK = 50_000  # Rows at a time in double precision.
+_ROWS = 50_000  # So many are taken at a time in double precision.
 # Rounding error grows as the square of the chance that two rows tie. At this rate the steps of a
 # rating item are no tighter than cuts through a gradient, and the cap leaves a yes/no item a part.
 _BLUR, _MOST_BLUR = 15, 1.5
@@ -72,7 +73,7 @@ def build_basis(
     """The basis of p variables of n values, ``shape`` being (n, p). All of them must vary."""
     n, p = shape
     values, splines, starts = np.empty((p * n_basis, n), dtype=np.float32), [], [0]
-    parts = [slice(start, start + _CHUNK) for start in range(0, n, _CHUNK)]
+    parts = blocks(n, 1, _ROWS)
     for x in variables:
         raw = isplines(x, n_basis, degree)
         # Measured from one row, a function keeps its digits in single precision.
