@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 
 from scvstats._formula.design import build_design
@@ -20,3 +21,14 @@ def names(formula, data, **options):
 
 def notes(formula, data, **options):
     return " ".join(map(str, design(formula, data, **options).warnings))
+
+
+def noise(n, p, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(n, p))).add_prefix("x")
+
+
+def repeated(seed):
+    """Noise on 30 subjects of ten nearly equal rows, and each row's subject."""
+    rows = noise(30, 13, seed).loc[np.arange(300) // 10].reset_index(drop=True)
+    data = (rows + 0.1 * noise(300, 13, seed + 99)).rename(columns={"x0": "y"})
+    return data, np.arange(300) // 10

@@ -38,10 +38,11 @@ class Contrasts:
                 "does, as in 'a = b, c = 0'."
             ) from None
         root, involved = root @ matrix.T, matrix != 0
-        is_known = ~(involved & np.isinf(each.errors)).any(axis=1) & root.any(axis=0)
+        errors = np.linalg.norm(root, axis=0)  # A reference level's is 0.
+        is_known = ~(involved & np.isinf(each.errors)).any(axis=1) & (errors > 0)
         found = Effects(
             values=matrix @ np.nan_to_num(each.values),
-            errors=np.where(is_known, np.linalg.norm(root, axis=0), np.inf),
+            errors=np.where(is_known, errors, np.inf),
             df=np.where(involved & ~np.isnan(each.df), each.df, np.inf).min(axis=1),
             stretch=np.where(involved.sum(axis=1) == 1, matrix @ each.stretch, 0),
             dilution=np.max(involved * each.dilution, axis=1, initial=1),

@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import scvstats
+from tests.helpers import noise
 
 
 def table(n, p, seed=0):
@@ -100,3 +101,12 @@ def test_a_factor_that_is_constant_within_two_classes():
     data["y"] = np.resize([*"abcd"], 48)
     data["region"] = data.y.map({"a": "south", "b": "south", "c": "north", "d": "west"})
     assert scvstats.scv_gs("y ~ .", data).term_pvalues.idxmin() == "region"
+
+
+def test_a_reference_level_in_a_hypothesis_is_passed_over():
+    data = noise(240, 8).assign(g=np.resize([*"abcd"], 240))
+    fit = scvstats.csuv("y ~ .", data.assign(y=data.pop("x0") + (data.g == "b")), n_resamples=4)
+    assert np.isnan(fit.bse["g[a]"])
+    both, alone = (fit.wald_test(each).pvalue for each in ("g[a] = 0, g[b] = 0", "g[b] = 0"))
+    assert both == pytest.approx(alone)
+    assert fit.t_test("g[a] = 0").pvalue == 1
