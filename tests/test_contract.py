@@ -5,6 +5,7 @@ import io
 import pickle
 import subprocess
 import sys
+from dataclasses import is_dataclass
 from functools import cache, partial
 from inspect import signature
 
@@ -206,3 +207,9 @@ def test_gaps_are_filled_when_dropping_would_lose_most_rows(name, tmp_path):
         assert whole.notna().all(axis=None)
         assert_frame_equal(whole, pd.DataFrame(fit.predict()))
         assert_frame_equal(whole[5:7], pd.DataFrame(fit.predict(data[5:7])))
+
+
+def test_no_internal_record_is_a_public_attribute(name):
+    fit = usual(name)
+    public = {key: value for key, value in vars(fit).items() if not key.startswith("_")}
+    assert [key for key, value in public.items() if is_dataclass(value)] == ["model"]

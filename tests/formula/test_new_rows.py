@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import scvstats
 from scvstats import ScvstatsError
 from scvstats._formula.replay import replay
-from tests.helpers import design
+from tests.helpers import design, noise
 
 
 @pytest.fixture
@@ -118,3 +118,18 @@ def test_a_spike_within_every_columns_range_is_warned_of(method):
     spiked.loc[173, "x_042"] += 0.01
     with pytest.warns(scvstats.ExtrapolationWarning, match=r"1 new rows \('173'\).*leverage"):
         fit.predict(spiked)
+
+
+@pytest.mark.parametrize("term", ["I(a > a.mean() + 1.6 * a.std())", "I(a == a.max())", "clip(a)"])
+def test_a_rare_flag_that_depends_on_its_batch_is_refused(table, term):
+    functions = {"clip": lambda values: np.minimum(values, np.quantile(values, 0.99))}
+    fit = scvstats.penalized(f"y ~ {term}", table, lambdas=0, eval_env=functions)
+    with pytest.raises(ScvstatsError, match="evaluated together"):
+        fit.predict(table[:5])
+
+
+def test_predict_checks_only_what_it_uses(table):
+    fit = scvstats.scv_gs("y ~ .", table.assign(lab=np.resize([*"AB"], 60), z=noise(60, 1, 5).x0))
+    assert not {"z", "lab[T.B]"} & set(fit.selected)
+    assert_allclose(fit.predict(table.assign(lab="new", z=np.inf)), fit.fittedvalues)
+    assert_allclose(fit.predict(table), fit.fittedvalues)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import scvstats
 from scvstats import ScvstatsError
-from tests.helpers import design, matrix, names
+from tests.helpers import design, matrix, names, noise
 
 
 @pytest.fixture
@@ -91,3 +91,20 @@ def test_an_arrow_dictionary_has_no_order_unless_it_says_so(table):
 def test_a_header_is_the_same_number_with_or_without_its_zeros(table):
     fit = scvstats.scv_gs("y ~ .", table.rename(columns={"a": 868.0, "b": 868.5}))
     assert_allclose(fit.predict(table.rename(columns={"a": "868", "b": "868.50"})), fit.predict())
+
+
+def test_expressions_mean_what_they_do_in_r(table):
+    flag = table.b > 0
+    meanings = {
+        "I(-flag)": -1.0 * flag,
+        "I(a > 2 & b < 0 | flag)": (table.a > 2) & (table.b < 0) | flag,
+        "ifelse(flag, a, -1)": table.a.where(flag, -1),
+    }
+    for term, expected in meanings.items():
+        assert_allclose(matrix(f"y ~ {term}", table.assign(flag=flag)).iloc[:, 0], 1.0 * expected)
+    # R 4.2.2: ns(1:10, df = 3)[4, ] and poly(1:10, 2)[4, ]
+    counted = pd.DataFrame({"x": np.arange(1.0, 11), "y": noise(10, 1).x0})
+    assert_allclose(
+        matrix("y ~ ns(x, df=3)", counted).iloc[3], [-0.01426895, 0.5428068, -0.3618712], atol=1e-7
+    )
+    assert_allclose(matrix("y ~ poly(x, 2)", counted).iloc[3], [-0.1651446, -0.2611165], atol=1e-7)

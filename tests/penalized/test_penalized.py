@@ -10,7 +10,12 @@ from scipy.special import comb
 
 import scvstats
 from scvstats import ScvstatsError, best_penalized, penalized
-from scvstats.datasets import make_lasso_example, make_toeplitz
+from scvstats.datasets import (
+    load_tecator,
+    make_lasso_example,
+    make_toeplitz,
+)
+from tests.helpers import noise
 
 R_FITS = {
     "ncvreg_lasso": {},
@@ -218,3 +223,17 @@ def test_intervals_allow_for_shrinkage(table):
     limits = fit.conf_int().loc[truth.index]
     assert (abs(fit.params - truth) / fit.bse).max() > 3
     assert truth.between(limits[0], limits[1]).all()
+
+
+def test_the_summary_tells_of_the_run(table):
+    assert "5-fold" in str(scvstats.penalized("y ~ .", table, groups=np.arange(60) % 5).summary())
+    with pytest.warns(scvstats.ConvergenceWarning, match="The chosen lambda is"):
+        scvstats.penalized("y ~ .", table, max_sweeps=1)
+    assert (
+        "form one cluster" in scvstats.scv_lv("x0 ~ .", noise(50, 12), gamma=1).summary().extra_txt
+    )
+
+
+def test_the_grid_goes_on_while_the_error_falls():
+    fit = scvstats.penalized("fat ~ . - water - protein", load_tecator()[:80])
+    assert fit.tuning.min() < 0.7 * fit.tuning.iloc[:100].min()

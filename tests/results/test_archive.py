@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -141,3 +142,10 @@ def test_a_newer_format(path):
 def test_an_absent_folder_is_named(fit, tmp_path):
     with pytest.raises(FileNotFoundError, match=r"my_fit\.zip.*folder does not exist"):
         fit.save(tmp_path / "absent" / "my_fit.zip")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Permissions differ.")
+def test_saving_over_a_file_keeps_its_permissions(fit, tmp_path):
+    (tmp_path / "fit").touch(mode=0o600)
+    fit.save(tmp_path / "fit")
+    assert (tmp_path / "fit").stat().st_mode & 0o777 == 0o600

@@ -1,5 +1,8 @@
 """Nothing in a file without data, and no difference of what it holds, gives a row back."""
 
+import zipfile
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import scvstats
 from scvstats import ScvstatsError
+from tests.helpers import noise
 
 
 @pytest.fixture
@@ -87,3 +91,24 @@ def test_a_transform_learns_nothing_from_a_row_that_another_drops(table):
     )
     assert fit.nobs == 59
     assert fit._training.sample.x[:, 0].mean() == pytest.approx(0, abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("method", "formula"),
+    [
+        (scvstats.gaussianize, "~ ."),
+        (scvstats.copula_graph, "~ ."),
+        (scvstats.dcor_screen, "x0 ~ ."),
+        (scvstats.shrunken_centroids, "I(x0 > 0) ~ ."),
+        (partial(scvstats.scv_gs, gaussianize=True), "I(x0 + x1) ~ x1 + x2"),
+        (scvstats.penalized, "I(x0 + x1) ~ gauss(x1) + x2"),
+    ],
+)
+def test_remove_data_leaves_no_value_behind(method, formula, tmp_path):
+    data = noise(100, 4)
+    data["x1"] += data.x0
+    method(formula, data).save(tmp_path / "fit", remove_data=True)
+    with zipfile.ZipFile(tmp_path / "fit") as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    values = data.to_numpy().ravel()
+    assert not [v for v in values if v.tobytes() in content or repr(float(v)).encode() in content]

@@ -8,82 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
-from sklearn.metrics import adjusted_rand_score
 
-from scvstats._numerics import neighbours
 from scvstats._numerics.standardise import standardise
 from scvstats._scv.numerics.hierarchy import Regrowth, linkage, merges
 from scvstats._scv.numerics.paper import cluster_by_redundancy
-from scvstats._selection.clustering.adaptive import cluster_adaptively
-
-
-def loose_groups(seed, n, p):
-    rng = np.random.default_rng(seed)
-    factors = rng.normal(size=(n, 4)) + 0.6 * rng.normal(size=(n, 1))
-    x = factors[:, rng.integers(4, size=p)] + rng.uniform(0.2, 2, p) * rng.normal(size=(n, p))
-    return x * rng.choice([-3, 1], p), factors[:, 0] - factors[:, 1] + rng.normal(size=n)
-
-
-def unit(x):
-    return (x - x.mean(axis=0)) / np.linalg.norm(x - x.mean(axis=0), axis=0)
-
-
-def residuals(u, centres):
-    return u - u[:, centres] @ np.linalg.lstsq(u[:, centres], u, rcond=None)[0]
-
-
-def most_relevant(u, y, absorbed, free):
-    left = residuals(u, absorbed)
-    squares = (left**2).sum(axis=0)
-    gains = np.where(squares > 1e-10, (y @ left) ** 2 / squares.clip(1e-10), 0)
-    return max(sorted(free), key=gains.__getitem__), squares
-
-
-def rsquared_with_component(u, members):
-    return (np.linalg.svd(u[:, sorted(members)], full_matrices=False)[0][:, 0] @ u) ** 2
-
-
-def adaptive_by_definition(x, y, threshold):
-    u, (n, p) = unit(x), x.shape
-    strength = np.abs(u.T @ u) - np.eye(p)
-    eligible = {j for j in range(p) if strength[j].max() >= threshold}
-    free, absorbed, clusters = set(eligible), [], []
-    while free:
-        centre, squares = most_relevant(u, y, absorbed, free)
-        members = {centre} | {j for j in free if strength[centre, j] >= threshold}
-        for _ in range(3):
-            fits = rsquared_with_component(u, members)
-            members = {centre} | {j for j in free if fits[j] >= threshold}
-        if len(absorbed) < int(n / np.log(n)) and squares[centre] > 1e-10:
-            absorbed.append(centre)
-        free -= members
-        clusters.append(members)
-    for _ in range(10):
-        fits = np.array([rsquared_with_component(u, each) for each in clusters if len(each) > 1])
-        close = [j for j in eligible if len(fits) and fits[:, j].max() >= threshold]
-        clusters = [{j for j in close if fits[:, j].argmax() == k} for k in range(len(fits))]
-    labels, bic = np.arange(p), 0
-    for k, members in enumerate(each for each in clusters if len(each) > 1):
-        labels[list(members)] = p + k
-        q, top = len(members), np.linalg.norm(u[:, list(members)], 2) ** 2
-        bic += (
-            (n - 1) * np.log(top * ((q - top) / (q - 1)) ** (q - 1)) + q * np.log(n) + 2 * np.log(p)
-        )
-    return labels, bic
-
-
-@pytest.mark.parametrize("list_length", [3, 127])
-@settings(max_examples=40)
-@given(st.integers(0, 999), st.sampled_from([15, 40, 200]), st.sampled_from([0.25, 0.4, 0.6, 0.8]))
-def test_adaptive_rule(list_length, seed, n, threshold):
-    x, y = loose_groups(seed, n, 50)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "_MAX_NEIGHBOURS", list_length)
-        patch.setattr(neighbours, "_TILE", 16)
-        found = cluster_adaptively(standardise(x, y), threshold)
-    labels, bic = adaptive_by_definition(x, y, threshold)
-    assert adjusted_rand_score(labels, found.labels) == 1
-    assert found.path["bic"][0] == pytest.approx(bic)
+from tests.definitions import loose_groups, most_relevant, residuals, unit
 
 
 @settings(max_examples=30)
@@ -118,20 +47,6 @@ def test_tree(seed, n):
         clusters[node] = clusters.pop(a) + clusters.pop(b)
         expected.append([a, b, loss, len(clusters[node])])
     assert_allclose(linkage(list(merges(u.T))), expected, atol=1e-10)
-
-
-@pytest.mark.parametrize("n", [12, 30_000])
-def test_standardising_keeps_every_correlation(n):
-    x, y = loose_groups(0, n, 9)
-    x[:, 2], x[:, 4], x[:, 5] = 0.1, x[:, 3], x[:, 5] + 1e8
-    rows = np.arange(0, n, 2).repeat(2)
-    data = standardise(x, y, rows)
-    used = np.column_stack([np.delete(x, 2, axis=1), y])[rows]
-    vectors = np.vstack([data.columns, data.response])
-    assert 2 not in data.positions
-    assert_allclose(vectors @ vectors.T, np.corrcoef(used.T), atol=1e-9)
-    assert_allclose(data.means, used.mean(axis=0)[:-1])
-    assert_allclose(data.lengths, used.std(axis=0)[:-1] * np.sqrt(n))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import dask
@@ -16,6 +17,7 @@ from distributed import Client, Event, LocalCluster
 from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import scvstats
 from scvstats._numerics.parallel import Runner
@@ -163,3 +165,21 @@ def test_ctrl_c_in_compiled_code_is_not_a_failed_method():
     finally:
         signal.signal(signal.SIGVTALRM, previous)
     assert len(started) == 1
+
+
+def test_other_libraries_settings(table, monkeypatch):
+    expected = scvstats.penalized("y ~ .", table).params
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        assert scvstats.penalized("y ~ .", table).params.equals(expected)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        list(pool.map(lambda seed: scvstats.penalized("y ~ .", table, rng=seed), range(8)))
+        assert threadpool_info() == before
+    monkeypatch.setattr(sys, "stderr", None)
+    assert scvstats.penalized("y ~ .", table, progress=True).params.equals(expected)
+
+
+@pytest.mark.parametrize(("progress", "shown"), [(True, True), (False, False), ("auto", False)])
+def test_progress(capsys, progress, shown):
+    Runner(0, progress=progress).repeat(lambda rng: rng.random(), 3, "work")
+    assert ("work" in capsys.readouterr().err) == shown
