@@ -17,6 +17,7 @@ from scvstats._numerics.gram_schmidt import beyond, orthonormal
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import EXACT_FIT, TINY
 from scvstats._paths.path import Path
+from scvstats._paths.solvers import LeastSquaresPath, LikelihoodPath
 from scvstats._sample.sample import Sample
 
 _FIRST_SIZE = 600  # Coefficients. A likelihood's Hessian of more takes seconds.
@@ -44,7 +45,13 @@ class Fitter(ABC):
     data: Standardised
 
     digits: ClassVar[int]
-    """Those to which two refits of one support agree."""
+    """The digits to which two refits of one support agree."""
+    path_solver: ClassVar[type[LeastSquaresPath | LikelihoodPath]]
+
+    @property
+    def has_nothing_to_fit(self) -> bool:
+        """Whether every model is the response's mean, which needs no solver."""
+        return False
 
     @abstractmethod
     def fit(self, terms: Floats) -> TermFit:
@@ -93,6 +100,11 @@ class Fitter(ABC):
 
 class _LeastSquares(Fitter):
     digits = 12
+    path_solver = LeastSquaresPath
+
+    @property
+    def has_nothing_to_fit(self) -> bool:
+        return self.data.is_degenerate
 
     def fit(self, terms: Floats) -> TermFit:
         data = self.data
@@ -142,6 +154,7 @@ class _LeastSquares(Fitter):
 
 class _Likelihood(Fitter):
     digits = 4
+    path_solver = LikelihoodPath
 
     def fit(self, terms: Floats) -> TermFit:
         fit = self.sample.fit(self.sample.per_sd(terms))
@@ -152,7 +165,7 @@ class _Likelihood(Fitter):
         return sample.likelihood.at(sample.fit(sample.per_sd(terms)).eta).score
 
     def leftover(self, terms: Floats) -> Floats:
-        """Of several classes, it is the contrast that the columns follow best."""
+        """Several classes give the contrast of their residuals that the columns follow best."""
         resid = self.residuals(terms) / np.sqrt(self.sample.row_weights)
         contrast = np.linalg.svd(self.data.columns @ resid.T, full_matrices=False).Vh[0]
         return np.asarray(contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resid)

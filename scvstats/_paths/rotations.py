@@ -96,7 +96,7 @@ class Rotation:
         return float(np.max(lengths[is_free] / self.weights[is_free], initial=1e-10))
 
     def back(self, active: Ints, beta: Floats) -> tuple[Ints, Floats]:
-        """From coefficients as (fit, active vector, class) to those of columns, in order."""
+        """The columns in use and their coefficients, from those of the ``active`` vectors."""
         if self.mixing is None:
             order = active.argsort()
             return active[order], beta[:, order]

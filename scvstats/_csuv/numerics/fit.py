@@ -1,4 +1,8 @@
-"""CSUV from its votes: same-sign frequencies, the solution path, the selection, the final fit."""
+"""CSUV from its votes: same-sign frequencies, the solution path, the selection, the final fit.
+
+A variable's frequency τ is the share of kept fits in which it has its commoner sign. CSUV-m takes
+those whose τ reaches the threshold, and CSUV-s as many of the most frequent as the median fit has.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +24,7 @@ from scvstats._sample.sample import Sample
 from scvstats._selection.criterion import bic_price
 from scvstats._selection.problem import SelectionProblem
 
+_SAME_SHARE = 1e-12  # A frequency that equals the threshold must pass despite rounding.
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
 
 
@@ -107,50 +112,72 @@ def _count(votes: Votes, problem: SelectionProblem, settings: CSUVSettings) -> T
     from scipy.sparse import csc_array
 
     matrix, p, data = votes.matrix(), len(votes.varied), problem.data
-    forced, spreads = settings.solver.weights == 0, np.zeros(p)
-    spreads[data.positions] = data.lengths
+    forced, spreads = settings.solver.weights == 0, data.lengths
     frequencies = _same_sign_frequencies(matrix)
     # The paper breaks ties by the mean coefficient, which depends on a column's units.
     effects = np.abs(matrix.sum(axis=0)) * (1 if settings.rule == "paper" else spreads)
     order = np.lexsort((-effects, -frequencies, ~forced))
 
-    clusters, signs = cluster_voted(data, order[frequencies[order] > 0], p)
-    clusters = attach_unvoted(data, clusters, order)
-    cluster_frequencies = summed_frequencies(votes, clusters, signs * spreads)
     in_term = (matrix != 0) @ csc_array((np.ones(p), (np.arange(p), settings.terms)))
     term_frequencies = (in_term > 0).sum(axis=0) / votes.n_fits
 
-    bar = settings.threshold - 1e-12
-    passes = (frequencies >= bar) | forced
-    chosen = passes.copy()
+    passes = (frequencies >= settings.threshold - _SAME_SHARE) | forced
     size = max(int(np.median(votes.sizes)), int(forced.sum()))
-    stand_ins = added = order[:0]
-    if settings.rule != "paper":
-        split = np.setdiff1d(np.flatnonzero(cluster_frequencies >= bar), clusters[passes])
-        chosen |= np.isin(clusters, split) & (frequencies > 0)
-        for term in np.setdiff1d(np.flatnonzero(term_frequencies >= bar), settings.terms[chosen]):
-            chosen[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
-        # A threshold above one half asks for near certainty, which no outsider has.
-        # The noise between a few subjects can drown the vote for an effect within them.
-        least = 0 if problem.sample.subjects.repeat else _LEAST_FREQUENCY
-        outsiders = ~chosen & (frequencies >= least) & (settings.threshold <= 0.5)
-        rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
-        costs = bic_price(problem) + 2 * np.log(rivals)
-        nominees = order[(chosen & ~passes | outsiders)[order]]
-        entered = extend(problem, np.flatnonzero(passes), nominees, costs[nominees])
-        stand_ins, added = entered[chosen[entered]], entered[~chosen[entered]]
-        chosen = passes | np.isin(np.arange(p), entered)
-        if not beats_chance(problem, chosen):
-            chosen, stand_ins, added = forced, order[:0], order[:0]
-    return Tally(
+    tally = Tally(
         frequencies=frequencies,
         order=order,
         term_frequencies=term_frequencies,
-        selected_m=order[chosen[order]],
+        selected_m=order[passes[order]],
         selected_s=order[:size],
-        stand_ins=stand_ins,
-        added=added,
+        stand_ins=order[:0],
+        added=order[:0],
     )
+    return tally if settings.rule == "paper" else _amend(tally, votes, problem, settings)
+
+
+def _amend(tally: Tally, votes: Votes, problem: SelectionProblem, settings: CSUVSettings) -> Tally:
+    """Our rule: add what the whole sample shows CSUV-m to lack, and empty it if chance would do.
+
+    A column whose cluster or term passes pays only for the choice among its cluster's members. An
+    outsider pays for the choice among all the columns.
+    """
+    data, order, frequencies, p = problem.data, tally.order, tally.frequencies, len(tally.order)
+    passes = np.isin(np.arange(p), tally.selected_m)
+    clusters, signs = cluster_voted(data, order[frequencies[order] > 0], p)
+    clusters = attach_unvoted(data, clusters, order)
+    together = _pass_together(tally, votes, settings, clusters, signs * data.lengths)
+
+    # A threshold above one half asks for near certainty, which no outsider has.
+    # The noise between a few subjects can drown the vote for an effect within them.
+    least = 0 if problem.sample.subjects.repeat else _LEAST_FREQUENCY
+    outsiders = ~passes & ~together & (frequencies >= least) & (settings.threshold <= 0.5)
+    rivals = np.where(outsiders, p, np.bincount(clusters)[clusters])
+    nominees = order[(together | outsiders)[order]]
+    prices = bic_price(problem) + 2 * np.log(rivals[nominees])
+    entered = extend(problem, np.flatnonzero(passes), nominees, prices)
+
+    chosen = passes | np.isin(np.arange(p), entered)
+    if not beats_chance(problem, chosen):
+        return replace(tally, selected_m=order[settings.solver.weights[order] == 0])
+    return replace(
+        tally,
+        selected_m=order[chosen[order]],
+        stand_ins=entered[together[entered]],
+        added=entered[outsiders[entered]],
+    )
+
+
+def _pass_together(
+    tally: Tally, votes: Votes, settings: CSUVSettings, clusters: Ints, scales: Floats
+) -> Mask:
+    """The columns of clusters and terms that reach the threshold, though no member does."""
+    bar, passed, matrix = settings.threshold - _SAME_SHARE, tally.selected_m, votes.matrix()
+    frequent = np.flatnonzero(summed_frequencies(votes, clusters, scales) >= bar)
+    together = np.isin(clusters, np.setdiff1d(frequent, clusters[passed])) & (tally.frequencies > 0)
+    represented = np.append(settings.terms[passed], settings.terms[together])
+    for term in np.setdiff1d(np.flatnonzero(tally.term_frequencies >= bar), represented):
+        together[_commonest_pattern(matrix, np.flatnonzero(settings.terms == term))] = True
+    return np.asarray(together)
 
 
 def summed_frequencies(votes: Votes, labels: Ints, scales: Floats) -> Floats:

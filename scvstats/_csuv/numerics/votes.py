@@ -1,15 +1,19 @@
-"""CSUV's resampling (Yuen & Fryzlewicz 2020): the fits that best predict each held-out half."""
+"""CSUV's resampling (Yuen & Fryzlewicz 2020): the fits that best predict each held-out half.
+
+On one half of the rows each selector proposes supports, which are refitted without a penalty and
+ranked by their loss on the other half. The best q% of a split's candidates are its votes.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.parallel import Runner
-from scvstats._numerics.term_model import centred
+from scvstats._numerics.term_model import TermModel, centred
 from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._paths.held_out import held_out_loss
 from scvstats._paths.path import Path, Penalty, Solver
@@ -22,8 +26,8 @@ External = Callable[[Floats, Floats, int], Mask]
 
 Split = Fold | np.random.Generator
 """A fold, or the generator that draws one."""
-_FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample:
-_AMPLE = 2.0, 15  # so many times the best support, and so many columns more.
+_FIRST_SIZE = 40  # Of the largest support tried at first. It doubles until it is ample.
+_AMPLE_FACTOR, _AMPLE_MARGIN = 2.0, 15  # Times the best support, and columns beyond it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +61,9 @@ class Votes:
 
 @dataclass(frozen=True, eq=False)
 class _Ranking:
-    """One split's best candidates as (columns, slopes), best first."""
+    """One split's best candidates, best first."""
 
-    fits: list[tuple[Ints, Floats]]
+    fits: list[TermModel]
     n_candidates: int
     winners: Mask
     constant: Ints
@@ -81,12 +85,13 @@ def collect_votes(
     seeds = runner.generator("selectors").integers(2**31, size=len(splits)).tolist()
     rankings = runner.map(task, list(zip(splits, seeds, strict=True)), "splits")
     n_kept = max(1, round(q / 100 * np.mean([ranking.n_candidates for ranking in rankings])))
-    columns, values = zip(*(fit for each in rankings for fit in each.fits[:n_kept]), strict=True)
+    kept = [fit for each in rankings for fit in each.fits[:n_kept]]
+    columns = [fit.columns for fit in kept]
     constant = np.concatenate([ranking.constant for ranking in rankings])
     return Votes(
         fits=np.repeat(np.arange(len(columns)), list(map(len, columns))),
         columns=np.concatenate(columns),
-        values=np.concatenate(values),
+        values=np.concatenate([fit.slopes for fit in kept]).squeeze(axis=1),
         n_fits=len(columns),
         n_splits=len(splits),
         wins=np.sum([ranking.winners for ranking in rankings], axis=0),
@@ -106,52 +111,69 @@ def _rank(
 ) -> _Ranking:
     split, seed = job
     fold = split if isinstance(split, Fold) else hold_out(sample, split, 1 - train_size)
-    train = fold.train
-    sample = sample.learnt_on(train)
-    data, part = sample.standardised(train), sample.take(train, columns=False)
-    fitter = fitter_for(part, data)
-
-    def judged(columns: Ints, supports: Mask) -> tuple[Path, Floats]:
-        refits = fitter.refit(columns, _distinct(supports, len(train) - sample.intercept))
-        return refits, held_out_loss(sample, refits, fold)
-
-    tables, errors, unconverged = [], [], 0
-    most = len(sample.kept) + part.family.most_terms(data.n * part.informative_share)
-    for selector in selectors:
-        size = len(sample.kept) + _FIRST_SIZE if stops_early else len(solver.weights)
-        if not isinstance(selector, Penalty):
-            refits, losses = judged(*_ask(selector, sample, train, fitter, seed))
-        while isinstance(selector, Penalty):
-            path = solve(part, data, selector, solver, max_size=min(size, most))
-            refits, losses = judged(path.columns, path.supports)
-            best = refits.supports[losses.argmin()].sum()
-            ample = min(max(_AMPLE[0] * best, best + _AMPLE[1]), most)
-            if path.supports[-1].sum() <= size or size >= ample:
-                unconverged += not path.converged.all()
-                break
-            size *= 2
-        tables.append((refits.columns, refits.slopes.squeeze(axis=2)))
-        errors.append(losses)
+    sample = sample.learnt_on(fold.train)
+    fitter = fitter_for(sample.take(fold.train, columns=False), sample.standardised(fold.train))
+    judge = _Judge(sample, fold, fitter)
+    proposals = [
+        judge.of_path(selector, solver, stops_early)
+        if isinstance(selector, Penalty)
+        else judge.of_supports(*_ask(selector, sample, fold.train, fitter, seed))
+        for selector in selectors
+    ]
 
     # The same support, reached by two selectors, must tie despite rounding.
-    scores = np.round(
-        np.concatenate(errors) / (max(each[0] for each in errors) or 1.0), fitter.digits
+    first_loss = max(each.losses[0] for each in proposals) or 1.0
+    losses = np.round(
+        np.concatenate([each.losses for each in proposals]) / first_loss, fitter.digits
     )
-    sizes = np.concatenate([np.count_nonzero(slopes, axis=1) for _, slopes in tables])
-    owners = np.repeat(np.arange(len(tables)), list(map(len, errors)))
-    rows = np.concatenate([np.arange(len(each)) for each in errors])
-    fits = []
-    for candidate in np.lexsort((sizes, scores))[: 1 if best_only else None]:
-        columns, slopes = tables[owners[candidate]]
-        used = np.flatnonzero(slopes[rows[candidate]])
-        fits.append((columns[used], slopes[rows[candidate], used]))
+    sizes = np.concatenate([each.refits.supports.sum(axis=1) for each in proposals])
+    counts = [len(each.losses) for each in proposals]
+    owners = np.repeat(np.arange(len(proposals)), counts)
+    places = np.concatenate(list(map(np.arange, counts)))
+    ranked = np.lexsort((sizes, losses))[: 1 if best_only else None]
     return _Ranking(
-        fits=fits,
-        n_candidates=len(scores),
-        winners=np.bincount(owners[scores == scores.min()], minlength=len(tables)) > 0,
-        constant=np.delete(np.arange(sample.x.shape[1]), data.positions),
-        unconverged=unconverged,
+        fits=[proposals[owners[each]].refits.model(places[each]) for each in ranked],
+        n_candidates=len(losses),
+        winners=np.bincount(owners[losses == losses.min()], minlength=len(proposals)) > 0,
+        constant=np.delete(np.arange(sample.x.shape[1]), fitter.data.positions),
+        unconverged=sum(not each.converged for each in proposals),
     )
+
+
+class _Proposal(NamedTuple):
+    """The refits of one selector's supports, and their held-out losses."""
+
+    refits: Path
+    losses: Floats
+    converged: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    """It refits supports on a fold's training rows, and scores them on the others."""
+
+    sample: Sample
+    fold: Fold
+    fitter: Fitter
+
+    def of_supports(self, columns: Ints, supports: Mask) -> _Proposal:
+        limit = len(self.fold.train) - self.sample.intercept
+        refits = self.fitter.refit(columns, _distinct(supports, limit))
+        return _Proposal(refits, held_out_loss(self.sample, refits, self.fold))
+
+    def of_path(self, penalty: Penalty, solver: Solver, stops_early: bool) -> _Proposal:
+        """A path's supports. One that ``stops_early`` goes only well past its best."""
+        train, n_kept = self.fitter.sample, len(self.sample.kept)
+        most = n_kept + train.family.most_terms(self.fitter.data.n * train.informative_share)
+        size = n_kept + _FIRST_SIZE if stops_early else len(solver.weights)
+        while True:
+            path = solve(self.fitter, penalty, solver, max_size=min(size, most))
+            refits, losses, _ = self.of_supports(path.columns, path.supports)
+            best = refits.supports[losses.argmin()].sum()
+            ample = min(max(_AMPLE_FACTOR * best, best + _AMPLE_MARGIN), most)
+            if path.supports[-1].sum() <= size or size >= ample:
+                return _Proposal(refits, losses, bool(path.converged.all()))
+            size *= 2
 
 
 def _ask(

@@ -117,7 +117,7 @@ def _score_by_ebic(
     sample: Sample, settings: PathSettings, penalty: Penalty, shares: tuple[float, ...]
 ) -> _Scored:
     data = sample.standardised(reduce=not sample.subjects.repeat)
-    path = solve(sample, data, penalty, settings.solver, settings.lambdas)
+    path = solve(fitter_for(sample, data), penalty, settings.solver, settings.lambdas)
     paths, problem = _blends(sample, data, path, shares), SelectionProblem(sample, data)
     scores = np.array([extended_bic(problem, each, settings.ebic_gamma) for each in paths])
     # Near saturation the deviance, and so the criterion, collapses.
@@ -139,7 +139,7 @@ def _score_by_folds(
     data, pause = sample.standardised(), UNLIMITED
     if settings.lambdas is None and penalty.shape > 0:
         pause = fitter_for(sample, data).affordable_size  # A costly path awaits the folds' verdict.
-    path = solve(sample, data, penalty, settings.solver, settings.lambdas, pause)
+    path = solve(fitter_for(sample, data), penalty, settings.solver, settings.lambdas, pause)
     lambdas, reach, stride = path.lambdas, len(path.lambdas), EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
     if is_default and penalty.shape:
@@ -166,7 +166,7 @@ def _score_by_folds(
     if len(lambdas) > len(path.lambdas) or shares != (1.0,):
         data = sample.standardised()
         paths = _blends(
-            sample, data, solve(sample, data, penalty, settings.solver, lambdas), shares
+            sample, data, solve(fitter_for(sample, data), penalty, settings.solver, lambdas), shares
         )
     unscored = (0, len(lambdas) - reach)
     scores, errors = (
@@ -208,7 +208,7 @@ def _fold_errors(
     # A fold's path seldom reaches most columns, so the products of all pay only if those are few.
     reduce = sample.x.shape[1] < max(len(train) / 6, 150)
     data, part = sample.standardised(train, reduce), sample.take(train, columns=False)
-    path = solve(part, data, penalty, solver, lambdas)
+    path = solve(fitter_for(part, data), penalty, solver, lambdas)
     return np.array(
         [held_out_loss(sample, each, fold) for each in _blends(part, data, path, shares)]
     ), path.converged
