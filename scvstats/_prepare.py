@@ -63,7 +63,7 @@ class Prepared:
         give_warnings(cautions)
         design = self.design
         return {
-            "model": Model.of(design, cautions, keeps_rows),
+            "model": Model.of(design, self.sample.has_level, cautions, keeps_rows),
             "nobs": len(design.x),
             "_training": Training(self.sample, design.index, design.positions)
             if keeps_rows
@@ -188,7 +188,7 @@ def _with_dependence(sample: Sample, design: Design) -> Sample:
     """The sample with what its subjects, or else the dates in its index, imply."""
     is_regression = design.needs.response == "family"
     if sample.groups is not None:
-        is_mixed = is_regression and sample.family.is_least_squares and sample.subjects.repeat
+        is_mixed = is_regression and sample.has_random_intercept
         return with_random_intercept(sample) if is_mixed else sample
     if (times := read_times(design.index)) is None:
         return sample

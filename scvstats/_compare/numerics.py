@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._families.base import Family
 from scvstats._numerics.tolerances import TINY
 from scvstats._sample.folds import Fold
 from scvstats._sample.sample import Sample
@@ -46,35 +48,14 @@ def score(
         np.concatenate([means, _without_predictors(sample, folds, means.shape[2])[None]])[:, rows],
         nan=1,
     )
-    y, weights = sample.y[rows], sample.row_weights[rows] / sample.row_weights[rows].sum()
+    y, weights = sample.y[rows], sample.row_weights[rows]
     parts = [part for fold in folds if len(part := np.flatnonzero(np.isin(rows, fold.test)))]
+    held_out = _HeldOut(sample.family, y, weights, parts)
+    errors, influence, losses = _MEASURES[measure](held_out, guesses)
     aucs: Floats = np.empty(0)
-    if measure == "1 - concordance":
-        errors, influence = _discordance(y[:, 0], y[:, 1], guesses[:, :, 0], weights, parts)
-        scaled = sample.row_weights[rows] / sample.row_weights[rows].mean()
-        with np.errstate(divide="ignore"):
-            eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
-        losses = sum(
-            sample.family.deviances(y[part], scaled[part], eta[:, :, part]) for part in parts
-        ) / len(y)
-    else:
-        each = (
-            _log_losses(y, guesses)
-            if measure == "error rate"
-            else sample.family.row_losses(y, guesses[:, :, 0])
-        )
-        losses = each @ weights
-        if measure == "error rate":
-            each = (guesses.argmax(axis=2) != y).astype(float)
-        errors = each @ weights
-        influence = (each - errors[:, None]) * weights
-        if measure == "RMSE":
-            # Each row's influence on the root is that on the square, over twice the root.
-            errors = np.sqrt(errors)
-            influence /= np.maximum(2 * errors, TINY)[:, None]
-        if means.shape[2] == 2:
-            risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
-            aucs = 1 - _discordance(1 - y, y, risks, weights, parts)[0]
+    if means.shape[2] == 2:
+        risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
+        aucs = 1 - _discordance(1 - y, y, risks, held_out.shares, parts)[0]
     if sample.groups is not None:
         subjects = np.unique(sample.groups[rows], return_inverse=True)[1]
         influence = np.array([np.bincount(subjects, each) for each in influence])
@@ -94,20 +75,78 @@ def score(
         spread(excess),
         float(errors[-1]),
         len(rows),
-        of_methods(np.asarray(losses)),
+        of_methods(losses),
         of_methods(aucs),
     )
 
 
-def _log_losses(y: Floats, chances: Floats) -> Floats:
-    """Each row's deviance, from each method's chances of the classes."""
-    return np.asarray(-2 * np.log(chances[:, np.arange(len(y)), y.astype(int)].clip(_SUREST, 1)))
+class _HeldOut(NamedTuple):
+    """The rows that are scored. ``parts`` lists those of each fold."""
+
+    family: Family
+    y: Floats
+    weights: Floats
+    parts: Sequence[Ints]
+
+    @property
+    def shares(self) -> Floats:
+        """The weights, scaled to sum to 1."""
+        return np.asarray(self.weights / self.weights.sum())
+
+    def mean(self, by_row: Floats) -> tuple[Floats, Floats]:
+        """Each method's mean over the rows, and each row's influence on it."""
+        means = by_row @ self.shares
+        return means, (by_row - means[:, None]) * self.shares
+
+
+class _Measured(NamedTuple):
+    """Each method's error, each row's influence on that, and the method's mean deviance."""
+
+    errors: Floats
+    influence: Floats
+    deviances: Floats
+
+
+def _mean_deviance(rows: _HeldOut, guesses: Floats) -> _Measured:
+    errors, influence = rows.mean(rows.family.row_losses(rows.y, guesses.squeeze(axis=2)))
+    return _Measured(errors, influence, errors)
+
+
+def _root_mean_square(rows: _HeldOut, guesses: Floats) -> _Measured:
+    squares, influence, _ = _mean_deviance(rows, guesses)
+    # Each row's influence on the root is that on the square, over twice the root.
+    roots = np.sqrt(squares)
+    return _Measured(roots, influence / np.maximum(2 * roots, TINY)[:, None], squares)
+
+
+def _error_rate(rows: _HeldOut, guesses: Floats) -> _Measured:
+    of_truth = guesses[:, np.arange(len(rows.y)), rows.y.astype(int)]
+    deviances = -2 * np.log(of_truth.clip(_SUREST, 1)) @ rows.shares
+    return _Measured(*rows.mean(1.0 * (guesses.argmax(axis=2) != rows.y)), deviances)
+
+
+def _discordant_share(rows: _HeldOut, guesses: Floats) -> _Measured:
+    times, events = rows.y.T
+    errors, influence = _discordance(times, events, guesses[:, :, 0], rows.shares, rows.parts)
+    with np.errstate(divide="ignore"):
+        eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
+    weights = rows.weights / rows.weights.mean()
+    by_fold = [rows.family.deviances(rows.y[k], weights[k], eta[:, :, k]) for k in rows.parts]
+    return _Measured(errors, influence, np.asarray(sum(by_fold)) / len(rows.y))
+
+
+_MEASURES = {
+    "RMSE": _root_mean_square,
+    "mean deviance": _mean_deviance,
+    "error rate": _error_rate,
+    "1 - concordance": _discordant_share,
+}
 
 
 def _discordance(
     times: Floats, events: Floats, risks: Floats, weights: Floats, parts: Sequence[Ints]
 ) -> tuple[Floats, Floats]:
-    """With each row's influence. Pairs are within folds, since only those share a model."""
+    """1 - C, and each row's influence. Pairs are within folds, as only those share a model."""
     from scvstats._families.concordance_kernels import pair_weights
 
     right, pairs = np.zeros((2, *risks.shape))

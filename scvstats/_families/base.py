@@ -42,12 +42,12 @@ class Family(ABC):
     """A subclass gives its ``name``, ``code`` and words, and ``read``. The rest is optional."""
 
     name: ClassVar[str]
-    """As ``family=`` takes it."""
+    """The name that ``family=`` takes."""
     code: ClassVar[int]
     """Its case in the kernels."""
 
     title: ClassVar[str]
-    """Of its model, in a summary."""
+    """What a summary calls its model."""
     takes: ClassVar[str]
     """What response it needs, for an error."""
     ratio: ClassVar[str | None]
@@ -55,13 +55,13 @@ class Family(ABC):
     predictor: ClassVar[str]
     """What the linear predictor is called. The response's name replaces any braces."""
     figures: ClassVar[tuple[str, ...]] = ("deviance", "null deviance", "ranking")
-    """By which a summary describes the fit."""
+    """The figures by which a summary describes a fit."""
     ranking: ClassVar[str | None] = None
     """What the concordance of ``as_survival`` is called."""
     loss: ClassVar[str] = "mean deviance"
     """What cross-validation's score is called."""
     measure: ClassVar[str] = "RMSE"
-    """By which ``compare`` scores a response that is not classes."""
+    """The measure by which ``compare`` scores a response that is not classes."""
     empty_model: ClassVar[str] = "has no predictor"
     """What a summary says of a model without terms."""
     intervals: ClassVar[tuple[str, ...]] = ("mean",)
@@ -105,7 +105,7 @@ class Family(ABC):
 
     @classmethod
     def scarce_rows(cls, numbers: Floats) -> dict[str, Mask] | None:
-        """By name, the kinds of row that gaps must not take too many of. None means each class."""
+        """The kinds of row, by name, that gaps must not take too many of; None for each class."""
         return None if len(np.unique(numbers[~np.isnan(numbers)])) == 2 else {}
 
     def check_offset(self, offset: Floats, label: str) -> None:
@@ -178,6 +178,12 @@ class Family(ABC):
         """A first guess at the intercept."""
         return -float(np.average(offset, weights=weights))
 
+    def null_level(
+        self, y: Floats, weights: Floats, offset: Floats, fit: Callable[[Floats], LikelihoodFit]
+    ) -> Floats:
+        """The intercepts of the model without terms, by ``fit`` unless there is a closed form."""
+        return fit(np.empty((0, len(y)))).level
+
     def mean(self, eta: Floats) -> Floats:
         """The inverse of the link, which by default is the logarithm."""
         return np.exp(np.minimum(eta, _LARGEST_LOG))
@@ -195,7 +201,7 @@ class Family(ABC):
     # Residuals and dispersion.
 
     def residuals(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
-        """Those that a result shows."""
+        """The residuals that a result shows."""
         return self.targets(y) - self.mean(eta)
 
     def working(self, likelihood: Likelihood, eta: Floats) -> Working:
@@ -208,7 +214,7 @@ class Family(ABC):
         return np.asarray(np.maximum(state[CURVATURE], _LEAST_CURVATURE * weights))
 
     def residual_variances(self, weights: Floats) -> Floats:
-        """Those of Pearson's residuals under these weights, at a dispersion of 1."""
+        """The variances of Pearson's residuals under these weights, at a dispersion of 1."""
         return weights
 
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
@@ -221,7 +227,7 @@ class Family(ABC):
         return max(pearson, least) if self.has_dispersion else 1.0
 
     def known_variance(self, pearson: float) -> float | None:
-        """That of a working residual, or None if it is a parameter to be estimated."""
+        """The variance of a working residual, or None if it is a parameter to estimate."""
         return self.overdispersion(pearson)
 
     def scale(self, pearson: float, mean_square: float) -> float:
@@ -301,7 +307,7 @@ class Family(ABC):
     # Predictions and words.
 
     def compared(self, coefficients: Floats) -> Floats:
-        """From a row of coefficients for each linear predictor to one for each effect."""
+        """A row for each effect, given a row of coefficients for each linear predictor."""
         return coefficients
 
     def chances(self, means: Floats) -> Floats:
@@ -311,6 +317,12 @@ class Family(ABC):
     def mean_errors(self, eta: Floats, errors: Floats) -> Floats:
         """Standard errors on the scale of the mean, from those of η."""
         return (self.mean(eta + errors) - self.mean(eta - errors)) / 2
+
+    def observation_errors(self, errors: Floats, noise: float) -> Floats:
+        """The standard errors of predicting new observations, from those of their means."""
+        raise ScvstatsError(
+            "Only the Gaussian family has intervals for observations. Use obs=False."
+        )
 
     def baseline(
         self, y: Floats, weights: Floats, eta: Floats, groups: Ints | None

@@ -1,5 +1,6 @@
 """Least squares: y = η + ε, with errors whose variance is estimated. The deviance is the RSS."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from scvstats._families.base import Family, Response, Working
 from scvstats._families.kernel_codes import GAUSSIAN
 from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
+from scvstats._families.newton import LikelihoodFit
 from scvstats._families.reading import FamilyChoice, ResponseColumn
 
 
@@ -45,6 +47,11 @@ class Gaussian(Family):
     def check_offset(self, offset: Floats, label: str) -> None:
         """An offset is in the response's units, so any size will do."""
 
+    def null_level(
+        self, y: Floats, weights: Floats, offset: Floats, fit: Callable[[Floats], LikelihoodFit]
+    ) -> Floats:
+        return np.array([np.average(y - offset, weights=weights)])
+
     def mean(self, eta: Floats) -> Floats:
         return eta
 
@@ -74,6 +81,9 @@ class Gaussian(Family):
 
     def mean_errors(self, eta: Floats, errors: Floats) -> Floats:
         return errors
+
+    def observation_errors(self, errors: Floats, noise: float) -> Floats:
+        return np.asarray(np.hypot(errors, noise**0.5))
 
     def facts(self) -> dict[str, str]:
         return {}

@@ -16,7 +16,7 @@ FAMILIES: dict[str, type[Family]] = {
 }
 
 SAVED_FAMILIES = {**FAMILIES, "shares": Shares, "rates": Rates}
-"""Those that a result may hold, by their names in an archive."""
+"""The families that a result may hold, by their names in an archive."""
 
 
 def family_named(choice: FamilyChoice) -> type[Family]:

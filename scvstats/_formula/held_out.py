@@ -30,7 +30,8 @@ def read_folds(argument: str, given: Any, design: Design) -> list[Fold]:
 
 def _split(argument: str, splitter: Any, design: Design) -> list[Fold]:
     y = design.response.values
-    labels = y[:, 1] if y.ndim == 2 else y  # Survival is stratified by its status.
+    kinds = design.response.family.kinds(y)
+    labels = y if kinds is None else kinds
     try:
         return [Fold(*pair) for pair in splitter.split(design.x, labels, design.groups)]
     except ValueError as error:

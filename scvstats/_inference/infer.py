@@ -76,7 +76,7 @@ def infer(sample: Sample, grouping: Grouping, terms: Ints, runner: Runner) -> In
 
 
 def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -> PredictionError:
-    """That of the full model where it can be fitted, and otherwise of an average over models."""
+    """The full model's error where that can be fitted, and otherwise an average's over models."""
     estimates = inference.estimates
     if estimates.procedure == FULL_MODEL:
         (centre,) = np.nan_to_num(estimates.coefficients.values)

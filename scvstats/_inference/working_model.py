@@ -69,7 +69,7 @@ def usable_columns(problem: SelectionProblem) -> Mask:
 
 
 def least_eigenvalue(problem: SelectionProblem, usable: Mask, n: float) -> float:
-    """That of the columns' correlations, or 0 if n rows are too few for the model of them all."""
+    """The least eigenvalue of the correlations; 0 if n rows are too few for the full model."""
     if n * problem.sample.informative_share < _rows_needed(usable):
         return 0.0
     correlations = (problem.data.columns @ problem.data.columns.T)[np.ix_(usable, usable)]

@@ -48,7 +48,7 @@ def _compiled(function: Function, fastmath: set[str]) -> Function:
 
 
 def interruptible(compiled: Function) -> Function:
-    """For a kernel that returns several arrays to Python, and that no other kernel calls.
+    """Wrap a kernel that returns several arrays to Python, and that no other kernel calls.
 
     numba turns a Ctrl-C during such a call into a SystemError, which callers would take for a
     failure of the fit.

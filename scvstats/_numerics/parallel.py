@@ -81,7 +81,7 @@ QUIET = Runner(0, progress=False)
 
 
 class NestedRunner(Runner):
-    """For replicates within a replicate, whose worker is already chosen and limited."""
+    """The runner of replicates within a replicate, whose worker is already chosen and limited."""
 
     @classmethod
     def seeded_by(cls, rng: np.random.Generator) -> "NestedRunner":

@@ -38,7 +38,7 @@ class Standardised:
         return replace(self, **{name: getattr(self, name)[local] for name in names})
 
     def padded(self, p: int) -> "Standardised":
-        """With a vector of zeros for each of p columns that is constant."""
+        """The data with a vector of zeros for each of the p columns that is constant."""
         if len(self.columns) == p:
             return self
         columns, means, lengths = np.zeros((p, self.columns.shape[1])), np.zeros(p), np.ones(p)

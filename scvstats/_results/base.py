@@ -55,7 +55,9 @@ class Model:
     weights: Floats | None
 
     @classmethod
-    def of(cls, design: Design, cautions: Sequence[Warning] = (), replays: bool = True) -> "Model":
+    def of(
+        cls, design: Design, has_level: bool, cautions: Sequence[Warning], replays: bool
+    ) -> "Model":
         """The part of a design that holds no rows, with the method's own warnings as notes.
 
         A result that never ``replays`` its design has no use for the values behind its scores.
@@ -72,9 +74,7 @@ class Model:
             n_dropped=design.n_dropped,
             notes=notes,
             classes=design.response.classes,
-            has_intercept=blueprint.intercept
-            and design.needs.response == "family"
-            and design.response.family.has_intercept,
+            has_intercept=has_level and design.needs.response == "family",
             family=design.response.family.name,
             weights=design.weights if replays else None,
         )

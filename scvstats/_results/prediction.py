@@ -9,7 +9,6 @@ from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats
 from scvstats._families.base import Family
 from scvstats._inference.effects import Effects
-from scvstats.exceptions import ScvstatsError
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,7 @@ class Prediction:
     @property
     def se_obs(self) -> Floats:
         """The standard error of predicting a new observation."""
-        if "obs" not in self._family.intervals:
-            raise ScvstatsError(
-                "Only the Gaussian family has intervals for observations. Use obs=False."
-            )
-        return np.asarray(np.hypot(self.se_linear, self.var_resid**0.5))
+        return self._family.observation_errors(self.se_linear, self.var_resid)
 
     def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Floats:
         """Lower and upper limits for the mean or, with ``obs``, for a new observation."""

@@ -26,7 +26,7 @@ _CONSTANT = 1e-10  # The share of the response's variance within subjects that i
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """For vectors whose rows are scaled by the ``roots`` of their weights."""
+    """The whitening of vectors whose rows are scaled by the ``roots`` of their weights."""
 
     subjects: Subjects
     roots: Floats
@@ -72,7 +72,7 @@ class Whitened(Linearised):
 
 
 def estimate_correlation(subjects: Subjects, weights: Floats, terms: Floats, y: Floats) -> float:
-    """That of two rows of one subject, given ``terms``, which include any intercept.
+    """The correlation of two rows of one subject, given ``terms`` and any intercept among them.
 
     It is 0 if y is constant within subjects, as when each sample is scanned several times. The
     mixed model would then learn from the scans' differences alone that no column has any effect.

@@ -1,7 +1,7 @@
 """The rows of a fit: predictors, response, family, weights and subjects."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,11 @@ class Sample:
         return self.family.likelihood_weights(self.weights)
 
     @property
+    def has_random_intercept(self) -> bool:
+        """Whether the fit itself weighs a subject's rows by their correlation."""
+        return self.family.is_least_squares and self.subjects.repeat and not self.is_series
+
+    @property
     def whitening(self) -> Whitening | None:
         """What makes the errors of a subject's rows independent, if they are correlated."""
         if self.correlation == 0:
@@ -90,7 +95,7 @@ class Sample:
 
     @property
     def informative_share(self) -> float:
-        """Of the rows, as a criterion counts them: for Cox, the share that are events."""
+        """The share of the rows that a criterion counts: for Cox, that of the events."""
         return self.family.informative_share(self.y, self.row_weights)
 
     @property
@@ -124,9 +129,9 @@ class Sample:
 
     def null_level(self, tol: float = ROUNDING) -> Floats:
         """The intercept of each linear predictor in the model that has no term."""
-        if self.family.is_least_squares:
-            return np.array([np.average(self.y - self.shift, weights=self.row_weights)])
-        return self.fit(np.empty((0, len(self.y))), tol=tol).level
+        return self.family.null_level(
+            self.y, self.row_weights, self.shift, partial(self.fit, tol=tol)
+        )
 
     def linearised(self, eta: Floats) -> Linearised:
         """The least-squares problem that matches the model at one linear predictor."""

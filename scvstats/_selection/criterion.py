@@ -83,7 +83,7 @@ def residual_correlation(problem: SelectionProblem, resid: Floats) -> float:
     """
     sample = problem.sample
     found = float(sample.subjects.correlations(resid).mean())
-    if not sample.subjects.repeat or (sample.family.is_least_squares and not sample.is_series):
+    if not sample.subjects.repeat or sample.has_random_intercept:
         return found
     at_first = float(sample.subjects.correlations(problem.partialled.response))
     return max(found, at_first if sample.is_series else at_first**2)

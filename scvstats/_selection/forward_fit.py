@@ -51,7 +51,7 @@ class Candidates:
         return np.append(np.ones(self.n_single, int), list(map(len, self.blocks))).astype(int)
 
     def means(self, values: Floats) -> Floats:
-        """From a value for each vector to their mean for each candidate."""
+        """Each candidate's mean of some values that go by vector."""
         return np.append(values[: self.n_single], [values[rows].mean() for rows in self.blocks])
 
     def gains(self, inner: Floats, squares: Floats, overlaps: Floats) -> Floats:

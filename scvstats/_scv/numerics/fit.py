@@ -82,7 +82,7 @@ class Clustering:
         return np.asarray((combine @ (x - self.means).T).T)
 
     def renumbered(self, order: Ints) -> "Clustering":
-        """With the clusters in this order."""
+        """The same clusters, numbered in this order."""
         correlations = self.response_correlations[order]
         return replace(
             self,
@@ -147,7 +147,7 @@ def describe(
     means: Floats,
     loadings: Floats,
 ) -> Clustering:
-    """``guide`` stands for the response."""
+    """The record of some clusters. ``guide`` stands for the response."""
     labels = partition.labels
     rsquared = own_rsquared(labels, principal)
     centres = most_typical(labels, rsquared)

@@ -44,7 +44,7 @@ class Regrowth:
         self._known: dict[Any, float] = {}
 
     def merges(self, remaining: Ints, target: Floats) -> Iterator[Merge]:
-        """From some point before the target's first. The columns taken since must be a branch."""
+        """The merges from before the target's first. The columns taken since must be a branch."""
         from scipy.sparse import csr_array
 
         leaf, left = len(self.vectors) - 1, set(remaining.tolist())

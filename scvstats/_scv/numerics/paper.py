@@ -1,4 +1,9 @@
-"""The published SCV-GS rule (Liu, Wang & Wang 2019): a Gram-Schmidt scan with a Fisher Z test."""
+"""The published SCV-GS rule (Liu, Wang & Wang 2019): a Gram-Schmidt scan with a Fisher Z test.
+
+The variable whose residual explains most of y becomes a centre, and is projected out of the others.
+A variable joins its cluster once it no longer correlates with its own residual at the level α, by
+Fisher's z = artanh(r) sqrt(n - 3). That repeats until every variable has a cluster.
+"""
 
 from statistics import NormalDist
 

@@ -1,6 +1,13 @@
-"""SCV-LV (Chen & Vigneau 2016): take the response's branch of the tree, deflate, and repeat."""
+"""SCV-LV (Chen & Vigneau 2016): take the response's branch of the tree, deflate, and repeat.
+
+The response is one more leaf of a tree of the predictors. Its branch grows merge by merge, and a
+merge's homogeneity is the variance that the predictors share with their latent variable after it,
+over that before. The branch becomes a cluster when homogeneity drops by more than the share γ. What
+the cluster's component leaves of the response is then the target for the remaining predictors.
+"""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +19,14 @@ from scvstats._scv.numerics.hierarchy import Merge, Regrowth, linkage, merges
 from scvstats._selection.clustering.latent import smaller_gram
 from scvstats._selection.clustering.partition import Partition
 
-Step = tuple[int, float, float, bool]
+
+class Step(NamedTuple):
+    """A merge with the target's branch, after which that would hold ``size`` predictors."""
+
+    size: int
+    homogeneity: float
+    drop: float
+    accepted: bool
 
 
 def cluster_by_tree(data: Standardised, gamma: float) -> Partition:
@@ -30,7 +44,7 @@ def cluster_by_tree(data: Standardised, gamma: float) -> Partition:
         # With more groups than rows the residual vanishes; the last one then stays the target.
         if deflation.rss > EXHAUSTED:
             target = deflation.residual / np.sqrt(deflation.rss)
-    names = ("cluster", "size", "homogeneity", "drop", "accepted")
+    names = ("cluster", *Step._fields)
     path = dict(zip(names, map(np.array, zip(*trace, strict=True)), strict=True))
     return Partition(labels, path, tree=linkage(first))
 
@@ -55,7 +69,7 @@ def _response_branch(
         drop = 1 - explained / before / homogeneity
         homogeneity = explained / before
         accepted = not steps or drop <= gamma
-        steps.append((len(predictors), homogeneity, drop, accepted))
+        steps.append(Step(len(predictors), homogeneity, drop, accepted))
         if not accepted:
             break
         branch, name, eigenvalue = predictors, merge.first, merge.eigenvalue

@@ -14,7 +14,7 @@ from scvstats._numerics.vector_kernels import dot, subtract
 Lists = tuple[Ints, Ints, Floats, Floats]
 
 _BLOCK = 256  # About the root of the most variables.
-_REFINEMENTS = 3  # Growth only needs to be near, since consolidation follows.
+_REFINEMENTS = 3  # Growing only needs to be near, since consolidation follows.
 _CONSOLIDATIONS = 10  # A cap, in case borderline variables keep changing sides.
 
 
