@@ -1,4 +1,9 @@
-"""Choosing a point on a penalised path, and choosing among penalties."""
+"""Choosing a point on a penalised path, and choosing among penalties.
+
+Cross-validation scores each λ by its mean deviance over the folds, weighted by their sizes. The
+standard error is that of this mean, as in glmnet. The relaxed lasso has such a row of scores for
+each share of the lasso that it blends with the unpenalised fit.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,9 +14,8 @@ import numpy as np
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._families.base import UNLIMITED
 from scvstats._numerics.parallel import NestedRunner, Runner
-from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
-from scvstats._paths.fitting import fitter_for
+from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._paths.held_out import held_out_loss
 from scvstats._paths.path import Path, Penalty, Solver
 from scvstats._paths.solve import GRID_SIZE, solve
@@ -117,8 +121,9 @@ def _score_by_ebic(
     sample: Sample, settings: PathSettings, penalty: Penalty, shares: tuple[float, ...]
 ) -> _Scored:
     data = sample.standardised(reduce=not sample.subjects.repeat)
-    path = solve(fitter_for(sample, data), penalty, settings.solver, settings.lambdas)
-    paths, problem = _blends(sample, data, path, shares), SelectionProblem(sample, data)
+    problem = SelectionProblem(sample, data)
+    path = solve(problem.fitter, penalty, settings.solver, settings.lambdas)
+    paths = _blends(problem.fitter, path, shares)
     scores = np.array([extended_bic(problem, each, settings.ebic_gamma) for each in paths])
     # Near saturation the deviance, and so the criterion, collapses.
     n = data.n * sample.informative_share
@@ -136,17 +141,17 @@ def _score_by_folds(
     folds: list[Fold],
 ) -> _Scored:
     """The user's grid is scored whole, and the default one until the folds' error has turned."""
-    data, pause = sample.standardised(), UNLIMITED
+    fitter, pause = fitter_for(sample, sample.standardised()), UNLIMITED
     if settings.lambdas is None and penalty.shape > 0:
-        pause = fitter_for(sample, data).affordable_size  # A costly path awaits the folds' verdict.
-    path = solve(fitter_for(sample, data), penalty, settings.solver, settings.lambdas, pause)
+        pause = fitter.affordable_size  # A costly path awaits the folds' verdict.
+    path = solve(fitter, penalty, settings.solver, settings.lambdas, pause)
     lambdas, reach, stride = path.lambdas, len(path.lambdas), EXTENSION
     is_default = settings.lambdas is None and len(lambdas) > 1
     if is_default and penalty.shape:
-        reach = first_reach(fitter_for(sample, data), path)
+        reach = first_reach(fitter, path)
     if is_default and path.supports[-1].sum() > pause:  # Only the error may end the grid.
         lambdas, stride = continued(lambdas, GRID_SIZE), BEYOND
-    del data  # Each fold makes its own copy.
+    del fitter  # Each fold makes its own copy.
 
     task = partial(_fold_errors, sample, penalty, settings.solver, shares)
     sizes = [sample.row_weights[fold.test].sum() for fold in folds]
@@ -164,10 +169,8 @@ def _score_by_folds(
 
     paths, lambdas = [path], lambdas[: max(reach, len(path.lambdas))]
     if len(lambdas) > len(path.lambdas) or shares != (1.0,):
-        data = sample.standardised()
-        paths = _blends(
-            sample, data, solve(fitter_for(sample, data), penalty, settings.solver, lambdas), shares
-        )
+        fitter = fitter_for(sample, sample.standardised())
+        paths = _blends(fitter, solve(fitter, penalty, settings.solver, lambdas), shares)
     unscored = (0, len(lambdas) - reach)
     scores, errors = (
         np.pad(each, [(0, 0), unscored], constant_values=np.nan) for each in (scores, errors)
@@ -175,14 +178,12 @@ def _score_by_folds(
     return _Scored(paths, scores, errors, np.pad(np.sum(~converged, axis=0), unscored))
 
 
-def _blends(
-    sample: Sample, data: Standardised, path: Path, shares: tuple[float, ...]
-) -> list[Path]:
+def _blends(fitter: Fitter, path: Path, shares: tuple[float, ...]) -> list[Path]:
     """The relaxed lasso: a share of the lasso, and the rest the unpenalised fit of its support."""
     if shares == (1.0,):
         return [path]
-    fits = path.supports.sum(axis=1) < len(sample.y) - 1  # A larger one stays as it is.
-    refits = fitter_for(sample, data).refit(path.columns, path.supports[fits])
+    fits = path.supports.sum(axis=1) < len(fitter.sample.y) - 1  # A larger one stays as it is.
+    refits = fitter.refit(path.columns, path.supports[fits])
     slopes, levels = path.slopes.copy(), path.levels.copy()
     slopes[fits], levels[fits] = refits.slopes, refits.levels
     return [
@@ -207,11 +208,10 @@ def _fold_errors(
     sample = sample.learnt_on(train)
     # A fold's path seldom reaches most columns, so the products of all pay only if those are few.
     reduce = sample.x.shape[1] < max(len(train) / 6, 150)
-    data, part = sample.standardised(train, reduce), sample.take(train, columns=False)
-    path = solve(fitter_for(part, data), penalty, solver, lambdas)
-    return np.array(
-        [held_out_loss(sample, each, fold) for each in _blends(part, data, path, shares)]
-    ), path.converged
+    fitter = fitter_for(sample.take(train, columns=False), sample.standardised(train, reduce))
+    path = solve(fitter, penalty, solver, lambdas)
+    losses = [held_out_loss(sample, each, fold) for each in _blends(fitter, path, shares)]
+    return np.array(losses), path.converged
 
 
 def _half_errors(sample: Sample, settings: PathSettings, rng: np.random.Generator) -> list[float]:
