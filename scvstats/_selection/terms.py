@@ -96,9 +96,13 @@ class TermTable:
         """
         from scipy import sparse
 
-        components = sparse.csr_matrix((loadings, (self.labels, self.columns)))[self.shared]
-        columns = sparse.eye(len(self.columns), format="csr")
-        return sparse.vstack([columns, components, self.level_mixing], format="csr")
+        p, levels = len(self.columns), self.level_mixing.tocoo()
+        members = np.flatnonzero(self.component_of[self.labels] >= 0)
+        rows = self.columns, self.component_of[self.labels[members]], self.levels[levels.row]
+        columns = self.columns, members, levels.col
+        entries = np.concatenate([np.ones(p), loadings[members], levels.data])
+        shape = len(self.kinds) - len(self.wholes), p
+        return sparse.csr_matrix((entries, (np.concatenate(rows), np.concatenate(columns))), shape)
 
     def variables(self, terms: Ints) -> Ints:
         """How a result names terms, beside their clusters, whatever numbers those come to have.
