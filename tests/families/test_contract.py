@@ -1,5 +1,6 @@
 """What every family promises, so that a new one has only to be listed here."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import scvstats
 from scvstats._families.binomial import Binomial, Shares
 from scvstats._families.cox import Cox
 from scvstats._families.gaussian import Gaussian
+from scvstats._families.kernel_codes import CURVATURE
 from scvstats._families.multinomial import Multinomial
 from scvstats._families.newton_kernels import fill_hessian
 from scvstats._families.poisson import Poisson, Rates
@@ -86,3 +88,10 @@ def test_a_code_without_a_case_is_refused():
 def test_a_result_gives_its_family_by_name(table):
     fit = scvstats.scv_gs("I(y > 6) ~ .", table)
     assert repr(fit.family) == repr(fit.model.family) == "'binomial'"
+
+
+def test_the_kernel_multiplies_as_written_so_that_every_copy_of_it_rounds_alike():
+    likelihood, eta, _ = problem(Binomial())
+    odds = np.array([math.exp(-abs(value)) for value in eta[0]])
+    expected = WEIGHTS * (odds / ((1 + odds) * (1 + odds)))
+    assert likelihood.at(eta).state[CURVATURE].tolist() == expected.tolist()

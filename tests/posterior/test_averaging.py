@@ -6,6 +6,7 @@ from pandas.testing import assert_series_equal
 
 import scvstats
 from scvstats.datasets import load_tecator, make_toeplitz
+from tests.helpers import noise
 
 
 def test_the_clusters_stay_and_the_true_ones_are_included(fit, simulation):
@@ -79,3 +80,18 @@ def test_copies_of_two_rows_do_not_pass_for_an_absence_of_noise():
     assert errors[1] == pytest.approx(errors[0], rel=0.05)
     noises = [fit.get_prediction(data[60:]).var_resid for fit in (once, twice)]
     assert noises[1] == pytest.approx(noises[0], rel=0.2)
+
+
+def test_a_few_wild_responses_steer_the_average_less_than_least_squares():
+    errors = []
+    for seed in range(6):
+        data = noise(100, 4, seed)
+        data["y"] = 5 * (data.x1 + data.x2 + data.x3) + data.pop("x0")
+        data.loc[:3, "y"] += [30, -30, 30, -30]
+        fits = (
+            scvstats.scv_gs("y ~ .", data, average=True),
+            scvstats.penalized("y ~ .", data, lambdas=0),
+        )
+        errors.append([np.sum((fit.params.iloc[1:] - 5) ** 2) for fit in fits])
+    averaged, plain = np.mean(errors, axis=0)
+    assert averaged < 0.6 * plain

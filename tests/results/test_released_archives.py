@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 
 import scvstats
 
@@ -81,3 +82,11 @@ def test_labels_that_format_1_could_not_read_back():
     assert labels("arrow_dictionary")[:3].tolist() == [*"abc"]
     assert str(labels("arrow_decimal")[1]) == "0.25"
     assert labels("arrow_duration")[2] == pd.Timedelta(hours=2)
+
+
+@pytest.mark.parametrize("path", ARCHIVES, ids=lambda path: path.stem)
+def test_a_released_archive_can_be_saved_again_without_its_rows(path, tmp_path):
+    fit = scvstats.load(path)
+    fit.save(tmp_path / "again", remove_data=True)
+    if not isinstance(fit, scvstats.GaussianizeResults):  # Its table has the least value.
+        assert_frame_equal(scvstats.load(tmp_path / "again").tidy(), fit.tidy())

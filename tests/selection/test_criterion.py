@@ -25,3 +25,12 @@ def test_subjects_hide_noise_and_not_effects_within_them(method):
         )
     assert chance <= 2
     assert found >= 9
+
+
+@pytest.mark.parametrize("response", ["y", "I(y > 0)"])
+def test_a_term_that_later_ones_make_needless_is_dropped(response):
+    data = noise(600, 4)
+    data = data.assign(y=data.x0 + data.x1 + data.pop("x3") / 2, x2=data.x0 + data.x1 + data.x2 / 2)
+    fit = scvstats.scv_gs(f"{response} ~ .", data, threshold=1)
+    assert fit.plot("scan").get_xticklabels()[1].get_text() == "x2"
+    assert fit.selected == ["x0", "x1"]
