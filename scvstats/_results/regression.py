@@ -259,6 +259,11 @@ class RegressionResults(EffectResults):
         values = np.atleast_2d(self.params.to_numpy().T)
         return np.ravel(self._family.compared(values))
 
+    def _compared_slopes(self) -> Floats:
+        """The columns' coefficients, with a row for each comparison."""
+        by_comparison = self._compared_params().reshape(self._family.effects_per_column, -1)
+        return by_comparison[:, -len(self.model.blueprint.names) :]
+
     def _means_or_chances(self, exog: Any, *, unseen: str = "raise") -> Any:
         """``predict``, but for a response of classes always a frame with a column for each."""
         if self.model.classes is None:
@@ -270,9 +275,7 @@ class RegressionResults(EffectResults):
     def _column_facts(self) -> pd.DataFrame:
         """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
         blueprint, positions = self.model.blueprint, np.arange(len(self.model.blueprint.names))
-        slopes = self._compared_params().reshape(self._family.effects_per_column, -1)[
-            :, -len(positions) :
-        ]
+        slopes = self._compared_slopes()
         facts = {
             "term": blueprint.terms,
             "cluster": self._grouping.labels + 1,
@@ -402,9 +405,7 @@ class RegressionResults(EffectResults):
         name, grid, columns, x = term_curve(
             blueprint, str(term), self._column_moments, self._sample.x if self._training else None
         )
-        slopes = self._compared_params().reshape(self._family.effects_per_column, -1)[
-            :, -len(facts) :
-        ]
+        slopes = self._compared_slopes()
         x = x - self._column_moments[0][columns]
         curves = pd.DataFrame(
             x @ slopes[:, columns].T,

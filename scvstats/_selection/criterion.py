@@ -7,7 +7,8 @@ only if the rows are independent and vary as the family says. Otherwise we count
     evidence = drop / (φ d) × (n - d (k + 2)) / (n - k - 2),
 
 where φ is the overdispersion, and d the design effect of subjects for this term (Moulton 1986). The
-last factor is ours: a model of k terms uses up n / d independent units sooner than n rows.
+last factor is ours, and is for subjects alone: k terms use up n / d independent units sooner than
+they do n rows.
 """
 
 import numpy as np
