@@ -9,7 +9,7 @@ import pandas as pd
 
 from scvstats._arguments import check_count, check_fraction
 from scvstats._arrays import Floats, Ints
-from scvstats._csuv.numerics.fit import CSUVSettings, Tally, summed_frequencies
+from scvstats._csuv.numerics.fit import SAME_SHARE, CSUVSettings, Tally, summed_frequencies
 from scvstats._csuv.numerics.votes import Votes
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as, stored
@@ -168,7 +168,7 @@ class CSUVResults(RegressionResults):
         slots["in_m"] = path.isin(self.selected_m) & ~slots["stand_in"]
         slots["in_s"] = path.isin(self.selected_s)
         chosen = slots.filter(["coef", "comparator", "agreement"]).ne(0).any(axis=1)
-        slots = slots[(slots["frequency"] >= least - 1e-12) | chosen | slots["in_s"]]
+        slots = slots[(slots["frequency"] >= least - SAME_SHARE) | chosen | slots["in_s"]]
         total, slots = len(slots), slots.iloc[: check_count("max_variables", max_variables)]
 
         positions = tau.index.get_indexer(slots.index)

@@ -24,7 +24,7 @@ from scvstats.exceptions import ScvstatsError
 
 _WIDEST_OFFSET = 50  # No two exposures differ by the factor of 5e21 that this stands for.
 _LARGEST_LOG = 700.0  # Its exponential is still a double.
-_LEAST_CURVATURE = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
+LEAST_CURVATURE = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
 _OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
 _NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
 UNLIMITED = 2**31  # As a model's size.
@@ -211,7 +211,7 @@ class Family(ABC):
         return Working(at.score / roots, roots)
 
     def _working_weights(self, state: Floats, weights: Floats) -> Floats:
-        return np.asarray(np.maximum(state[CURVATURE], _LEAST_CURVATURE * weights))
+        return np.asarray(np.maximum(state[CURVATURE], LEAST_CURVATURE * weights))
 
     def residual_variances(self, weights: Floats) -> Floats:
         """The variances of Pearson's residuals under these weights, at a dispersion of 1."""

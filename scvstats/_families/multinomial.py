@@ -8,13 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._families.base import Response
+from scvstats._families.base import LEAST_CURVATURE, Response
 from scvstats._families.kernel_codes import MULTINOMIAL
 from scvstats._families.reading import FamilyChoice, ResponseColumn
 from scvstats._families.traits import Separable
 from scvstats.exceptions import ScvstatsError
-
-_LEAST_SPREAD = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Multinomial(Separable):
         """The classes share one weight for each row, which is enough to rank candidates."""
         chances = state[: self.n_classes]
         spread = np.sum(chances * (1 - chances), axis=0) / (self.n_classes - 1)
-        return np.asarray(weights * np.maximum(spread, _LEAST_SPREAD))
+        return np.asarray(weights * np.maximum(spread, LEAST_CURVATURE))
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """A variable separates if some class lies wholly below another."""

@@ -9,16 +9,15 @@ import numpy as np
 
 from scvstats._arrays import Floats
 from scvstats._numerics.tolerances import FULL_LEVERAGE
-from scvstats._posterior.posterior import Posterior
+from scvstats._posterior.posterior import LEAST_VARIANCE, Posterior
 
 _TAILS = (4, 8, 16, 1000)  # ν, from heavy tails to normal ones.
 _EM_STEPS = 20  # The scale has all but settled by then.
-_LEAST_SQUARE = 1e-200  # An exact fit has no errors, and their scale is divided by.
 
 
 def outlier_weights(posterior: Posterior, constant: Floats) -> Floats:
     """Each row's weight under the likeliest ν. ``constant`` is the intercept's direction."""
-    squares = _left_out_residuals(posterior, constant) ** 2 + _LEAST_SQUARE
+    squares = _left_out_residuals(posterior, constant) ** 2 + LEAST_VARIANCE
     _, weights = max((_fit_t(squares, df) for df in _TAILS), key=lambda fit: fit[0])
     return np.asarray(weights / weights.mean())
 

@@ -23,7 +23,7 @@ _DISAGREEMENT = 0.3  # Between two chains' inclusion of a cluster: more than slo
 _LARGEST_EFFECT = 30  # The variance per SD² of a log ratio; more would only chase separation.
 _LEAST_SPARE = 0.1  # Of the degrees of freedom. A saturated fit would put no bound on σ².
 _LEAST_SHARE = 1e-12  # Of y's sum of squares is left to noise, or an exact fit would have none.
-_LEAST_VARIANCE = 1e-200  # For a constant y. Effects are divided by it, and must stay finite.
+LEAST_VARIANCE = 1e-200  # An exact fit has none, and what is divided by it must stay finite.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Approximation:
         of_columns = subjects.correlations(data.columns).mean()
         effect = float(subjects.design_effect(of_columns, subjects.correlations(linear.resid)))
         if known is None:
-            return cls(linear, eta, max(pearson, _LEAST_VARIANCE) * effect, np.inf)
+            return cls(linear, eta, max(pearson, LEAST_VARIANCE) * effect, np.inf)
         return cls(linear, eta, known * effect, _LARGEST_EFFECT)
 
 
@@ -77,7 +77,7 @@ class Posterior:
             n_components=len(space.table.components),
             response=response,
             eigenvalues=eigenvalues,
-            outside=max(total - float(response @ response), _LEAST_SHARE * total, _LEAST_VARIANCE),
+            outside=max(total - float(response @ response), _LEAST_SHARE * total, LEAST_VARIANCE),
             n=max(space.problem.data.n - n_kept, 3),
             variance=normal.variance,
             largest=normal.largest,

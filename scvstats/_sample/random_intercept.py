@@ -16,7 +16,7 @@ import numpy as np
 
 from scvstats._arrays import Floats
 from scvstats._families.linearised import Linearised
-from scvstats._numerics.gram_schmidt import orthonormal
+from scvstats._numerics.gram_schmidt import beyond, orthonormal, unit_vectors
 from scvstats._numerics.standardise import Standardised, square_root
 from scvstats._sample.subjects import Subjects
 
@@ -84,8 +84,8 @@ def estimate_correlation(subjects: Subjects, weights: Floats, terms: Floats, y: 
     centred = y - roots * (roots @ y) / (roots @ roots)
     if np.sum(subjects.less_means(y, roots) ** 2) <= _CONSTANT * (centred @ centred):
         return 0.0
-    basis = orthonormal(terms * roots / np.linalg.norm(terms * roots, axis=1, keepdims=True))
-    resid = y - basis @ y @ basis
+    basis = orthonormal(unit_vectors(terms * roots))
+    resid = beyond(basis, y)
     if resid @ resid <= _CONSTANT * (centred @ centred):
         return 0.0
     vectors = np.vstack([basis, resid / np.linalg.norm(resid)])

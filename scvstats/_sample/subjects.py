@@ -9,6 +9,8 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.tolerances import TINY
 
+LEAST_ROWS = 4  # That rows can be worth, since Fisher's z has the variance 1 / (n - 3).
+
 
 class Subjects:
     """``groups`` numbers each row's subject from 0; None makes each row one.
@@ -79,4 +81,4 @@ class Subjects:
     def effective_rows(self, vectors: Floats, n: float) -> float:
         """What n rows are worth to the correlation of a typical pair of these vectors."""
         typical = float(self.correlations(vectors).mean()) if self.repeat and len(vectors) else 0.0
-        return max(n / float(self.design_effect(typical, typical)), min(n, 4))
+        return max(n / float(self.design_effect(typical, typical)), min(n, LEAST_ROWS))

@@ -16,8 +16,7 @@ from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import EXHAUSTED, TINY
 from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._sample.sample import Sample
-
-_LEAST_ROWS = 4  # Fisher's z of a correlation has the variance 1 / (n - 3).
+from scvstats._sample.subjects import LEAST_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +60,7 @@ class SelectionProblem:
         resid, basis = fitter_for(sample, data).leftover(kept), orthonormal(kept)
         if len(basis):
             data = _partial_out(data, basis)
-        rows = max(data.n - len(basis), min(data.n, _LEAST_ROWS))
+        rows = max(data.n - len(basis), min(data.n, LEAST_ROWS))
         n = sample.subjects.effective_rows(data.columns, rows)
         return replace(data, response=resid / (np.linalg.norm(resid) + TINY), n=n)
 

@@ -24,7 +24,7 @@ from scvstats._sample.sample import Sample
 from scvstats._selection.criterion import bic_price
 from scvstats._selection.problem import SelectionProblem
 
-_SAME_SHARE = 1e-12  # A frequency that equals the threshold must pass despite rounding.
+SAME_SHARE = 1e-12  # A frequency that equals the threshold must pass despite rounding.
 _LEAST_FREQUENCY = 0.1  # The least that the paper's plot shows, and so worth a second look.
 
 
@@ -121,7 +121,7 @@ def _count(votes: Votes, problem: SelectionProblem, settings: CSUVSettings) -> T
     in_term = (matrix != 0) @ csc_array((np.ones(p), (np.arange(p), settings.terms)))
     term_frequencies = (in_term > 0).sum(axis=0) / votes.n_fits
 
-    passes = (frequencies >= settings.threshold - _SAME_SHARE) | forced
+    passes = (frequencies >= settings.threshold - SAME_SHARE) | forced
     size = max(int(np.median(votes.sizes)), int(forced.sum()))
     tally = Tally(
         frequencies=frequencies,
@@ -171,7 +171,7 @@ def _pass_together(
     tally: Tally, votes: Votes, settings: CSUVSettings, clusters: Ints, scales: Floats
 ) -> Mask:
     """The columns of clusters and terms that reach the threshold, though no member does."""
-    bar, passed, matrix = settings.threshold - _SAME_SHARE, tally.selected_m, votes.matrix()
+    bar, passed, matrix = settings.threshold - SAME_SHARE, tally.selected_m, votes.matrix()
     frequent = np.flatnonzero(summed_frequencies(votes, clusters, scales) >= bar)
     together = np.isin(clusters, np.setdiff1d(frequent, clusters[passed])) & (tally.frequencies > 0)
     represented = np.append(settings.terms[passed], settings.terms[together])

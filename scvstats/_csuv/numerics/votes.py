@@ -113,11 +113,11 @@ def _rank(
     fold = split if isinstance(split, Fold) else hold_out(sample, split, 1 - train_size)
     sample = sample.learnt_on(fold.train)
     fitter = fitter_for(sample.take(fold.train, columns=False), sample.standardised(fold.train))
-    judge = _Judge(sample, fold, fitter)
+    scorer = _FoldScorer(sample, fold, fitter)
     proposals = [
-        judge.of_path(selector, solver, stops_early)
+        scorer.of_path(selector, solver, stops_early)
         if isinstance(selector, Penalty)
-        else judge.of_supports(*_ask(selector, sample, fold.train, fitter, seed))
+        else scorer.of_supports(*_ask(selector, sample, fold.train, fitter, seed))
         for selector in selectors
     ]
 
@@ -149,8 +149,8 @@ class _Proposal(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Judge:
-    """It refits supports on a fold's training rows, and scores them on the others."""
+class _FoldScorer:
+    """The refits of supports on a fold's training rows, scored on its other rows."""
 
     sample: Sample
     fold: Fold
