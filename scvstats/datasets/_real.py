@@ -8,6 +8,20 @@ import pandas as pd
 from scvstats.exceptions import ScvstatsError
 
 
+def load_breast_cancer() -> pd.DataFrame:
+    """Cell nuclei from 569 breast masses, whose ``diagnosis`` is "benign" or "malignant".
+
+    Ten features were measured on each nucleus in an image of a fine needle aspirate. The columns
+    have their ``mean``, their standard error (``se``) and the mean of the three largest values
+    (``worst``), as in ``radius_worst``.
+
+    This is Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street & Street (1993,
+    doi:10.24432/C5DW2B), under the CC BY 4.0 licence. See ``data/breast-cancer-licence.txt``.
+    """
+    with (files(__package__) / "data" / "breast_cancer.csv").open("rb") as file:
+        return pd.read_csv(file).copy()  # The copy joins the columns into one block.
+
+
 def load_tecator() -> pd.DataFrame:
     """Near-infrared spectra of 215 meat samples, with their ``water``, ``fat`` and ``protein``.
 
