@@ -63,12 +63,25 @@ class Prepared:
         give_warnings(cautions)
         design = self.design
         return {
-            "model": Model.of(design, self.sample.has_level, cautions, keeps_rows),
+            "model": Model.of(
+                design, self.sample.has_level, cautions, keeps_rows, self._row_facts()
+            ),
             "nobs": len(design.x),
-            "_training": Training(self.sample, design.index, design.positions)
+            "_training": Training(self.sample, design.index, design.positions, design.observed)
             if keeps_rows
             else None,
         }
+
+    def _row_facts(self) -> dict[str, str]:
+        """What a summary's header says of the weights, the subjects and the gaps."""
+        sample, facts = self.sample, {}
+        if sample.weights is not None:
+            facts["Weights"] = sample.family.weights_in_brief(sample.weights)
+        if sample.subjects.repeat:
+            facts["Blocks of time" if sample.is_series else "Subjects"] = f"{sample.n_subjects:,}"
+        if self.design.n_filled:
+            facts["Rows filled in"] = f"{self.design.n_filled:,}"
+        return facts
 
     def regression(self, cautions: Sequence[Warning] = ()) -> dict[str, Any]:
         """``basics``, and the fields that every regression has but for its model."""

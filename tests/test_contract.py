@@ -109,7 +109,7 @@ def test_odd_labels_change_nothing_and_stay_text(name):
     fit = fit_of(name, data)
     numbers = [each.tidy().select_dtypes("number").to_numpy(float) for each in (fit, usual(name))]
     np.testing.assert_array_equal(*numbers)
-    summary = fit.summary()
+    summary = fit.summary(**{"detail": True} if hasattr(type(fit), "findings") else {})
     assert ODD in summary.as_text()
     assert "&lt;b&gt;" in summary.as_html()
     assert "<b>" not in summary.as_html()

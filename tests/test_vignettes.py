@@ -22,7 +22,7 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_quickstart(run):
-    assert "Supervised Variable Clustering" in run("quickstart")
+    assert "diagnosis, malignant vs benign" in run("quickstart")
 
 
 def test_scv_ncaa(run, ncaa_path):

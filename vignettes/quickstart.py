@@ -2,19 +2,20 @@
 Quickstart
 ==========
 
-Predict the fat content of meat from 100 near-infrared absorbances, and see which bands matter.
-The spectra were recorded on a Tecator Infratec Food and Feed Analyzer.
+Which measurements of cell nuclei tell a malignant breast mass from a benign one? The table is the
+Wisconsin diagnostic one (Wolberg, Mangasarian, Street & Street 1993): 569 masses, and 30 columns
+that are in large part copies of one another.
 """
 
 # %%
-# ``.`` stands for every other column. Water and protein are responses too, so leave them out.
+# ``.`` stands for every other column. The response has two levels, so the model is logistic.
 import scvstats
 
-data = scvstats.datasets.load_tecator()
-fit = scvstats.scv_gs("fat ~ . - water - protein", data)
+data = scvstats.datasets.load_breast_cancer()
+fit = scvstats.scv_gs("diagnosis ~ .", data)
 print(fit.summary())
 
 # %%
-# Neighbouring wavelengths form the clusters. The shaded bands are those in the model.
-fit.plot("spectrum").figure.savefig("quickstart.png", dpi=150)
+# Each finding is the smallest group of columns that the data can vouch for.
+fit.plot().figure.savefig("quickstart.png", dpi=150)
 print("\nSaved quickstart.png")

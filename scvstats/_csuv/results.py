@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
     from scvstats._report.regression import RegressionSummary
     from scvstats._report.summary import Summary
+    from scvstats._results.shown import Shown
 
 saved_as("csuv_settings")(CSUVSettings)
 saved_as("csuv_tally")(Tally)
@@ -116,14 +117,18 @@ class CSUVResults(RegressionResults):
             }
         )
 
-    def _summarise(self, parts: "RegressionSummary") -> "Summary":
+    def _summarise(self, parts: "RegressionSummary", shown: "Shown") -> "Summary":
         from scvstats._csuv.summary import summarise
 
-        evidence = self._own_columns().assign(in_m=self.frequencies.index.isin(self.selected_m))
-        terms = pd.DataFrame({"freq": self.term_frequencies, "adj. p": self.term_pvalues})
-        sets = self.cluster_frequencies, terms
         return summarise(
-            parts, self._settings, self._votes, evidence, sets, self.method_wins, self.ridge
+            parts,
+            self._settings,
+            self._votes,
+            self._own_columns().assign(in_m=self.frequencies.index.isin(self.selected_m)),
+            shown.model_terms(),
+            self.term_frequencies,
+            self.method_wins,
+            self.ridge,
         )
 
     @stored

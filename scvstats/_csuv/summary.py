@@ -8,11 +8,11 @@ import pandas as pd
 from scvstats._csuv.numerics.fit import CSUVSettings
 from scvstats._csuv.numerics.votes import Votes
 from scvstats._report.regression import RegressionSummary
-from scvstats._report.summary import Summary
-from scvstats._report.tables import Format, frame_table, pvalue
+from scvstats._report.summary import Summary, SummaryTable
+from scvstats._report.tables import Format, section
 from scvstats._wording import listing
 
-_RUNNERS_UP = 5  # Enough to show whether the threshold fell in a gap.
+_RUNNERS_UP = 3  # Enough to show whether the threshold fell in a gap.
 _NEARLY = 0.8  # Of the threshold: a factor this frequent is worth a line.
 _MARKS = {
     "~": "is within two Monte Carlo errors of the threshold; raise n_resamples to settle it.",
@@ -20,6 +20,7 @@ _MARKS = {
     "another may be the one that matters.",
     "^": "was added below the threshold, because on all the rows it improves the extended BIC.",
 }
+_FREQUENCY = "Frequency is the share of kept fits in which a variable has its commoner sign."
 _SHARE: Format = "{:.2f}".format
 
 
@@ -28,63 +29,71 @@ def summarise(
     settings: CSUVSettings,
     votes: Votes,
     evidence: pd.DataFrame,
-    sets: tuple[pd.Series, pd.DataFrame],
+    selected: pd.DataFrame,
+    term_frequencies: pd.Series,
     wins: pd.Series,
     ridge: float,
 ) -> Summary:
-    """The selection with its frequencies, the runners-up, and sets of columns that share votes."""
-    evidence = evidence.join(parts.columns[["selected"]]).sort_values("rank")
+    """The ``selected`` terms with their frequencies, and then the runners-up."""
+    evidence = evidence.join(parts.columns[["selected", "label"]]).sort_values("rank")
     flags = evidence[["borderline", "stand_in", "added"]].to_numpy()
     evidence["marks"] = ["".join(itertools.compress("~#^", row)) for row in flags]
-    selection = f"CSUV-{settings.select}" if isinstance(settings.select, str) else "by size"
-    header = parts.header(
-        "Combined Selection (CSUV)",
-        {"Rule": settings.rule, "Selection": selection},
-        {"Resamples": votes.n_splits, "Threshold": f"{settings.threshold:g}"},
-    )
-    shares = {"freq": _SHARE, "MC err": _SHARE}
-    shown = evidence[["frequency", "mc_error", "marks"]].set_axis([*shares, ""], axis=1)
-    runners_up = shown.drop(index=parts.selected).head(_RUNNERS_UP).query("freq > 0")
-    shown = shown.drop(columns="MC err").rename(columns={"": "mark"})
-    legend = "freq is the share of kept fits in which a variable has its commoner sign."
-    tables = [
-        header,
-        *parts.cluster_table(
-            sets[0].to_frame("freq"), "freq is that of the members' summed effect."
-        ),
-        parts.column_table(
-            shown, shares, " ".join([legend, *_explain("".join(shown.loc[parts.selected, "mark"]))])
-        ),
-    ]
-    if len(runners_up):
-        frame = runners_up.rename(index=parts.names).rename_axis(None)
-        explained = " ".join(
-            ["MC err is the Monte Carlo error of freq.", *_explain("".join(frame[""]))]
+    tables = []
+    if not selected.empty:
+        own = evidence.loc[selected["name"]].reset_index()
+        selected = selected.assign(frequency=own["frequency"], mark=own["marks"])
+        selected = selected.iloc[own["rank"].argsort()]
+        legend = [_FREQUENCY, *_explain("".join(selected["mark"]))]
+        tables += parts.model_table(
+            selected, legend=legend, extra={"frequency": _SHARE, "mark": str}
         )
+    others = evidence[~evidence["selected"] & (evidence["frequency"] > 0)].head(_RUNNERS_UP)
+    if len(others):
+        cells = {
+            "frequency": list(map(_SHARE, others["frequency"])),
+            "Monte Carlo error": list(map(_SHARE, others["mc_error"])),
+            "mark": list(others["marks"]),
+        }
+        legend = [_FREQUENCY * selected.empty, *_explain("".join(others["marks"]))]
         tables.append(
-            frame_table("Most frequent of those not selected", frame, shares, legend=explained)
+            section("Most frequent of those not selected", list(others["label"]), cells, legend)
         )
-    terms = sets[1].assign(size=parts.columns["term"].value_counts())[["size", "freq", "adj. p"]]
-    if len(terms := terms[(terms["size"] > 1) & (terms["freq"] >= _NEARLY * settings.threshold)]):
-        formats: dict[str, Format] = {"size": str, "freq": _SHARE, "adj. p": pvalue}
-        terms = terms.sort_values("freq", ascending=False, kind="stable").rename_axis(None)
-        tables.append(frame_table("Terms of several columns", terms, formats, parts.max_rows))
-    notes = _notes(evidence, votes, wins, settings.threshold)
+    tables += _whole_terms(parts.columns, term_frequencies, settings.threshold)
+
+    notes = _notes(evidence, votes, settings.threshold)
     if ridge:
         notes.append(
             f"Too many variables for least squares: the fit is ridge, penalty {ridge:.3g}."
         )
-    return parts.assemble(tables, notes)
+    if parts.options.is_detailed:
+        counts = ", ".join(f"{name} {count}" for name, count in wins.items())
+        notes.append(f"Splits whose best fit each method found: {counts}.")
+    selection = f"CSUV-{settings.select}" if isinstance(settings.select, str) else "CSUV, by size"
+    rule = ", the paper's rule" * (settings.rule == "paper")
+    facts = {"Resamples": votes.n_splits, "Threshold": f"{settings.threshold:g}"}
+    return parts.assemble(f"Combined selection ({selection}{rule})", facts, tables, notes)
+
+
+def _whole_terms(
+    columns: pd.DataFrame, frequencies: pd.Series, threshold: float
+) -> list[SummaryTable]:
+    """Factors and splines, whose columns share their votes."""
+    terms = columns.drop_duplicates("term").set_index("term").assign(frequency=frequencies)
+    terms = terms[(terms["term_size"] > 1) & (terms["frequency"] >= _NEARLY * threshold)]
+    if terms.empty:
+        return []
+    terms = terms.sort_values("frequency", ascending=False, kind="stable")
+    cells = {"frequency of any": list(map(_SHARE, terms["frequency"]))}
+    return [section("Terms of several columns", list(terms["term_label"]), cells)]
 
 
 def _explain(marks: str) -> list[str]:
     return [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks]
 
 
-def _notes(evidence: pd.DataFrame, votes: Votes, wins: pd.Series, threshold: float) -> list[str]:
+def _notes(evidence: pd.DataFrame, votes: Votes, threshold: float) -> list[str]:
     is_empty, highest = not evidence["selected"].any(), evidence["frequency"].max()
-    counts = ", ".join(f"{name} {count}" for name, count in wins.items())
-    notes = [f"Splits whose best fit each method found: {counts}."]
+    notes = []
     if is_empty and highest >= threshold and not evidence["in_m"].any():
         notes.append(
             "Nothing was selected. Some variables reach the threshold, but together they explain "

@@ -54,7 +54,7 @@ class Family(ABC):
     """What an exponentiated effect is called, if it means anything."""
     predictor: ClassVar[str]
     """What the linear predictor is called. The response's name replaces any braces."""
-    figures: ClassVar[tuple[str, ...]] = ("deviance", "null deviance", "ranking")
+    figures: ClassVar[tuple[str, ...]] = ("ranking",)
     """The figures by which a summary describes a fit."""
     ranking: ClassVar[str | None] = None
     """What the concordance of ``as_survival`` is called."""
@@ -62,6 +62,8 @@ class Family(ABC):
     """What cross-validation's score is called."""
     measure: ClassVar[str] = "RMSE"
     """The measure by which ``compare`` scores a response that is not classes."""
+    correction: ClassVar[str | None] = None
+    """What ``correct_bias`` is called, if the family's effects have one."""
     empty_model: ClassVar[str] = "has no predictor"
     """What a summary says of a model without terms."""
     intervals: ClassVar[tuple[str, ...]] = ("mean",)
@@ -134,6 +136,10 @@ class Family(ABC):
         """How they were read, as the rest of a sentence that begins "The weights"."""
         worth = self.row_weights(weights).sum()
         return f"count by their ratios, and leave the rows worth {worth:,.0f}."
+
+    def weights_in_brief(self, weights: Floats) -> str:
+        """The same, for a summary's header."""
+        return f"worth {self.row_weights(weights).sum():,.0f} rows"
 
     def kinds(self, y: Floats) -> Ints | None:
         """Each row's kind of outcome, whose shares every fold must keep. None if it has none."""

@@ -32,6 +32,7 @@ class _Logistic(Family):
     ratio = "odds ratio"
     predictor = "log odds"
     ranking = "AUC"
+    correction = "Firth's correction"
     takes_classes = True
     is_collapsible = False
 
@@ -98,5 +99,5 @@ class Shares(Counted, _Logistic):
     """Shares of successes, whose weights are their trials. They may vary more than the binomial."""
 
     units = "trials"
-    figures = (*Family.figures, "dispersion")
+    figures = ("deviance explained", "dispersion")
     has_dispersion = True

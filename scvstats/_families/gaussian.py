@@ -85,9 +85,6 @@ class Gaussian(Family):
     def observation_errors(self, errors: Floats, noise: float) -> Floats:
         return np.asarray(np.hypot(errors, noise**0.5))
 
-    def facts(self) -> dict[str, str]:
-        return {}
-
     def looks_like_counts(self, y: Floats) -> bool:
         """Counts are whole numbers that reach 0, or have a skewness above 1."""
         if y.min() < 0 or y.max() <= 1 or (y % 1).any():

@@ -6,7 +6,7 @@ squares. Tests, intervals and averaging all work on Z and e, and so serve every 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -48,11 +48,6 @@ class Linearised:
     def variables(self, vectors: Floats) -> Floats:
         """The variables that ``embed`` made these vectors from, up to a constant."""
         return np.asarray(vectors / self.roots)
-
-    def reweighted(self, weights: Floats) -> "Linearised":
-        """The problem with a further weight for each row."""
-        roots = np.sqrt(weights)
-        return replace(self, roots=self.roots * roots, resid=self.resid * roots)
 
     def leverages(self, terms: Floats, intercept: bool) -> Floats:
         """The diagonal of the hat matrix of some terms."""

@@ -27,6 +27,8 @@ class Multinomial(Separable):
     takes = "classes"
     ratio = "odds ratio"
     predictor = "log odds"
+    figures = ("deviance explained",)
+    correction = "Firth's correction"
     takes_classes = True
 
     @classmethod

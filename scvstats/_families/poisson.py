@@ -29,7 +29,7 @@ class Poisson(Family):
     takes = "counts, which cannot be negative"
     ratio = "rate ratio"
     predictor = "log rate"
-    figures = (*Family.figures, "dispersion")
+    figures = ("deviance explained", "dispersion")
     measure = "mean deviance"
     has_dispersion = True
 

@@ -49,6 +49,9 @@ class Counted(Family):
     def residual_variances(self, weights: Floats) -> Floats:
         return np.ones(len(weights))
 
+    def weights_in_brief(self, weights: Floats) -> str:
+        return f"{weights.sum():,.6g} {self.units}"
+
     def describe_weights(self, weights: Floats) -> str:
         return (
             f"make whole counts of the response, so they were read as {self.units}: "

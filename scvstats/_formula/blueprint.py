@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,9 @@ class Blueprint:
 
     The ``plain`` columns are copied as they are, to ``plain_positions``; ``blocks`` make the rest.
     Then ``scores`` transforms some of them, and ``filling`` fills their gaps. ``offsets`` are the
-    variables that add to the linear predictor as they are, less ``offset_origin``.
+    variables that add to the linear predictor as they are, less ``offset_origin``. A regression has
+    ``two_values``: the lower and higher of each column that had just two before any filling.
+    ``written_order`` has the place in the formula of each column's term.
     """
 
     names: list[str]
@@ -109,6 +112,8 @@ class Blueprint:
     scores: NormalScores | ScoreGrid | None = None
     filling: Filling | None = None
     offset_origin: float = 0.0
+    two_values: Floats | None = None
+    written_order: Ints | None = None
 
     def offset(self, values: Mapping[int, Floats | Ints]) -> Floats:
         """The sum of the offsets, from the variables' values; 0 if there are none."""
@@ -143,6 +148,7 @@ class Blueprint:
             scores=None if scores is None else replace(scores, columns=moved[scores.columns]),
             names=[self.names[position] for position in np.flatnonzero(kept)],
             terms=[self.terms[position] for position in np.flatnonzero(kept)],
+            written_order=None if self.written_order is None else self.written_order[kept],
             plain=[self.plain[position] for position in np.flatnonzero(kept_plain)],
             plain_positions=moved[self.plain_positions[kept_plain]],
             blocks=[block for block in blocks if (block.positions >= 0).any()],
@@ -157,17 +163,35 @@ class Blueprint:
                 spellings[position] = term
         return spellings
 
+    def numeric_columns(self) -> dict[int, Ints]:
+        """The columns of each numeric variable that is a term by itself."""
+        plain = dict(zip(self.plain, self.plain_positions[:, None], strict=True))
+        alone = {b.term[0]: b.positions for b in self.blocks if len(b.term) == 1}
+        found = {}
+        for number, variable in enumerate(self.variables):
+            positions = alone.get(number, plain.get(label_of(variable.source)))
+            if variable.levels is None and positions is not None and positions.min() >= 0:
+                found[number] = positions
+        return found
+
+    def lower_columns(self) -> dict[int, Ints]:
+        """For each column of a product, those of the terms that have only some of its variables."""
+        by_term = {frozenset([k]): list(own) for k, own in self.numeric_columns().items()}
+        for block in self.blocks:
+            by_term.setdefault(frozenset(block.term), []).extend(block.positions)
+        lower: dict[int, Ints] = {}
+        for term, own in by_term.items():
+            parts = (part for k in range(1, len(term)) for part in combinations(term, k))
+            columns = {j for part in parts for j in by_term.get(frozenset(part), ())} - {-1}
+            if columns:
+                lower |= dict.fromkeys({*own} - {-1}, np.array(sorted(columns)))
+        return lower
+
     def multiply_filled(self, x: Floats, values: Mapping[int, Floats | Ints]) -> None:
         """Make products agree with the fillings of the numeric variables in them, in place."""
         if not (products := [block for block in self.blocks if len(block.term) > 1]):
             return
-        plain = dict(zip(self.plain, self.plain_positions[:, None], strict=True))
-        alone = {b.term[0]: b.positions for b in self.blocks if len(b.term) == 1}
-        filled = dict(values)
-        for number, variable in enumerate(self.variables):
-            positions = alone.get(number, plain.get(label_of(variable.source)))
-            if variable.levels is None and positions is not None and positions.min() >= 0:
-                filled[number] = x[:, positions]
+        filled = {**values, **{k: x[:, columns] for k, columns in self.numeric_columns().items()}}
         for block in products:
             kept = block.positions[block.positions >= 0]
             again = block.products(filled)[block.positions >= 0]

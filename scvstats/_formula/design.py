@@ -14,6 +14,7 @@ from scvstats._families.gaussian import Gaussian
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.layout import lay_out
 from scvstats._formula.needs import Needs
+from scvstats._formula.observed import Observed
 from scvstats._formula.outcomes import outcome_kinds
 from scvstats._formula.parse import Formula, Term, parse
 from scvstats._formula.response import check_presence, read_response
@@ -29,6 +30,7 @@ from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
 from scvstats._formula.units import find_units, rare_reference_notes
 from scvstats._formula.variables import check_columns, read_constants, read_variables
+from scvstats._numerics.two_values import two_values
 from scvstats._sample.units import Unit
 from scvstats._transforms.filling import learn_filling
 from scvstats._wording import listing
@@ -43,7 +45,8 @@ class Design:
 
     ``positions`` are the table's rows that were used, and ``index`` their labels. ``scored`` are
     the columns of normal scores. ``written`` is the blueprint before constants were left out, and
-    ``missing`` what was decided about gaps.
+    ``missing`` what was decided about gaps, which ``n_filled`` rows still had. Only a regression
+    has ``observed``.
     """
 
     formula: str
@@ -62,6 +65,8 @@ class Design:
     blueprint: Blueprint
     written: Blueprint
     missing: str
+    n_filled: int
+    observed: Observed | None
     warnings: list[ScvstatsWarning]
     notes: list[str]
 
@@ -160,7 +165,11 @@ def build_design(
         if needs.response == "family" or needs.has_units
         else []
     )
+    is_regression, n_filled = needs.response == "family", 0
+    if is_regression:
+        blueprint = replace(blueprint, two_values=two_values(x.T))
     if rows.missing == "impute":
+        n_filled = int(np.sum(sum(gap[rows.kept] for gap in gaps.values()) > 0))
         rows.note_filled(gaps, needs.one_by_one)
         blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
     if blueprint.offsets:
@@ -168,7 +177,6 @@ def build_design(
         response.family.check_offset(offset, " + ".join(map(label_of, parsed.offsets)))
         origin = response.family.offset_origin(offset, used_weights)
         blueprint = replace(blueprint, offset_origin=origin)
-    is_regression = needs.response == "family"
     remarks = rare_reference_notes(blueprint, variables.values) if is_regression else []
     return Design(
         formula=formula,
@@ -187,6 +195,8 @@ def build_design(
         blueprint=blueprint,
         written=written,
         missing=rows.missing,
+        n_filled=n_filled,
+        observed=Observed.of(blueprint, values, table, rows.kept) if is_regression else None,
         warnings=[*map(MissingDataWarning, rows.notes), *map(DesignWarning, cautions)],
         notes=[*response.notes, *rows.notes, *cautions, *remarks],
     )

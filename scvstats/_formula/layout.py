@@ -34,7 +34,7 @@ def lay_out(
     names: list[str] = []
     term_names: list[str] = []
     plain: dict[str, int] = {}
-    blocks = []
+    blocks, written, places = [], [], {term: place for place, term in enumerate(terms)}
     for term, coding in _coded_terms(terms, intercept, factors):
         if not term:
             continue
@@ -42,6 +42,7 @@ def lay_out(
             plain[term[0]] = len(names)
             names.append(term[0])
             term_names.append(term[0])
+            written.append(places[term])
             continue
         # patsy leaves a factor out of a block that stands in for a missing lower-order term.
         parts = [factor for factor in term if factor in coding or factor not in factors]
@@ -51,6 +52,7 @@ def lay_out(
             raise too_many_columns(count, max_columns)
         names += [":".join(choice[::-1]) for choice in itertools.product(*labels[::-1])]
         term_names += [":".join(map(label_of, term))] * width
+        written += [places[term]] * width
         blocks.append(
             Block(
                 term=[numbers[factor] for factor in term],
@@ -61,8 +63,18 @@ def lay_out(
         )
     _require_distinct(names)
     positions = np.array(list(plain.values()), dtype=int)
+    order = np.array(written, dtype=int) if blocks else None  # Plain columns keep their order.
     return Blueprint(
-        names, term_names, intercept, list(plain), positions, blocks, variables, {}, {}
+        names,
+        term_names,
+        intercept,
+        list(plain),
+        positions,
+        blocks,
+        variables,
+        {},
+        {},
+        written_order=order,
     )
 
 

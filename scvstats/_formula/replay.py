@@ -1,5 +1,6 @@
 """The fitted design for new rows."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,6 +80,13 @@ def replay(
         for k in strict.intersection(block.variables):
             x[np.ix_(evaluated[k].undefined, block.positions[block.positions >= 0])] = np.nan
     return NewRows(x, table.index, blueprint.offset(values))
+
+
+def values_at(blueprint: Blueprint, variable: Variable, columns: Mapping[str, Any]) -> Floats:
+    """A numeric variable's values, given the columns that it reads."""
+    table = Table(dict(columns))
+    wanted = np.ones(table.n_rows, dtype=bool)
+    return np.asarray(_value(blueprint, variable, table, wanted, "nan").values, dtype=float)
 
 
 def _plain(blueprint: Blueprint, table: Table, needed: set[str]) -> Floats:

@@ -9,6 +9,7 @@ from scvstats._formula.blueprint import Block, Blueprint
 from scvstats._formula.levels import MISSING
 from scvstats._formula.tokens import label_of, spelling_of
 from scvstats._sample.units import Unit
+from scvstats._wording import listing
 
 _FEW_ROWS = 10  # From here on a level's error is no longer several times the others'.
 _RARE = 0.25  # Of the rows of the average level.
@@ -81,17 +82,18 @@ def rare_reference_notes(blueprint: Blueprint, values: Sequence[Floats | Ints]) 
         for k, contrast in zip(block.variables, block.contrasts, strict=True):
             if contrast is not None and not contrast.any(axis=1).all():
                 references[k] = int(contrast.any(axis=1).argmin())
-    notes = []
+    notes, rare = [], []
     for k, reference in references.items():
         variable, sizes = blueprint.variables[k], np.bincount(values[k].astype(int))
         levels, name = variable.levels or [], spelling_of(variable.source)
         if len(levels) > 2 and sizes[reference] < min(_FEW_ROWS, sizes.max() / 4):
+            rare.append(label_of(variable.source))
             notes.append(
-                f"The reference level of {label_of(variable.source)!r}, {levels[reference]!r}, has "
+                f"The reference level of {rare[-1]!r}, {levels[reference]!r}, has "
                 f"only {sizes[reference]} of the rows, so every comparison with it is imprecise. "
                 f"For the commonest, write relevel({name}, {str(levels[sizes.argmax()])!r})."
             )
-    return notes
+    return [f"{notes[0]} The same goes for {listing(rare[1:])}."] if len(notes) > 1 else notes
 
 
 def scorings(blueprint: Blueprint, x: Floats, unit: Unit) -> Floats:

@@ -17,6 +17,7 @@ from scvstats._results.regression import RegressionResults
 if TYPE_CHECKING:
     from scvstats._report.regression import RegressionSummary
     from scvstats._report.summary import Summary
+    from scvstats._results.shown import Shown
 
 saved_as("penalty")(Penalty)
 saved_as("solver")(Solver)
@@ -95,25 +96,26 @@ class PenalizedResults(RegressionResults):
         entry[path.columns[used]] = path.lambdas[path.supports[:, used].argmax(axis=0)]
         return {"entry_lambda": entry}
 
-    def _summarise(self, parts: "RegressionSummary") -> "Summary":
-        from scvstats._report.tables import number
+    @property
+    def _is_classical(self) -> bool:
+        is_unpenalised = len(self._tuned.path.lambdas) == 1 and self.chosen_lambda == 0
+        return is_unpenalised or super()._is_classical
+
+    def _summarise(self, parts: "RegressionSummary", shown: "Shown") -> "Summary":
+        from scvstats._report.numbers import significant
 
         settings, penalty = self._settings, self._tuned.penalty
         tune = {"cv": "{}-fold CV", "cv_1se": "{}-fold CV, 1 SE", "ebic": "eBIC"}[settings.tune]
         shape = {"mcp": "concavity", "scad": "concavity", "enet": "l1_ratio"}.get(penalty.name)
         name = _PENALTIES.get(penalty.name, penalty.name)
-        header = parts.header(
-            f"Penalised Regression ({name}{', by term' * settings.solver.by_term})",
-            {
-                "Tuning": tune.format(settings.n_folds),
-                **({shape.capitalize(): f"{penalty.shape:g}"} if shape else {}),
-                **({"Relax": f"{self._tuned.relax:g}"} if penalty.name == "relaxed" else {}),
-            },
-            {
-                "Lambda": number(self.chosen_lambda),
-                self._score_name(): number(self.tuning.iloc[self._tuned.chosen]),
-            },
-        )
+        tuning = {
+            "Lambda": significant(self.chosen_lambda),
+            **({"Tuning": tune.format(settings.n_folds)} if len(self.tuning) > 1 else {}),
+            **({shape.capitalize(): f"{penalty.shape:g}"} if shape else {}),
+            **({"Relax": f"{self._tuned.relax:g}"} if penalty.name == "relaxed" else {}),
+            self._score_name(): significant(self.tuning.iloc[self._tuned.chosen], 4),
+            "Selected": f"{len(self.selected):,}",
+        }
         notes = self._convergence_notes()
         if not self.selected:
             notes.append("No variable improved the score enough to be selected.")
@@ -124,11 +126,15 @@ class PenalizedResults(RegressionResults):
         ):
             notes.append("The smallest lambda won, so smaller lambdas may do better still.")
         if settings.referee:
-            scores = ", ".join(f"{key} {number(value)}" for key, value in self.candidates.items())
+            scores = ", ".join(
+                f"{key} {significant(value, 4)}" for key, value in self.candidates.items()
+            )
             notes.append(
                 f"The penalty was chosen by {settings.referee} (lower is better): {scores}."
             )
-        return parts.assemble([header, *parts.cluster_table(), parts.column_table()], notes)
+        title = f"Penalised regression ({name}{', by term' * settings.solver.by_term})"
+        terms = shown.model_terms()
+        return parts.assemble(title, tuning, parts.model_table(terms), notes)
 
     def _convergence_notes(self) -> list[str]:
         table, notes = self.path_table, []

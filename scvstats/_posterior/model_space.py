@@ -1,8 +1,9 @@
-"""The models that are averaged: the sampler's X and D, on the scale that its priors assume.
+"""The terms that a model may hold: the sampler's D, on the scale that its priors assume.
 
-The variables X are the free columns, the columns of splines and the levels of factors. The terms D
-are each cluster's principal component, and then each variable by itself. The level and the kept
-terms are in every model, so they are partialled out before sampling, and fitted afterwards.
+They are each cluster's principal component, and then each variable by itself. The variables are the
+free columns, the columns of splines and the levels of factors, and are also the background's X. The
+level and the kept terms are in every model, so they are partialled out before sampling, and fitted
+afterwards.
 """
 
 from dataclasses import dataclass, replace
@@ -10,80 +11,121 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scvstats._arrays import Floats, Ints
+from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.blocks import IN_CACHE, in_blocks
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._numerics.term_model import TermModel
-from scvstats._numerics.tolerances import TINY
+from scvstats._numerics.tolerances import EXHAUSTED, TINY
+from scvstats._numerics.two_values import two_values
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.latent import loadings_of, principal_of
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.terms import WHOLE, TermTable
+from scvstats._selection.terms import COMPONENT, WHOLE, TermTable
 
 
 @dataclass(frozen=True, eq=False)
 class ModelSpace:
-    """``values`` has a row for each variable, which the sparse ``mixing`` makes from the columns.
+    """The sparse ``mixing`` has a row for each term, which makes it from columns less ``means``.
 
-    The sparse ``terms`` has a row for each term, which makes it from the variables. ``clusters``
-    goes by term, and ``start`` are the terms that the scan chose.
+    ``numbers`` are the terms' own in the ``table``. ``kept`` are the kept columns that earlier ones
+    do not span. The rows are worth n, and ``spreads`` are the columns' SDs.
     """
 
-    problem: SelectionProblem
+    sample: Sample
     table: TermTable
-    values: Floats
+    n: float
+    means: Floats
+    spreads: Floats
+    kept: Ints
+    numbers: Ints
     mixing: Any
-    terms: Any
-    clusters: Ints
-    start: Ints
 
     @classmethod
-    def of(cls, problem: SelectionProblem, table: TermTable, chosen: Ints) -> "ModelSpace":
-        """``chosen`` are the scan's terms, by their numbers in the table."""
-        from scipy import sparse
-
-        n, labels = problem.data.n, table.labels
-        loadings = loadings_of(problem, labels, principal_of(problem, labels))
+    def of(cls, problem: SelectionProblem, table: TermTable) -> "ModelSpace":
+        """The terms in their own units. It holds no copy of the table, as the problem does."""
+        sample, principal = problem.sample, principal_of(problem, table.labels)
         splines = [unit.columns for unit in table.units.values() if not unit.names]
-        variables = np.concatenate([table.free, *splines, table.levels])
-        mixing = table.mixing(loadings)[variables]
-        values = mixing @ problem.sample.x.T
-        scales = _standardise(problem.sample, values, n)
-
-        members = np.flatnonzero(np.isin(table.clusters[variables], table.shared))
-        weights = (loadings * np.sqrt(n / (n - 1)))[variables[members]] * scales[members]
-        owners = table.shared.searchsorted(table.clusters[variables[members]])
-        components = sparse.csr_matrix(
-            (weights, (owners, members)), (len(table.shared), len(variables))
-        )
-        terms = np.append(table.components, variables)
-        chosen_units = table.clusters[chosen[table.kinds[chosen] == WHOLE]]
-        is_chosen = np.isin(terms, chosen) | np.isin(table.clusters[terms], chosen_units)
+        numbers = np.concatenate([table.components, table.free, *splines, table.levels])
         return cls(
-            problem=problem,
+            sample=sample,
             table=table,
-            values=values,
-            mixing=sparse.diags(1 / scales) @ mixing,
-            terms=sparse.vstack([components, sparse.eye(len(variables))], format="csr"),
-            clusters=table.clusters[terms],
-            start=np.flatnonzero(is_chosen),
+            n=problem.data.n,
+            means=problem.data.means,
+            spreads=problem.unwhitened.lengths / np.sqrt(problem.data.n),
+            kept=sample.kept[independent(problem.kept)],
+            numbers=numbers,
+            mixing=table.mixing(loadings_of(problem, table.labels, principal))[numbers],
         )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     @property
-    def kept(self) -> Ints:
-        """The kept columns that the earlier ones do not span."""
-        return self.problem.sample.kept[independent(self.problem.kept)]
+    def clusters(self) -> Ints:
+        """Each term's cluster."""
+        return self.table.clusters[self.numbers]
 
-    def scanned_predictor(self) -> Floats:
-        """The linear predictor of the scan's terms, offset included."""
-        no_slopes = np.zeros(len(self.table.columns))
-        return self.completed(no_slopes, self.terms[self.start] @ self.values).eta
+    @property
+    def is_component(self) -> Mask:
+        """Whether each term is a cluster's component, and not one of the variables."""
+        return np.asarray(self.table.kinds[self.numbers] == COMPONENT)
+
+    @property
+    def components(self) -> Ints:
+        """For each term, that which is its cluster's component, or -1."""
+        terms = np.full(self.table.n_clusters, -1)
+        terms[self.table.shared] = np.arange(len(self.table.shared))
+        return terms[self.clusters]
+
+    def terms_of(self, chosen: Ints) -> Ints:
+        """The terms that stand for these of the table. A unit as a whole brings all of its own."""
+        units = self.table.clusters[chosen[self.table.kinds[chosen] == WHOLE]]
+        return np.flatnonzero(np.isin(self.numbers, chosen) | np.isin(self.clusters, units))
+
+    def values(self, terms: Ints) -> Floats:
+        """A row for each of these terms."""
+        mixing = self.mixing[terms]
+        used = np.unique(mixing.indices)
+        centred = self.sample.x.T[used]
+        centred -= self.means[used, None]
+        return np.asarray(mixing[:, used] @ centred)
+
+    def in_blocks(self) -> list[Ints]:
+        """All the terms, in blocks whose ``values`` stay in the cache."""
+        n = len(self.sample.y)
+        components, variables = np.split(np.arange(len(self)), [self.is_component.sum()])
+        members_each = len(self.table.free) // max(len(components), 1)
+        return in_blocks(components, n * members_each, IN_CACHE) + in_blocks(variables, n, IN_CACHE)
+
+    def standardised(self, by_gap: bool) -> "ModelSpace":
+        """The terms at SD 1, or if one has two values and ``by_gap``, with those 2 apart.
+
+        That keeps a rare indicator from being allowed a vast effect (Gelman 2008).
+        """
+        from scipy import sparse
+
+        scales, weights = np.empty(len(self)), self.sample.row_weights
+        for terms in self.in_blocks():
+            values = self.values(terms)
+            scales[terms] = np.sqrt(np.einsum("ji,ji,i->j", values, values, weights) / self.n)
+            if by_gap:
+                low, high = two_values(values)
+                scales[terms] = np.where(high > low, (high - low) / 2, scales[terms])
+        # A term whose columns cancel is only rounding error, which must stay small.
+        gross = abs(self.mixing) @ self.spreads
+        scales = np.where(scales**2 > EXHAUSTED * gross**2, scales, gross)
+        return replace(self, mixing=sparse.diags(1 / np.maximum(scales, TINY)) @ self.mixing)
+
+    def predictor_of(self, terms: Ints) -> Floats:
+        """The linear predictor of these terms' own fit, offset included."""
+        return self.completed(np.zeros(len(self.means)), self.values(terms)).eta
 
     def completed(self, slopes: Floats, further: Floats | None = None) -> "Completed":
         """The model with these slopes of the columns, and the level and kept terms that suit them.
 
         Any ``further`` variables are fitted too, but are only in the linear predictor.
         """
-        sample, means, kept = self.problem.sample, self.problem.data.means, self.kept
+        sample, means, kept = self.sample, self.means, self.kept
         offset = sample.shift + sample.x @ slopes - means @ slopes
         z = sample.x.T[kept] - means[kept, None]
         z = z if further is None else np.vstack([z, further])
@@ -106,19 +148,3 @@ class Completed(NamedTuple):
 
     model: TermModel
     eta: Floats
-
-
-def _standardise(sample: Sample, values: Floats, n: float) -> Floats:
-    """Centre and scale each variable in place, and return the scales.
-
-    The scale is the SD, but for a variable of two values it is half their gap (Gelman 2008). A rare
-    indicator would otherwise be allowed a vast effect.
-    """
-    weights, low, high = sample.row_weights, values.min(axis=1), values.max(axis=1)
-    has_two = ((values == low[:, None]) | (values == high[:, None])).all(axis=1) & (high > low)
-    if sample.intercept:
-        values -= (values @ weights / n)[:, None]
-    spreads = np.sqrt(np.einsum("ji,ji,i->j", values, values, weights) / n)
-    scales = np.maximum(np.where(has_two, (high - low) / 2, spreads), TINY)
-    values /= scales[:, None]
-    return np.asarray(scales)

@@ -1,42 +1,102 @@
-"""Weights that keep a few wild responses from steering a least-squares average.
+"""Weights that keep wild or noisy rows from steering a least-squares posterior.
 
 If the errors follow a t distribution with ν degrees of freedom and scale s, its EM algorithm is
-least squares with the weights (ν + 1) / (ν + e² / s²) (Lange, Little & Taylor 1989). We take e from
-the ridge that predicts best, leaving out each row in turn, so that an outlier cannot hide itself.
+least squares with the weights (ν + 1) / (νs² + e²) (Lange, Little & Taylor 1989). We take e from
+the posterior's own models, leaving out each row in turn, so that an outlier cannot hide itself.
+
+Where some rows are noisier than others, a column that stands out in those passes for an effect. So
+for findings ln s² may also be linear in a few variables (Harvey 1976), if the errors show it.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._numerics.tolerances import FULL_LEVERAGE
-from scvstats._posterior.posterior import LEAST_VARIANCE, Posterior
+from scvstats._numerics.gram_schmidt import orthonormal, unit_vectors
+from scvstats._posterior.approximation import LEAST_VARIANCE
+from scvstats._posterior.posterior import Posterior
+from scvstats._posterior.sampler import Draws
 
-_TAILS = (4, 8, 16, 1000)  # ν, from heavy tails to normal ones.
-_EM_STEPS = 20  # The scale has all but settled by then.
+_TAILS = (4, 8, 16)  # ν.
+_NORMAL = 1e6  # As ν.
+_SCORING_STEPS = 10  # The scales have all but settled by then.
+_MODELS = 16  # Their mean error is close to that of the whole posterior.
 
-
-def outlier_weights(posterior: Posterior, constant: Floats) -> Floats:
-    """Each row's weight under the likeliest ν. ``constant`` is the intercept's direction."""
-    squares = _left_out_residuals(posterior, constant) ** 2 + LEAST_VARIANCE
-    _, weights = max((_fit_t(squares, df) for df in _TAILS), key=lambda fit: fit[0])
-    return np.asarray(weights / weights.mean())
-
-
-def _left_out_residuals(posterior: Posterior, constant: Floats) -> Floats:
-    """The residuals e / (1 - h) of the ridge on the sampler's grid that makes them least."""
-    shrinkage, axes = 1 - posterior.model.weights, posterior.axes
-    resids = posterior.y - (shrinkage * posterior.model.response) @ axes.T
-    resids /= (1 - constant**2 - shrinkage @ np.square(axes).T).clip(FULL_LEVERAGE)
-    return np.asarray(resids[np.sum(resids**2, axis=1).argmin()])
+_PRICE = 2  # In nats, of each departure from normal errors of one variance.
+_FURTHEST = 2.5  # SDs. A row that is further out has no scale all of its own.
 
 
-def _fit_t(squares: Floats, df: int) -> tuple[float, Floats]:
-    """The mean log-likelihood of errors with these squares, and their weights."""
+class _Errors(NamedTuple):
+    """A distribution of the errors: its log-likelihood less its price, and the rows' weights."""
+
+    merit: float
+    weights: Floats
+
+
+def outlier_weights(posterior: Posterior, draws: Draws) -> Floats:
+    """Each row's weight under the likeliest ν."""
+    resid = _left_out(posterior, draws)
+    return _best_tails(resid, np.empty((0, len(resid)))).weights
+
+
+def noise_weights(posterior: Posterior, draws: Draws) -> Floats:
+    """The same, with a scale that follows whichever of three variables repay their price.
+
+    They are the fitted value, the term that goes best with the errors' sizes, and those sizes as
+    the terms predict them together from the other rows.
+    """
+    resid, terms = _left_out(posterior, draws), posterior.model.terms
+    sizes = np.sqrt(np.abs(resid))
+    sizes = sizes / np.linalg.norm(sizes) if sizes.any() else sizes
+    sizes -= sizes.mean()
+    overlaps = terms @ posterior.rotated(sizes).astype(np.float32)
+    together = posterior.by_row(overlaps @ terms) - posterior.row_squares() * sizes
+    offers = [
+        (posterior.y - resid, _PRICE),
+        (together, _PRICE),
+        (posterior.by_row(terms[np.abs(overlaps).argmax()]), _PRICE + np.log(len(terms))),
+    ]
+    variables = np.empty((0, len(resid)))
+    best = _best_tails(resid, variables)
+    for values, price in offers:
+        wider = np.vstack([variables, _tamed(values)])
+        if (errors := _best_tails(resid, wider)).merit > best.merit + price:
+            variables, best = wider, errors
+    return best.weights
+
+
+def _left_out(posterior: Posterior, draws: Draws) -> Floats:
+    return np.asarray(posterior.left_out_residuals(draws.thinned(_MODELS)).mean(axis=0))
+
+
+def _tamed(values: Floats) -> Floats:
+    centred = values - values.mean(dtype=float)
+    limit = _FURTHEST * centred.std()
+    return np.asarray(centred.clip(-limit, limit))
+
+
+def _best_tails(resid: Floats, variables: Floats) -> _Errors:
+    squares = resid**2 + LEAST_VARIANCE
+    basis = orthonormal(unit_vectors(np.vstack([np.ones(len(resid)), variables])))
+    fits = [_fit_t(squares / squares.mean(), basis, df) for df in _TAILS]
+    fits = [_Errors(fit.merit - _PRICE, fit.weights) for fit in fits]
+    plain = _fit_t(squares / squares.mean(), basis, _NORMAL)
+    if len(variables) == 0:
+        plain = _Errors(plain.merit, np.ones(len(resid)))
+    return max([plain, *fits], key=lambda fit: fit.merit)
+
+
+def _fit_t(squares: Floats, basis: Floats, df: float) -> _Errors:
+    """By Fisher's scoring, for errors with these squares and ln s² in the span of ``basis``."""
     from scipy.special import gammaln
 
-    scale = squares.mean()
-    for _ in range(_EM_STEPS):
-        weights = (df + 1) / (df + squares / scale)
-        scale = np.mean(weights * squares)
-    constant = gammaln((df + 1) / 2) - gammaln(df / 2) - np.log(df * scale) / 2
-    return float(constant - (df + 1) / 2 * np.log1p(squares / scale / df).mean()), weights
+    logs = np.zeros(len(squares))
+    for _ in range(_SCORING_STEPS):
+        weights = (df + 1) / (df * np.exp(logs) + squares)
+        step = basis @ (weights * squares - 1) @ basis * (df + 3) / df
+        logs += step / max(np.abs(step).max(), 1)
+    constant = gammaln((df + 1) / 2) - gammaln(df / 2) - np.log(df) / 2
+    likelihoods = constant - logs / 2 - (df + 1) / 2 * np.log1p(squares / np.exp(logs) / df)
+    weights *= np.exp(np.minimum(logs - logs.mean(), 0))  # Quiet rows gain no say by it.
+    return _Errors(float(likelihoods.sum()), weights / weights.mean())

@@ -1,168 +1,133 @@
-"""The posterior over models in any family, by two chains on a normal approximation.
-
-The sampler knows only least squares. A likelihood is therefore made linear at a fit η, and sampled
-with the working response Z η + e of ``linearised`` in place of y. Its σ² is then known: it is the
-overdispersion, times the design effect of any subjects.
-"""
-
-from dataclasses import dataclass
-from typing import Any
+"""The posterior over the models of a space, and what its draws imply for columns and rows."""
 
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._families.dispersion import pearson_dispersion
-from scvstats._families.linearised import Linearised
-from scvstats._numerics.gram_schmidt import orthonormal, unit_vectors
-from scvstats._numerics.tolerances import EXACT_FIT
+from scvstats._numerics.blocks import IN_CACHE, blocks
+from scvstats._numerics.sparse_rows import indicators
+from scvstats._numerics.tolerances import EXACT_FIT, FULL_LEVERAGE
+from scvstats._posterior.approximation import LEAST_VARIANCE, Approximation
+from scvstats._posterior.chains import RotatedModel
 from scvstats._posterior.model_space import ModelSpace
-from scvstats._posterior.sampler import Chain, Draw, RotatedModel, posterior_means
+from scvstats._posterior.sampler import Draws
 
-_SWEEPS = 240  # Inclusion is then good to a few points.
-_DISAGREEMENT = 0.3  # Between two chains' inclusion of a cluster: more than slow mixing explains.
-_LARGEST_EFFECT = 30  # The variance per SD² of a log ratio; more would only chase separation.
-_LEAST_SPARE = 0.1  # Of the degrees of freedom. A saturated fit would put no bound on σ².
+_TALL = 3  # Rows per term, from which rotating costs less than the chains save by it.
 _LEAST_SHARE = 1e-12  # Of y's sum of squares is left to noise, or an exact fit would have none.
-LEAST_VARIANCE = 1e-200  # An exact fit has none, and what is divided by it must stay finite.
-
-
-@dataclass(frozen=True, eq=False)
-class Approximation:
-    """The least-squares problem at ``eta``. ``variance`` is σ², or None if it is to be sampled.
-
-    ``largest`` caps the prior variance of an effect.
-    """
-
-    linear: Linearised
-    eta: Floats
-    variance: float | None
-    largest: float
-
-    @classmethod
-    def at(cls, space: ModelSpace, eta: Floats) -> "Approximation":
-        """The approximation at a fit that has about as many terms as the scan's."""
-        sample, data = space.problem.sample, space.problem.data
-        linear, subjects = sample.linearised(eta), sample.subjects
-        spent = (len(space.start) + len(sample.kept) + 1) / len(eta)
-        pearson = pearson_dispersion(
-            float(linear.resid @ linear.resid), data.n, spent, _LEAST_SPARE
-        )
-        known = sample.family.known_variance(pearson)
-        if known is None and not subjects.repeat:
-            return cls(linear, eta, None, np.inf)
-        of_columns = subjects.correlations(data.columns).mean()
-        effect = float(subjects.design_effect(of_columns, subjects.correlations(linear.resid)))
-        if known is None:
-            return cls(linear, eta, max(pearson, LEAST_VARIANCE) * effect, np.inf)
-        return cls(linear, eta, known * effect, _LARGEST_EFFECT)
 
 
 class Posterior:
-    """Two chains, one from the scan's terms and one from none, so that they can be compared.
+    """``y`` is the working response beyond the ``fixed`` basis, and ``axes`` are X's components.
 
-    ``y`` is the working response, and X is ``loadings @ axes.T``, with a row per variable. The
-    prior expects about ``expected`` terms of each kind.
+    Without a background, those serve only to shorten the rows of a tall table. Any other has None.
     """
 
-    def __init__(
-        self, space: ModelSpace, normal: Approximation, rng: np.random.Generator, expected: int = 1
-    ) -> None:
-        x, self.y, n_kept = _working_data(space, normal)
-        eigenvalues, self.loadings, self.axes = _principal_components(x)
-        del x
-        response, total = self.y @ self.axes, float(self.y @ self.y)
-        self.space = space
+    def __init__(self, space: ModelSpace, normal: Approximation, has_background: bool) -> None:
+        self.space, self.normal, self.fixed = space, normal, normal.fixed_basis(space)
+        self.y = self._beyond_fixed(normal.response(space))
+        is_rotated = has_background or len(self.y) > _TALL * len(space)
+        z = np.empty((len(space), len(self.y)), float if is_rotated else np.float32)
+        for terms in space.in_blocks():
+            z[terms] = self._beyond_fixed(normal.embed(space, space.values(terms)))
+
+        self.axes: Floats | None = None
+        eigenvalues: Floats = np.zeros(len(self.y))
+        response, total = self.y, float(self.y @ self.y)
+        if is_rotated:
+            eigenvalues, self.axes = _principal_components(z[space.is_component.sum() :])
+            z, response = _rotated(z, self.axes), self.axes @ self.y
         self.model = RotatedModel(
-            terms=space.terms.astype(np.float32) @ self.loadings.astype(np.float32),
-            n_components=len(space.table.components),
+            terms=z,
             response=response,
             eigenvalues=eigenvalues,
             outside=max(total - float(response @ response), _LEAST_SHARE * total, LEAST_VARIANCE),
-            n=max(space.problem.data.n - n_kept, 3),
+            n=max(space.n - len(space.kept), 3),
             variance=normal.variance,
-            largest=normal.largest,
-            expected=expected,
         )
-        starts = zip(rng.spawn(2), (space.start, space.start[:0]), strict=True)
-        self.chains = [Chain(self.model, stream, start) for stream, start in starts]
 
-    @property
-    def draws(self) -> list[Draw]:
-        """The draws of both chains."""
-        return [draw for chain in self.chains for draw in chain.draws]
+    def rotated(self, values: Floats) -> Floats:
+        """A value for each row, in the coordinates of the model."""
+        return values if self.axes is None else self.axes @ values
 
-    def run(self, extensions: int = 0) -> bool:
-        """Sample, doubling the run up to so many times until the chains agree. Say if they do."""
-        for _ in range(extensions + 1):
-            for chain in self.chains:
-                chain.run(len(chain.draws) or _SWEEPS)
-            first, second = (self.cluster_inclusion(chain.draws) for chain in self.chains)
-            if np.abs(first - second).max() <= _DISAGREEMENT:
-                return True
-        return False
+    def by_row(self, vectors: Floats) -> Floats:
+        """The inverse of ``rotated``."""
+        return vectors if self.axes is None else vectors @ self.axes
 
-    def mean_slopes(self) -> Floats:
+    def row_squares(self) -> Floats:
+        """Each row's sum of squares over all the terms."""
+        terms = self.model.terms
+        parts = (self.by_row(terms[part]) for part in blocks(len(terms), len(self.y)))
+        return np.asarray(sum(np.einsum("ji,ji->i", part, part, dtype=float) for part in parts))
+
+    def mean_slopes(self, draws: Draws) -> Floats:
         """The posterior mean of each column's slope, in its own units."""
-        gamma, shrunk = posterior_means(self.chains)
-        of_variables = self.space.terms.T @ gamma + self.loadings @ shrunk
-        return np.asarray(self.space.mixing.T @ of_variables)
+        penalties, places, counts = np.unique(
+            draws.penalties, return_inverse=True, return_counts=True
+        )
+        totals = indicators(places, len(penalties)).T @ draws.means
+        used = np.unique(draws.means.indices)
+        fitted = totals[:, used] @ self.model.terms[used].astype(float)
+        resids = np.outer(counts, self.model.response) - fitted
+        shrunk = np.sum(resids / (penalties[:, None] + self.model.eigenvalues), axis=0)
+        of_terms = np.ravel(totals.sum(axis=0)) + self._background(shrunk)
+        return np.asarray(self.space.mixing.T @ of_terms / len(draws))
 
-    def drawn_slopes(self, draw: Draw, rng: np.random.Generator) -> Floats:
-        """Each column's slope in one draw, with a background b drawn to go with it.
+    def drawn_slopes(self, draws: Draws, rng: np.random.Generator) -> Floats:
+        """A row of the columns' slopes for each draw, with a background b drawn to go with it.
 
         That is a draw from b's prior, corrected by the ridge fit of what it then leaves unexplained
         (Bhattacharya, Chakraborty & Mallick 2016).
         """
-        space, penalty = self.space, self.model.penalties[draw.penalty_index]
-        prior = rng.standard_normal(len(self.loadings)) * np.sqrt(draw.variance / penalty)
-        noise = rng.standard_normal(len(draw.resid)) * np.sqrt(draw.variance)
-        misfit = draw.resid - prior @ self.loadings - noise
-        background = prior + self.loadings @ (misfit / (penalty + self.model.eigenvalues))
-        return np.asarray(space.mixing.T @ (background + space.terms[draw.active].T @ draw.gamma))
+        model, spreads = self.model, np.sqrt(draws.variances)[:, None]
+        penalties = draws.penalties[:, None]
+        of_terms = rng.standard_normal(draws.gamma.shape) * ~self.space.is_component
+        of_terms *= spreads / np.sqrt(penalties)
+        of_terms += draws.gamma.toarray()
+        noise = rng.standard_normal((len(draws), len(model.response))) * spreads
+        misfits = model.response - of_terms @ model.terms - noise
+        of_terms += self._background(misfits / (penalties + model.eigenvalues))
+        return np.asarray(of_terms @ self.space.mixing)
 
-    def inclusion(self) -> Floats:
-        """The share of draws in which each column is part of some term that is in."""
-        return self._share(self.draws, abs(self.space.terms) @ abs(self.space.mixing))
+    def left_out_residuals(self, draws: Draws) -> Floats:
+        """Each row's error when the others predict it, with a row for each draw's terms, λ and τ.
 
-    def cluster_inclusion(self, draws: list[Draw]) -> Floats:
-        """The share of these draws in which each cluster's component, or any member, is in."""
-        from scipy import sparse
+        Given those the fit is linear in y, so this is e / (1 - h).
+        """
+        model, all_weights = self.model, self.model.weights(draws.penalties)
+        resids, spares = np.ones((2, len(draws), len(self.y)))
+        spares -= np.sum(self.fixed**2, axis=0)
+        if self.axes is not None:
+            spares -= np.einsum("dm,mi,mi->di", 1 - all_weights, self.axes, self.axes)
+        for draw, weights in enumerate(all_weights):
+            terms = model.terms[draws.members(draw)].astype(float)
+            precision = terms * weights @ terms.T + np.eye(len(terms)) / draws.slabs[draw]
+            eigenvalues, vectors = np.linalg.eigh(precision)
+            roots = np.sqrt(eigenvalues.clip(1 / draws.slabs[draw]))
+            whitened = (vectors / roots).T @ (terms * weights)
+            fitted = (1 - weights) * model.response + whitened @ model.response @ whitened
+            spares[draw] -= np.sum(self.by_row(whitened) ** 2, axis=0)
+            resids[draw] = self.y - self.by_row(fitted)
+        return np.asarray(resids / spares.clip(FULL_LEVERAGE))
 
-        by_cluster = sparse.eye(self.space.table.n_clusters, format="csr")
-        return self._share(draws, by_cluster[self.space.clusters])
+    def _beyond_fixed(self, vectors: Floats) -> Floats:
+        vectors -= vectors @ self.fixed.T @ self.fixed
+        return vectors
 
-    @staticmethod
-    def _share(draws: list[Draw], touched: Any) -> Floats:
-        """How often each column of ``touched``, which has a row per term, has an active term."""
-        from scipy import sparse
-
-        terms = np.concatenate([draw.active for draw in draws])
-        edges = np.cumsum([0, *(len(draw.active) for draw in draws)])
-        shape = len(draws), touched.shape[0]
-        active = sparse.csr_matrix((np.ones(len(terms)), terms, edges), shape)
-        return np.asarray((active @ touched > 0).mean(axis=0)).ravel()
-
-
-def _working_data(space: ModelSpace, normal: Approximation) -> tuple[Floats, Floats, int]:
-    """X and the working response beyond the level and the kept terms, and the rank of those."""
-    sample, linear = space.problem.sample, normal.linear
-    x = linear.embed(space.values, sample.intercept)
-    y = linear.embed(normal.eta - sample.shift, sample.intercept) + linear.resid
-    if sample.intercept:
-        y -= linear.constant @ y * linear.constant
-    kept = orthonormal(unit_vectors(linear.embed(sample.x.T[sample.kept], sample.intercept)))
-    if len(kept):
-        x -= x @ kept.T @ kept
-        y -= y @ kept.T @ kept
-    return x, y, len(kept)
+    def _background(self, shrunk: Floats) -> Floats:
+        """b by term, from the residuals over λ plus the eigenvalues."""
+        return np.asarray(shrunk @ self.model.terms.T * ~self.space.is_component)
 
 
-def _principal_components(x: Floats) -> tuple[Floats, Floats, Floats]:
-    """The eigenvalues above rounding, and the loadings and unit axes with x = loadings @ axes.T."""
+def _principal_components(x: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues above rounding, and a row for each unit axis. x has a row per variable."""
     is_tall = len(x) < x.shape[1]
     eigenvalues, vectors = np.linalg.eigh(x @ x.T if is_tall else x.T @ x)
     is_real = eigenvalues > EXACT_FIT * eigenvalues[-1]
-    eigenvalues, vectors = eigenvalues[is_real], vectors[:, is_real]
-    if not is_tall:
-        return eigenvalues, x @ vectors, vectors
-    return eigenvalues, vectors * np.sqrt(eigenvalues), x.T @ (vectors / np.sqrt(eigenvalues))
+    eigenvalues, axes = eigenvalues[is_real], vectors.T[is_real]
+    return eigenvalues, axes / np.sqrt(eigenvalues)[:, None] @ x if is_tall else axes
+
+
+def _rotated(z: Floats, axes: Floats) -> Floats:
+    rotated = np.empty((len(z), len(axes)), np.float32)
+    for part in blocks(len(z), len(axes), IN_CACHE):
+        rotated[part] = z[part] @ axes.T
+    return rotated

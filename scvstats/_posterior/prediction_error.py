@@ -9,18 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._families.linearised import Linearised
 from scvstats._numerics.blocks import in_blocks
+from scvstats._posterior.approximation import Approximation
+from scvstats._posterior.averaging import draw_for_prediction
 from scvstats._posterior.model_space import ModelSpace
-from scvstats._posterior.posterior import Approximation, Posterior
 from scvstats._posterior.repeats import without_repeats
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.scan import default_terms
 from scvstats._selection.terms import TermTable
 
 _DRAWS = 160  # They give a standard error to about 6%.
-_EXPECTED = 4  # Terms. A prior of one predicts best, but intervals need room for what it misses.
+_EXPECTED = 3  # Terms. A prior of one predicts best, but intervals need room for what it misses.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,32 +52,31 @@ class PredictionError:
 
 def posterior_error(problem: SelectionProblem, table: TermTable) -> PredictionError:
     """The error about the average over models. The draws are always the same."""
-    space = ModelSpace.of(without_repeats(problem), table, default_terms(problem, table))
-    sample, p = space.problem.sample, len(table.columns)
-    normal = Approximation.at(space, space.scanned_predictor())
-    slopes, draws, noise = _sample_slopes(space, normal)
+    space = ModelSpace.of(without_repeats(problem), table).standardised(by_gap=True)
+    sample, start = space.sample, space.terms_of(default_terms(problem, table))
+    normal = Approximation.at(space, space.predictor_of(start), len(start))
+    slopes, draws, noise = _sample_slopes(space, normal, start)
     root = _root(space, normal.linear, draws, noise)
     model, eta = space.completed(slopes)
     if normal.variance is not None:  # That σ² includes a design effect, which a new row lacks.
         noise = sample.family.noise(sample.y, sample.row_weights, eta[None])
-        noise /= 1 - len(space.start) / len(eta)
-    df = min(sample.n_subjects - 1, max(len(eta) - len(space.start) - 1, 1))
-    return PredictionError(model.params(p).squeeze(axis=1), root, float(noise), float(df))
+        noise /= 1 - len(start) / len(eta)
+    df = min(sample.n_subjects - 1, max(len(eta) - len(start) - 1, 1))
+    return PredictionError(model.params(len(slopes)).squeeze(axis=1), root, float(noise), float(df))
 
 
-def _sample_slopes(space: ModelSpace, normal: Approximation) -> tuple[Floats, Floats, float]:
+def _sample_slopes(
+    space: ModelSpace, normal: Approximation, start: Ints
+) -> tuple[Floats, Floats, float]:
     """The mean of the columns' slopes, some draws of them, and the mean of σ²."""
-    if len(space.values) == 0:  # Everything is kept.
-        p, resid = len(space.table.columns), normal.linear.resid
-        df = max(space.problem.data.n - len(space.problem.sample.kept) - 1, 1)
+    if len(space) == 0:  # Everything is kept.
+        p, resid = len(space.means), normal.resid
+        df = max(space.n - len(space.sample.kept) - 1, 1)
         return np.zeros(p), np.zeros((_DRAWS, p)), normal.variance or float(resid @ resid / df)
     rng = np.random.default_rng(0)
-    posterior = Posterior(space, normal, rng, _EXPECTED)
-    posterior.run()
-    draws = posterior.draws
-    thinned = draws[:: len(draws) // _DRAWS][:_DRAWS]
-    slopes = np.array([posterior.drawn_slopes(draw, rng) for draw in thinned])
-    return posterior.mean_slopes(), slopes, float(np.mean([draw.variance for draw in draws]))
+    posterior, draws = draw_for_prediction(space, normal, start, rng, _EXPECTED)
+    slopes = posterior.drawn_slopes(draws.thinned(_DRAWS), rng)
+    return posterior.mean_slopes(draws), slopes, float(draws.variances.mean())
 
 
 def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) -> Floats:
@@ -85,7 +85,7 @@ def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) ->
     The kept terms and the level make up for what the other slopes do in each draw. They also have
     least-squares errors of their own, which take a further row each.
     """
-    sample, kept, p = space.problem.sample, space.kept, draws.shape[1]
+    sample, kept, p = space.sample, space.kept, draws.shape[1]
     deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
     q, r = np.linalg.qr(linear.embed(sample.x.T[kept], sample.intercept).T)
     moves = linear.embed(deviations @ sample.x.T, sample.intercept)
@@ -95,7 +95,7 @@ def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) ->
     intercepts, slopes = root[:, 0], root[:, 1:]
     slopes[: len(draws)] = deviations
     slopes[len(draws) : -1, kept] = np.linalg.inv(r).T * np.sqrt(noise)
-    means = linear.means(sample.x.T) if sample.has_level else space.problem.data.means
+    means = linear.means(sample.x.T) if sample.has_level else space.means
     intercepts[:] = -slopes @ means
     if sample.has_level:
         intercepts[-1] = np.sqrt(noise / (linear.roots @ linear.roots))

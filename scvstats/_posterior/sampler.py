@@ -1,4 +1,4 @@
-"""A Gibbs sampler of a few large effects over a background of small ones.
+"""A sampler of a few large effects over a background of small ones.
 
 In the manner of Zhou, Carbonetto & Stephens (2013), the model is
 
@@ -9,153 +9,165 @@ components b integrates out: coordinate i of y - Dγ has the variance σ² / w, 
 
     w = 1 / (1 + eigenvalue_i / λ).
 
-So a sweep costs one pass over D. The ridge penalty λ and the slab τ each lie on a grid.
+The ridge penalty λ and the slab τ each lie on a grid. The kernels integrate γ out too, which lets
+near-copies take turns. Chains that agree may still have missed a model together, so agreement
+never ends a run: we spend a fixed amount of work on many short chains.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._posterior.chains import (
+    Chain,
+    Chains,
+    Prior,
+    RotatedModel,
+    empty_slots,
+    empty_trace,
+    products_of,
+)
 
-_PENALTIES = np.geomspace(1e-7, 1e4, 34)  # λ / n, from least squares on spectra to no background.
-_SLABS = np.geomspace(10**-1.5, 1e6, 23)  # τ, from effects a fifth of the noise to near-exact fits.
-_BURN_IN = 60  # Sweeps. Chains from the scan's terms and from nothing have usually met by then.
+if TYPE_CHECKING:
+    from scvstats._posterior.chain_kernels import Trace
+
+_MOST_TERMS = 2000  # Of more, a short run finds those that have any chance.
+_SCREENING_SWEEPS = (
+    12  # A chain's first few sweeps find the strong terms, and the rest their rivals.
+)
+_SWEEP_OVERHEAD = 1000  # What a sweep costs however small the table, in weighings of a term.
+_STUCK = 0.27  # The SD between chains of an inclusion. At 0.5 they have nothing in common.
+_CANCELLING = 100  # As a gross share. Effects that do not cancel have about 1 at most.
+_AFFORDABLE = 4  # Times the work asked for. Chains that have cost more already are not extended.
+NO_TERMS = np.empty(0, dtype=int)
+
+
+class Effort(NamedTuple):
+    """Chains of so many ``sweeps`` after their ``burn_in``, until the ``work`` is spent.
+
+    Work counts how often a term is weighed for a slot. There are at least ``least_chains``.
+    Chains that mix slowly are burnt in again and run again, ``extension`` times as long.
+    """
+
+    burn_in: int
+    sweeps: int
+    least_chains: int
+    work: float
+    extension: int = 0
 
 
 @dataclass(frozen=True, eq=False)
-class RotatedModel:
-    """D and y in the coordinates of X's components, as ``terms`` (float32) and ``response``.
+class Draws:
+    """A row for each draw. ``gamma`` and its conditional ``means`` are sparse, by term.
 
-    ``outside`` is the rest of y's sum of squares, and n its degrees of freedom. ``variance`` is σ²
-    if that is known, and ``largest`` then caps τσ². The first ``n_components`` terms have a rate of
-    inclusion of their own. Of either kind, the prior expects about ``expected`` to be in.
+    ``penalties``, ``slabs`` and ``variances`` are λ, τ and σ².
     """
 
-    terms: Floats
-    n_components: int
-    response: Floats
-    eigenvalues: Floats
-    outside: float
-    n: float
-    variance: float | None
-    largest: float
-    expected: int
+    gamma: Any
+    means: Any
+    penalties: Floats
+    slabs: Floats
+    variances: Floats
 
-    @cached_property
-    def odds_against(self) -> Floats:
-        """The prior odds against a term of each kind. Where the rows are many they are lower."""
-        counts = np.array([self.n_components, len(self.terms) - self.n_components])
-        return np.asarray(np.minimum(counts**2 / self.n, counts / self.expected)).clip(1)
+    def __len__(self) -> int:
+        return len(self.slabs)
 
-    @cached_property
-    def penalties(self) -> Floats:
-        """The grid of λ."""
-        return np.asarray(self.n * _PENALTIES)
+    def thinned(self, count: int) -> "Draws":
+        """At most so many, evenly spaced."""
+        rows = np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)
+        return Draws(*(values[rows] for values in vars(self).values()))
 
-    @cached_property
-    def slabs(self) -> Floats:
-        """The grid of τ, of which the first is always allowed."""
-        if self.variance is None:
-            return _SLABS
-        return _SLABS[: max(np.count_nonzero(_SLABS * self.variance <= self.largest), 1)]
-
-    @cached_property
-    def weights(self) -> Floats:
-        """w, with a row for each λ."""
-        return np.asarray(1 / (1 + self.eigenvalues / self.penalties[:, None]))
-
-    @cached_property
-    def squares(self) -> Floats:
-        """Each term's weighted sum of squares, with a row for each λ."""
-        return np.asarray(self.weights.astype(np.float32) @ np.square(self.terms).T, dtype=float)
-
-    @cached_property
-    def penalty_priors(self) -> Floats:
-        """Each λ's log prior, of which half is on no background, plus its Σ ln w / 2."""
-        logs = np.log(self.weights).sum(axis=1) / 2
-        logs[-1] += np.log(len(_PENALTIES) - 1)
-        return np.asarray(logs)
+    def members(self, draw: int) -> Ints:
+        """The terms that are in one draw."""
+        first, end = self.gamma.indptr[draw : draw + 2]
+        return np.asarray(self.gamma.indices[first:end])
 
 
-@dataclass(frozen=True, eq=False)
-class Draw:
-    """The ``active`` terms after one sweep, their ``gamma``, y - Dγ, λ's place on its grid, σ²."""
+def draw_models(
+    model: RotatedModel,
+    prior: Prior,
+    effort: Effort,
+    rng: np.random.Generator,
+    start: Ints = NO_TERMS,
+) -> Draws:
+    """Draws from the posterior. Every chain begins at the terms in ``start``."""
+    from scvstats._posterior.chain_kernels import Trace
 
-    active: Ints
-    gamma: Floats
-    resid: Floats
-    penalty_index: int
-    variance: float
+    n_terms = len(model.terms)
+    terms = np.arange(n_terms)
+    if n_terms > _MOST_TERMS:
+        terms = np.union1d(_screened(Chains(model, prior), rng, start), start)
+        model, prior = model.only(terms), prior.only(terms)
+    traces = _traces(Chains(model, prior), effort, rng, terms.searchsorted(start))
+    joined = Trace(*map(np.concatenate, zip(*traces, strict=True)))
+    return _as_draws(joined, prior.penalties, terms, n_terms)
 
 
-class Chain:
-    """A chain that starts at the least-squares fit of the terms in ``start``, and is burnt in.
+def _traces(chains: Chains, effort: Effort, rng: np.random.Generator, start: Ints) -> list["Trace"]:
+    """The trace of each chain after its burn-in."""
+    n_terms, sweeps, spent = len(chains.chances), effort.sweeps, 0.0
+    running: list[Chain] = []
+    while len(running) < effort.least_chains or spent < effort.work:
+        running.append(chains.start(start))
+        size = chains.burn_in(running[-1], effort.burn_in, rng)
+        each_sweep = (size + 2) * (n_terms + size**2) + _SWEEP_OVERHEAD
+        if len(running) == 1:  # A model of very many terms gets shorter chains.
+            sweeps = int(np.clip(effort.work / each_sweep, min(effort.burn_in, sweeps), sweeps))
+        spent += (effort.burn_in + sweeps) * each_sweep
+    traces = [chains.run(chain, sweeps, rng) for chain in running]
+    if effort.extension and spent < _AFFORDABLE * effort.work and _are_slow(chains, traces):
+        for _ in range(2):  # The first is further burn-in.
+            traces = [chains.run(chain, effort.extension * sweeps, rng) for chain in running]
+    return traces
 
-    ``totals`` sums the conditional expectation of γ over the ``draws``, with a row for each λ. That
-    is less noisy than the sum of the draws themselves (Rao-Blackwellisation).
+
+def _are_slow(chains: Chains, traces: list["Trace"]) -> bool:
+    """Whether the chains differ on some term far more than if each went to and fro, or may.
+
+    Where effects cancel, as in a spectrum, τ and the terms can only change together, and slowly.
     """
-
-    def __init__(self, model: RotatedModel, rng: np.random.Generator, start: Ints) -> None:
-        self.model, self.rng = model, rng
-        self.gamma, self.slab_index = np.zeros(len(model.terms)), len(model.slabs) - 1
-        first = model.terms[start]
-        self.gamma[start] = np.linalg.lstsq(first.T.astype(float), model.response, rcond=1e-6)[0]
-        self.resid = model.response - self.gamma[start] @ first
-        self.totals = np.zeros((len(model.penalties), len(model.terms)))
-        self.draws: list[Draw] = []
-        self.run(_BURN_IN)
-        self.draws.clear()
-        self.totals[:] = 0
-
-    def run(self, sweeps: int) -> None:
-        """Go on for so many sweeps."""
-        from scvstats._posterior.kernels import Conditions, sweep
-
-        model, rng, gamma, resid = self.model, self.rng, self.gamma, self.resid
-        active = np.flatnonzero(gamma)
-        for _ in range(sweeps):
-            penalty_index, variance = self._draw_variances(gamma[active])
-            given = Conditions(
-                weights=model.weights[penalty_index],
-                squares=model.squares[penalty_index],
-                slab=model.slabs[self.slab_index],
-                variance=variance,
-                n_components=model.n_components,
-                odds_against=model.odds_against,
-            )
-            uniforms = rng.random(len(gamma))
-            normals = rng.standard_normal(2 * len(active) + 32)  # Only terms that are in need one.
-            sweep(model.terms, given, gamma, resid, self.totals[penalty_index], uniforms, normals)
-            active = np.flatnonzero(gamma)
-            self.draws.append(Draw(active, gamma[active], resid.copy(), penalty_index, variance))
-
-    def _draw_variances(self, effects: Floats) -> tuple[int, float]:
-        """Draw λ, τ and σ² in turn, given the active ``effects``. Returns λ's place and σ²."""
-        model, slabs = self.model, self.model.slabs
-        size, df = effects @ effects, model.n - 1 + len(effects)
-        misfits = model.outside + model.weights @ self.resid**2
-        penalty_index = self._pick(
-            model.penalty_priors, misfits + size / slabs[self.slab_index], df
-        )
-        sums = misfits[penalty_index] + size / slabs
-        self.slab_index = self._pick(-len(effects) / 2 * np.log(slabs), sums, df)
-        return penalty_index, model.variance or sums[self.slab_index] / self.rng.chisquare(df)
-
-    def _pick(self, log_priors: Floats, sums_of_squares: Floats, df: float) -> int:
-        """A point of a grid, drawn by the Gumbel trick. An unknown σ² is integrated out."""
-        variance = self.model.variance
-        deviances = sums_of_squares / variance if variance else df * np.log(sums_of_squares)
-        logs = log_priors - deviances / 2
-        return int(np.argmax(logs + self.rng.gumbel(size=len(logs))))
+    members, n_terms = [trace.members for trace in traces], len(chains.chances)
+    shares = [np.bincount(each[each >= 0], minlength=n_terms) / len(each) for each in members]
+    return bool(
+        np.std(shares, axis=0).max() > _STUCK or max(map(chains.gross_share, traces)) > _CANCELLING
+    )
 
 
-def posterior_means(chains: list[Chain]) -> tuple[Floats, Floats]:
-    """The means of γ and of w (y - Dγ) / λ, which X' turns into that of b."""
-    model, totals = chains[0].model, sum(chain.totals for chain in chains)
-    visited = [draw.penalty_index for chain in chains for draw in chain.draws]
-    counts = np.bincount(visited, minlength=len(model.penalties))
-    resids = counts[:, None] * model.response - np.asarray(totals, dtype=np.float32) @ model.terms
-    shrunk = np.sum(resids * model.weights / model.penalties[:, None], axis=0)
-    return np.sum(totals, axis=0) / counts.sum(), shrunk / counts.sum()
+def with_new_effects(model: RotatedModel, draws: Draws, rng: np.random.Generator) -> Draws:
+    """The same models, with γ drawn again for another that has no background and a known σ²."""
+    from scvstats._posterior.chain_kernels import redraw_effects
+
+    terms, places = np.unique(draws.gamma.indices, return_inverse=True)
+    sizes, no_background = np.diff(draws.gamma.indptr), np.array([np.inf])
+    if len(terms) == 0:
+        return draws
+    trace = empty_trace(len(draws), sizes.max())
+    trace.members[np.arange(sizes.max()) < sizes[:, None]] = places
+    trace.slabs[:], trace.variances[:] = draws.slabs, model.variance
+    products = products_of(model.only(terms), model.weights(no_background))
+    slots = empty_slots(sizes.max(), len(terms))
+    redraw_effects(products, slots, rng.standard_normal(trace.gamma.shape), trace)
+    return _as_draws(trace, no_background, terms, len(model.terms))
+
+
+def _screened(chains: Chains, rng: np.random.Generator, start: Ints) -> Ints:
+    """The terms that had the best chances in two short chains."""
+    for _ in range(2):
+        chains.burn_in(chains.start(start), _SCREENING_SWEEPS, rng)
+    return np.argpartition(-chains.chances, _MOST_TERMS)[:_MOST_TERMS]
+
+
+def _as_draws(trace: "Trace", penalties: Floats, terms: Ints, n_terms: int) -> Draws:
+    """``terms`` has the number among all ``n_terms`` of each that the trace could hold."""
+    from scipy import sparse
+
+    is_filled = trace.members >= 0
+    members = terms[trace.members[is_filled]]
+    edges, shape = np.append(0, is_filled.sum(axis=1).cumsum()), (len(is_filled), n_terms)
+    gamma, means = (
+        sparse.csr_matrix((values[is_filled], members, edges), shape, copy=True)
+        for values in (trace.gamma, trace.means)
+    )
+    return Draws(gamma, means, penalties[trace.penalties], trace.slabs, trace.variances)

@@ -1,307 +1,266 @@
-"""The parts that the summaries of all regression results share."""
+"""The summary of a regression: what was fitted, what matters, and the model that predicts.
+
+It is built from frames. ``columns`` has a row for each of the design's columns. Those of effects
+have ``label``, ``estimate``, ``lower``, ``upper`` and ``bse``, on the scale of the linear
+predictor.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from scvstats._arguments import check_count
+from scvstats._arrays import Floats
 from scvstats._families.base import Family
-from scvstats._inference.diagnostics import Diagnostics
-from scvstats._inference.records import Tests
-from scvstats._report.regression_notes import cautions, dilution_note, procedure_note, verdict
-from scvstats._report.summary import Summary, SummaryTable
-from scvstats._report.tables import (
-    Format,
-    abbreviated,
-    as_ranges,
-    frame_table,
-    header_table,
-    number,
-    pvalue,
-    rounded,
-    with_notes,
+from scvstats._report.names import AGAINST, finding_labels, member_list, per_what
+from scvstats._report.numbers import (
+    chance,
+    effect_and_interval,
+    pvalue_claim,
+    short_pvalue,
+    significant,
 )
-from scvstats.exceptions import ScvstatsError
+from scvstats._report.summary import Summary, SummaryTable
+from scvstats._report.tables import Format, header_table, section, with_notes
+
+_MOST_FINDINGS = 20
+_MOST_TERMS = 8  # With as many findings, the summary is then about a screen.
+_MOST_DETAIL = 1000
+_MOST_CLASSES = 4  # That have a column of coefficients each.
 
 
-def shown_names(names: list[str], xname: Sequence[str] | None) -> dict[str, str]:
-    """Each coefficient's name as it is to be printed."""
-    if xname is not None and len(xname) != len(names):
-        raise ScvstatsError(
-            f"xname has {len(xname)} names, and must have one for each of the {len(names)} in "
-            "model.exog_names."
-        )
-    return dict(zip(names, names if xname is None else map(str, xname), strict=True))
+class SummaryOptions(NamedTuple):
+    """The arguments of ``summary``."""
+
+    title: str | None
+    alpha: float
+    max_rows: int | Literal["auto"] | None
+    shows_errors: bool
+    is_detailed: bool
+
+    def most(self, default: int) -> int | None:
+        """The rows that a table may show."""
+        if self.max_rows is None:
+            return None
+        return default if self.max_rows == "auto" else check_count("max_rows", self.max_rows)
 
 
-def cluster_name(cluster: float) -> str:
-    """As its latent variable is called."""
-    return f"LV{int(cluster)}"
+class Details(NamedTuple):
+    """The tests of every cluster and the own effect of every column."""
+
+    clusters: pd.DataFrame
+    effects: pd.DataFrame
 
 
 @dataclass(frozen=True)
 class RegressionSummary:
-    """``columns`` has facts about each design column. ``effects`` also has the model's ``coef``."""
+    """``kept`` are the own effects of the kept terms, or of all if the fit ``is_classical``.
+
+    ``findings`` is None for a result that was saved without any. ``facts`` describe the rows.
+    """
 
     formula: str
     family: Family
-    classes: list[Any] | None
+    classes: Sequence[Any]
     facts: dict[str, object]
-    diagnostics: Diagnostics
-    scale: float
-    tests: Tests
-    interval_procedure: str
-    dilution: float
+    figures: dict[str, object]
     columns: pd.DataFrame
-    effects: pd.DataFrame
-    clusters: pd.DataFrame
-    row_labels: pd.Index | None
+    kept: pd.DataFrame
+    findings: pd.DataFrame | None
+    details: Details | None
+    model_pvalue: float
+    is_classical: bool
+    cancels: bool
     notes: list[str]
-    names: dict[str, str]
-    title: str | None
-    alpha: float
-    max_rows: int | None
-    shows_errors: bool
+    options: SummaryOptions
 
-    @cached_property
-    def selected(self) -> list[str]:
-        """The columns that the model uses."""
-        return list(self.columns.index[self.columns["selected"]])
-
-    def header(
-        self, title: str, left: Mapping[str, object], right: Mapping[str, object]
-    ) -> SummaryTable:
-        """The facts about any regression, then the method's own."""
-        found, family = self.diagnostics, self.family
-        outcome: dict[str, object] = dict(family.facts())
-        if len(found.counts) == 2:
-            outcome[f"Events ({self.classes[1]})" if self.classes else "Events"] = found.counts[1]
-        elif self.classes:
-            outcome["Classes"] = len(self.classes)
-        return header_table(
-            self.title or title,
-            {**self.facts, **outcome, "Predictors": len(self.columns), **left},
-            {
-                **self._figures(),
-                "Model p-value": pvalue(self.tests.model),
-                "Selected variables": len(self.selected),
-                **right,
-            },
-        )
-
-    def _figures(self) -> dict[str, str]:
-        """The figures by which the family describes a fit, under their labels."""
-        found, shown = self.diagnostics, {}
-        for figure in self.family.figures:
-            match figure:
-                case "R-squared":
-                    explained = max(1 - found.deviance / found.null_deviance, 0)
-                    shown["R-squared (in sample)"] = rounded(explained)
-                case "residual SD":
-                    shown["Residual SD"] = number(self.scale**0.5)
-                case "deviance":
-                    shown["Deviance (in sample)"] = f"{found.deviance:.6g}"
-                case "null deviance":
-                    shown["Null deviance"] = f"{found.null_deviance:.6g}"
-                case "ranking" if not np.isnan(found.concordance):
-                    shown[f"{self.family.ranking} (in sample)"] = rounded(found.concordance)
-                case "dispersion":
-                    shown["Dispersion"] = rounded(found.dispersion)
-        return shown
-
-    def cluster_table(
-        self, extra: pd.DataFrame | None = None, legend: str = "", every: bool = False
-    ) -> list[SummaryTable]:
-        """Those that are in the model or confirmed and then, for ``every``, the others."""
-        numbers = self.clusters.index.get_level_values(-1)
-        used = numbers.isin(self.columns["cluster"][self.columns["selected"]])
-        matters = used | (self.clusters["adjusted_pvalue"] < self.alpha).to_numpy()
-        order = np.lexsort((numbers, ~matters, ~(self.clusters["adjusted_pvalue"] < self.alpha)))[
-            : None if every else matters.sum()
-        ]
-        if len(order) == 0:
-            return []
-        rows, numbers = self.clusters.iloc[order], numbers[order]
-        is_unit = (
-            rows["direction"].isna()
-            & rows["estimate"].isna()
-            & (self.interval_procedure != "bootstrap")
-        )
-        centres = rows["centre"].map(self.names) + rows["direction"].map(
-            {1: " up", -1: " down"}
-        ).fillna("")
-        frame = pd.DataFrame(
-            {
-                "centre": centres.mask(is_unit, rows["centre"].map(self.columns["term"])),
-                "size": rows["size"],
-            }
-        )
-        frame = frame.assign(**self._numbers(rows), **{"adj. p": rows["adjusted_pvalue"]})
-        frame = frame.assign(
-            **(
-                {}
-                if extra is None
-                else {name: extra[name].loc[numbers].to_numpy() for name in extra}
-            )
-        )
-        if (rows["size"] > 1).any():
-            shown = numbers[: self.max_rows]
-            frame["members"] = [self._members(cluster) for cluster in shown] + [""] * (
-                len(numbers) - len(shown)
-            )
-        frame.index = self._stubs(
-            rows.index,
-            [
-                cluster_name(k) + "*" * bool(flag)
-                for k, flag in zip(numbers, used[order], strict=True)
-            ],
-        )
-        what = self.family.ratio or "effect"
-        legend = (
-            f"The {what} is per SD of the cluster's first principal component, in the "
-            "direction shown for its "
-            "centre, with all else fixed. adj. p tests whether any member matters. * "
-            f"is in the model. {legend}"
-        )
-        return [
-            self._table(
-                "Clusters",
-                frame,
-                {"size": "{:,}".format}
-                | dict.fromkeys(extra if extra is not None else (), "{:.2f}".format),
-                legend,
-            )
-        ]
-
-    def column_table(
+    def assemble(
         self,
-        extra: pd.DataFrame | None = None,
-        formats: Mapping[str, Format] | None = None,
-        legend: str = "",
-    ) -> SummaryTable:
-        """The intercept and the columns that are kept, confirmed or selected, in that order."""
-        names = self.effects.index.get_level_values(-1)
-        facts = self.columns.reindex(names)
-        is_first, is_kept = names == "Intercept", facts["kept"].eq(True).to_numpy()
-        adjusted = self.effects["adjusted_pvalue"].fillna(1).to_numpy()
-        is_shown = (
-            is_first | is_kept | facts["selected"].eq(True).to_numpy() | (adjusted < self.alpha)
-        )
-        place = pd.Index(self.names).get_indexer(names)
-        order = np.lexsort(
-            (
-                place,
-                -facts["per_sd"].abs().fillna(0) * ~is_kept,
-                adjusted.round(12) * ~is_kept,
-                ~is_kept,
-                ~is_first,
-            )
-        )
-        order = order[is_shown[order]]
-        rows, names, ratio = self.effects.iloc[order], names[order], self.family.ratio
-        frame = pd.DataFrame(
-            {
-                "model": self._scaled(rows["coef"]),
-                **self._numbers(rows),
-                "adj. p": rows["adjusted_pvalue"],
-            }
-        )
-        frame["cluster"] = [
-            cluster_name(k) if k >= 1 and not kept else ""
-            for k, kept in zip(facts["cluster"].iloc[order], is_kept[order], strict=True)
+        title: str,
+        settings: Mapping[str, object],
+        tables: Sequence[SummaryTable],
+        notes: Sequence[str],
+    ) -> Summary:
+        """The shared parts, with a method's own ``settings`` for the header, tables and notes."""
+        if self.is_classical:
+            title = f"{self.family.title} regression"
+            tables = [self._header(title, {}), self._own_effects("Effects, with all else fixed")]
+            return with_notes(tables, self.formula, self.notes)
+        shown = [self._header(title, settings)]
+        if len(self.kept):
+            shown.append(self._own_effects("Kept in every model"))
+        if self.findings is not None:
+            shown.append(self._findings(self.findings) if len(self.findings) else self._nothing())
+        shown += tables
+        if self.details is not None:
+            shown += [self._clusters(self.details.clusters), self._columns(self.details.effects)]
+        return with_notes(shown, self.formula, [*self.notes, *notes])
+
+    def model_table(
+        self,
+        terms: pd.DataFrame,
+        title: str = "The model that predict uses",
+        legend: Sequence[str] = (),
+        extra: Mapping[str, Format] | None = None,
+    ) -> list[SummaryTable]:
+        """The terms that are not kept, if there are any.
+
+        They have a ``label``, their ``columns``, an ``adjusted_pvalue``, ``coefficients`` with one
+        for each linear predictor, and whatever ``extra`` has formats for.
+        """
+        if terms.empty:
+            return []
+        shown = terms.iloc[: self.options.most(_MOST_DETAIL if self.details else _MOST_TERMS)]
+        cells = self._coefficients(np.vstack(shown["coefficients"].tolist()))
+        cells["adjusted p"] = list(map(short_pvalue, shown["adjusted_pvalue"]))
+        cells |= {name: list(map(form, shown[name])) for name, form in (extra or {}).items()}
+        kinds = self.columns["kind"].iloc[np.concatenate(shown["columns"].tolist())]
+        sentences = [
+            *legend,
+            f"{AGAINST} runs against the first name."
+            * any(AGAINST in each for each in shown["label"]),
+            "" if self.cancels else f"Coefficients{self._scale()} are {per_what(kinds)}.",
+            "Adjusted p is a stricter test than a finding: does the term matter with every other "
+            "column held fixed, stand-ins too?",
+            "summary(detail=True) has it for all." * (self.details is None),
+            self._disagreement(terms),
         ]
-        frame = frame.assign(
-            **(
-                {}
-                if extra is None
-                else {name: extra[name].reindex(names).to_numpy() for name in extra}
-            )
-        )
-        frame.index = self._stubs(
-            rows.index,
-            [
-                self.names[name] + " (kept)" * bool(kept)
-                for name, kept in zip(names, is_kept[order], strict=True)
-            ],
-        )
-        parts = [
-            f"model is the {ratio or 'coefficient'} per unit that predict uses. The "
-            f"{ratio or 'effect'} beside it is the "
-            "column's own, with all others fixed, and is what the interval and adj. p are about.",
-            "Kept terms were chosen in advance, so their p-values are not adjusted."
-            * bool(is_kept.any()),
-            "A level without an effect is the reference for the others."
-            * bool(rows["estimate"].isna().any()),
-            "A column that others reproduce exactly has no limits."
-            * bool(np.isinf(rows["bse"]).any()),
-            legend,
+        return [section(title, list(shown["label"]), cells, sentences, len(terms) - len(shown))]
+
+    def _header(self, title: str, settings: Mapping[str, object]) -> SummaryTable:
+        test = {}
+        if not self.columns["kept"].all():
+            question = "Any further effect" if self.columns["kept"].any() else "Any effect at all"
+            test[question] = pvalue_claim(self.model_pvalue)
+        left, right = dict(self.facts), {**self.family.facts(), **self.figures, **test}
+        for name, value in settings.items():
+            (left if len(left) <= len(right) else right)[name] = value
+        return header_table(self.options.title or title, left, right)
+
+    def _own_effects(self, title: str) -> SummaryTable:
+        shown = self.kept.iloc[: self.options.most(_MOST_DETAIL)]
+        cells = self._effect_cells(shown) | {"p": list(map(short_pvalue, shown["pvalue"]))}
+        has_numbers, correction = (shown["kind"] == "number").any(), self.family.correction
+        legend = [
+            f"{self._effects_word()} of numbers are per unit." * bool(has_numbers),
+            f"The estimates have {correction}." * (correction is not None),
+            "These terms were chosen in advance, so their p-values are not adjusted."
+            * (not self.is_classical),
         ]
-        return self._table("Columns", frame, formats or {}, " ".join(filter(None, parts)))
+        return section(title, list(shown["label"]), cells, legend, len(self.kept) - len(shown))
 
-    def assemble(self, tables: Sequence[SummaryTable], notes: Sequence[str]) -> Summary:
-        """The tables, with the method's notes among those that every regression has."""
-        columns = self.columns.rename(index=self.names)
-        is_confirmed = (self.tests.adjusted[1:] < self.alpha) & ~columns["kept"]
-        pvalues = self.clusters["adjusted_pvalue"].groupby(level=-1).first()
-        confirmed = pvalues.index[pvalues < self.alpha]
-        unresolved = confirmed.difference(columns["cluster"][is_confirmed])
-        unresolved = unresolved[columns["cluster"].value_counts()[unresolved] > 1]
-        found = (
-            list(map(cluster_name, confirmed)),
-            as_ranges(columns.index[is_confirmed], np.flatnonzero(is_confirmed).tolist()),
-        )
-        notes = [
-            verdict(*found, list(map(cluster_name, unresolved)), self.tests.model, self.alpha),
-            *self.notes,
-            *cautions(self.family, self.diagnostics, columns, self.row_labels),
-            *notes,
-            *dilution_note(self.family, self.dilution),
-            procedure_note(self.tests.procedure, self.interval_procedure),
-        ]
-        if self.clusters.index.nlevels > 1 and self.classes:
-            notes.append(
-                f"Each class is compared with {self.classes[0]!r}. A p-value covers "
-                "all classes at once."
+    def _findings(self, findings: pd.DataFrame) -> SummaryTable:
+        shown = findings.iloc[: self.options.most(_MOST_DETAIL if self.details else _MOST_FINDINGS)]
+        labels = finding_labels(self.columns, shown)
+        kinds = self.columns["kind"].iloc[[columns[0] for columns in shown["columns"]]]
+        is_curve = (kinds == "basis").to_numpy()
+        numbers = shown[["effect", "lower", "upper", "bse"]].rename(columns={"effect": "estimate"})
+        numbers[is_curve] = np.nan
+        if self.cancels:
+            cells = {"direction": list(map(direction, numbers["lower"], numbers["upper"]))}
+            sizes = (
+                "No sizes are given, since the effects are huge and cancel: the fit rests on small "
+                "differences between similar columns."
             )
-        if unused := int(np.sum(columns["per_sd"] == 0)):
-            notes.append(f"Variables with coefficient 0: {unused:,}. tidy() lists them all.")
-        return with_notes(tables, self.formula, notes)
+        else:
+            cells = self._effect_cells(numbers)
+            others = ", with the other findings held fixed" * (len(findings) > 1)
+            sizes = f"{self._effects_word()} are {per_what(kinds)}{others}." * (not is_curve.all())
+        cells["chance of real"] = list(map(chance, shown["probability"]))
+        legend = [
+            sizes,
+            "Each [class] is set against the rest." * bool(shown["class"].notna().any()),
+            f"{AGAINST} runs against the first name." * any(AGAINST in each for each in labels),
+            "plot('effect', term=...) draws a curve." * bool(is_curve.any()),
+        ]
+        return section("What matters", labels, cells, legend, len(findings) - len(shown))
 
-    def _members(self, cluster: int) -> str:
-        positions = np.flatnonzero(self.columns["cluster"] == cluster).tolist()
-        return abbreviated(
-            as_ranges([self.names[name] for name in self.columns.index[positions]], positions)
+    def _nothing(self) -> SummaryTable:
+        further = " further" * bool(self.columns["kept"].any())
+        test = pvalue_claim(self.model_pvalue)
+        verdict = f"There is no sign that any{further} predictor matters ({test})."
+        if self.model_pvalue < self.options.alpha:
+            verdict = f"Something{further} does matter ({test}), but the data cannot say what."
+        sentence = f"No finding: no variable or group is likely enough to report. {verdict}"
+        return section("What matters", [sentence], {})
+
+    def _disagreement(self, terms: pd.DataFrame) -> str:
+        if self.findings is None:
+            return ""
+        found = {frozenset(columns) for columns in self.findings["columns"]}
+        if found == set(map(frozenset, terms["columns"])):
+            return ""
+        if not found:
+            return "These terms may help to predict, but none is sure enough to report."
+        return "Where the two tables differ, the findings are what to report."
+
+    def _clusters(self, clusters: pd.DataFrame) -> SummaryTable:
+        shown = clusters.iloc[: self.options.most(_MOST_DETAIL)]
+        labels = [
+            f"Cluster {number}: {member_list(self.columns, members)}"
+            for number, members in shown["columns"].items()
+        ]
+        cells = {
+            "size": [f"{len(members):,}" for members in shown["columns"]],
+            "inclusion": list(map(chance, shown["inclusion"])),
+            "adjusted p": list(map(short_pvalue, shown["adjusted_pvalue"])),
+        }
+        legend = [
+            "Both figures are about whether any member matters. cluster_effects has the effect of "
+            "each cluster's component."
+        ]
+        return section("Every cluster", labels, cells, legend, len(clusters) - len(shown))
+
+    def _columns(self, effects: pd.DataFrame) -> SummaryTable:
+        shown = effects.iloc[: self.options.most(_MOST_DETAIL)]
+        cells = self._effect_cells(shown) | {
+            "p": list(map(short_pvalue, shown["pvalue"])),
+            "adjusted p": list(map(short_pvalue, shown["adjusted_pvalue"])),
+        }
+        legend = [
+            f"{self._effects_word()} are {per_what(shown['kind'])}, with all else held fixed.",
+            "The interval goes with p, which is for that column alone. Adjusted p holds over all.",
+        ]
+        return section(
+            "Every column", list(shown["label"]), cells, legend, len(effects) - len(shown)
         )
 
-    def _scaled(self, values: pd.Series) -> pd.Series:
-        with np.errstate(over="ignore"):
-            return values if self.family.ratio is None else np.exp(values)
-
-    def _numbers(self, rows: pd.DataFrame) -> dict[str, pd.Series]:
-        numbers = {self.family.ratio or "effect": self._scaled(rows["estimate"])}
-        if self.shows_errors:
-            numbers["std err" if self.family.ratio is None else "SE of log"] = rows["bse"]
-        return numbers | {
-            f"[{self.alpha / 2:g}": self._scaled(rows["lower"]),
-            f"{1 - self.alpha / 2:g}]": self._scaled(rows["upper"]),
+    def _effect_cells(self, rows: pd.DataFrame) -> dict[str, list[str]]:
+        ratio = self.family.ratio
+        as_ratio = rows["kind"].ne("intercept") if "kind" in rows else [True] * len(rows)
+        pairs = [
+            effect_and_interval(estimate, lower, upper, bool(ratio and flag))
+            for (estimate, lower, upper), flag in zip(
+                rows[["estimate", "lower", "upper"]].to_numpy(), as_ratio, strict=True
+            )
+        ]
+        cells = {ratio or "effect": [effect for effect, _ in pairs]}
+        if self.options.shows_errors:
+            cells["SE of log" if ratio else "std err"] = list(map(significant, rows["bse"]))
+        return cells | {
+            f"{100 * (1 - self.options.alpha):g}% interval": [text for _, text in pairs]
         }
 
-    @staticmethod
-    def _stubs(index: pd.Index, names: list[str]) -> list[str]:
-        return (
-            names
-            if index.nlevels == 1
-            else [f"{name}: {key[0]}" for name, key in zip(names, index, strict=True)]
-        )
+    def _coefficients(self, values: Floats) -> dict[str, list[str]]:
+        """A column for each linear predictor or, if those are many, the one furthest from 0."""
+        headings = ["sign" if self.cancels else "coefficient"]
+        if values.shape[1] > _MOST_CLASSES:
+            values, headings = np.abs(values).max(axis=1, keepdims=True), ["largest size"]
+        elif values.shape[1] > 1:
+            headings = list(map(str, self.classes))
+        form = (lambda value: direction(value, value)) if self.cancels else significant
+        return {name: list(map(form, each)) for name, each in zip(headings, values.T, strict=True)}
 
-    def _table(
-        self, title: str, frame: pd.DataFrame, formats: Mapping[str, Format], legend: str
-    ) -> SummaryTable:
-        frame = frame.loc[:, (frame.notna() & frame.ne("")).any() | frame.empty]
-        numeric: dict[str, Format] = dict.fromkeys(frame.select_dtypes("number"), number)
-        return frame_table(
-            title, frame, numeric | {"adj. p": pvalue, **formats}, self.max_rows, legend.strip()
-        )
+    def _effects_word(self) -> str:
+        return f"{(self.family.ratio or 'effect').capitalize()}s"
+
+    def _scale(self) -> str:
+        return f", as {self.family.predictor}," if self.family.ratio else ""
+
+
+def direction(lower: float, upper: float) -> str:
+    """The sign of an effect with these limits."""
+    return "" if np.isnan(lower) else "+" if lower > 0 else "–" if upper < 0 else "unclear"

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from scvstats._arrays import Floats
 from scvstats._families.base import Family
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._report.tables import abbreviated
@@ -42,34 +44,10 @@ def procedure_note(tests: str, intervals: str) -> str:
     return f"P-values {PROCEDURES[tests]}. Intervals {PROCEDURES[intervals]}."
 
 
-def verdict(
-    clusters: list[str],
-    columns: list[str],
-    unresolved: list[str],
-    model_pvalue: float,
-    alpha: float,
-) -> str:
-    """What was confirmed. ``unresolved`` clusters were, though none of their members was."""
-    if not clusters and not columns:
-        but = (
-            ", though together the predictors do bear on the response"
-            if model_pvalue < alpha
-            else ""
-        )
-        return f"At adjusted p < {alpha:g} no cluster or column is confirmed{but}."
-    counts = [
-        f"{len(names):,} {noun}{'s' * (len(names) > 1)} ({abbreviated(names, 30)})"
-        if names
-        else f"no single {noun}"
-        for noun, names in (("cluster", clusters), ("column", columns))
-    ]
-    text = f"Confirmed at adjusted p < {alpha:g}: {' and '.join(counts)}."
-    if unresolved:
-        text += (
-            f" Something in {abbreviated(unresolved, 30)} matters, "
-            "but the data cannot say which member."
-        )
-    return text
+def are_cancelling(sizes: Floats, spread: float) -> bool:
+    """Whether effects per SD are far larger than the ``spread`` of the fit that they add up to."""
+    sizes = np.abs(sizes)
+    return bool(sizes.sum() > _CANCELLING * spread and sizes.max() > spread / 2)
 
 
 def cautions(
@@ -104,13 +82,6 @@ def cautions(
             f"{rows(pd.unique(cells[:, 0]))}: one cell holds nearly all the variance of "
             f"{abbreviated(list(map(repr, columns.index[cells[:, 1]])), 50)}, which can hide an "
             "effect. Check it, or transform the column."
-        )
-    sizes = columns["per_sd"].abs()
-    if sizes.sum() > _CANCELLING * found.spread and sizes.max() > found.spread / 2:
-        notes.append(
-            "The coefficients are huge and cancel: the fit rests on small differences "
-            "between similar "
-            "columns, so neither the size nor the sign of one coefficient means much alone."
         )
     notes += family.dispersion_notes(found.dispersion)
     if found.looks_like_counts:

@@ -1,4 +1,4 @@
-"""The plots that every regression has."""
+"""A regression's effects along one variable, or along a spectrum."""
 
 import itertools
 import re
@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator
 
-from scvstats._arguments import as_floats, check_count
+from scvstats._arguments import as_floats
 from scvstats._arrays import Floats
 from scvstats._report.escape import distinct_for_plot, for_plot
 from scvstats._report.style import (
@@ -20,121 +19,9 @@ from scvstats._report.style import (
     RED,
     axes,
     name_ticks,
-    say_instead,
     side_legend,
 )
-from scvstats._report.tables import abbreviated, as_ranges
 from scvstats.exceptions import ScvstatsError
-
-_WIDEST = 4  # Times the largest estimate. Longer intervals run off the plot, or would flatten it.
-
-
-def forest(
-    ax: Axes | None,
-    effects: pd.DataFrame,
-    clusters: pd.DataFrame,
-    facts: pd.DataFrame,
-    spreads: Floats,
-    scale: str,
-    ratio: str | None,
-    alpha: float,
-    max_rows: int,
-    with_clusters: bool | None,
-) -> Axes:
-    """Effects per SD of what is kept, selected or confirmed.
-
-    By default a cluster stands for its members, and of those only the confirmed are drawn too.
-    """
-    sizes = facts["cluster"].value_counts()
-    rows: list[tuple[Any, ...]] = []
-    for key, row in clusters.iterrows() if with_clusters is not False else ():
-        number = np.atleast_1d(np.array(key, dtype=object))[-1]
-        if row["size"] == 1 or np.isnan(row["estimate"]):
-            continue
-        members = np.flatnonzero(facts["cluster"] == number)
-        if row["adjusted_pvalue"] < alpha or facts["selected"].iloc[members].any():
-            names = abbreviated(as_ranges(facts.index[members], list(members)), 18)
-            way = "up" if row["direction"] > 0 else "down"
-            label = f"LV{number} ({for_plot(names)}; {for_plot(row['centre'], 16)} {way})"
-            rows.append(
-                (key, label, number, *row[["adjusted_pvalue", "estimate", "lower", "upper"]])
-            )
-    covered = {row[2] for row in rows}
-    own = effects.join(facts.assign(spread=spreads), on=effects.index.get_level_values(-1)).dropna(
-        subset=["spread", "estimate"]
-    )
-    is_level = own["term"] != own.index.get_level_values(-1)
-    wanted = own["kept"].astype(bool) | (
-        own["selected"].astype(bool)
-        & ~own["cluster"].isin(covered)
-        & (not with_clusters or ~own["cluster"].map(sizes).gt(1))
-    )
-    for key, row in own[wanted | (own["adjusted_pvalue"] < alpha)].iterrows():
-        name, unit = (
-            key[-1] if isinstance(key, tuple) else key,
-            1 if is_level[key] else row["spread"],
-        )
-        rows.append(
-            (
-                key,
-                for_plot(name),
-                0,
-                row["adjusted_pvalue"],
-                *row[["estimate", "lower", "upper"]] * unit,
-            )
-        )
-
-    total = len(rows)
-    rows.sort(key=lambda row: (row[3] >= alpha, -abs(row[4])))
-    del rows[check_count("max_rows", max_rows) :]
-    ax = axes(ax, 8, max(1.8 + 0.27 * len(rows), 3))
-    ax.set_title(
-        "Effects, with all else fixed"
-        + (f" ({len(rows)} of {total:,})" if len(rows) < total else "")
-    )
-    if not rows:
-        return say_instead(ax, "Nothing was selected or confirmed.")
-    pvalues, estimates, lower, upper = np.array([row[3:] for row in rows], dtype=float).T
-    reach = _WIDEST * np.abs(estimates).max() + 1e-9
-    ends = np.array([min(lower.min(), 0), max(upper.max(), 0)]).clip(-reach, reach)
-    ends += np.array([-0.05, 0.05]) * np.ptp(ends)
-    shown: Any = (lambda values: np.exp(np.clip(values, -200, 200))) if ratio else np.asarray
-    places, handles = np.arange(len(rows)), {}
-    for part, colour, label in [
-        (pvalues < alpha, BLUE, f"adjusted p < {alpha:g}"),
-        (~(pvalues < alpha), GREY, "not confirmed"),
-    ]:
-        if part.any():
-            ax.hlines(
-                places[part],
-                shown(lower[part].clip(*ends)),
-                shown(upper[part].clip(*ends)),
-                color=colour,
-            )
-            handles[label] = ax.plot(shown(estimates[part]), places[part], "o", color=colour)[0]
-    ax.axvline(shown(0), color="black", linewidth=0.7)
-    if ratio:
-        ax.set_xscale("log")
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(ends) < 7 else (1,)))
-        ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter("{x:g}" if np.ptp(ends) < 1.5 else "")
-    ax.set_yticks(
-        places,
-        [
-            row[1] + (f": {for_plot(str(row[0][0]))}" if isinstance(row[0], tuple) else "")
-            for row in rows
-        ],
-        fontsize=9,
-    )
-    what = ratio.capitalize() if ratio else f"Change in {for_plot(scale)}"
-    per = "per SD (per unit for a level or basis)" if is_level[wanted].any() else "per SD"
-    ax.set(
-        xlabel=f"{what} {per}, with {100 * (1 - alpha):g}% interval",
-        xlim=shown(ends),
-        ylim=(len(rows) - 0.4, -0.6),
-    )
-    side_legend(ax, list(handles.values()), list(handles))
-    return ax
 
 
 def effect(
@@ -145,7 +32,7 @@ def effect(
     scale: str,
 ) -> Axes:
     """The model's curves, and a band between the limits of the variable's ``own`` effect."""
-    ax, is_factor = axes(ax), curves.index.dtype == object
+    ax, is_factor = axes(ax), _is_discrete(curves.index)
     places = np.arange(len(curves)) if is_factor else curves.index.to_numpy()
     # Beyond the palette, a colour comes again with another line or marker.
     marks = ["o", "s", "D", "^"] if is_factor else ["-", "--", ":", "-."]
@@ -161,8 +48,7 @@ def effect(
         handles.append(draw(places, lower, upper, color=GREY, alpha=0.45, linewidth=5 * is_factor))
         labels.append("own effect,\n95% interval")
     if is_factor:
-        name_ticks(ax, map(str, curves.index))
-        ax.set_xlim(-0.5, len(places) - 0.5)
+        _name_levels(ax, curves.index)
     ax.axhline(0, color="black", linewidth=0.6)
     side_legend(ax, handles, labels)
     ax.set(
@@ -171,6 +57,50 @@ def effect(
         ylabel=f"Change in {for_plot(scale)} from the average row",
     )
     return ax
+
+
+def effect_by(
+    ax: Axes | None,
+    lines: pd.DataFrame,
+    grid: pd.Index,
+    name: str,
+    by: str | None,
+    title: str,
+    scale: str,
+) -> Axes:
+    """An ``estimate`` with its limits along the grid, for each label of the first index level."""
+    ax, labels = axes(ax, 7.5), list(lines.index.unique(0))
+    is_discrete = _is_discrete(grid)
+    handles = []
+    for number, (label, colour) in enumerate(zip(labels, itertools.cycle(PALETTE), strict=False)):
+        estimate, lower, upper = lines.loc[[label], ["estimate", "lower", "upper"]].to_numpy().T
+        if is_discrete:
+            places = np.arange(len(grid)) + 0.3 * ((number + 0.5) / len(labels) - 0.5)
+            ax.vlines(places, lower, upper, color=colour)
+        else:
+            places = grid.to_numpy()
+            ax.fill_between(places, lower, upper, color=colour, alpha=0.15, linewidth=0)
+        handles += ax.plot(places, estimate, "o-" if is_discrete else "-", color=colour)
+    if is_discrete:
+        _name_levels(ax, grid)
+    ax.axhline(0, color="black", linewidth=0.6)
+    if len(labels) > 1:
+        side_legend(ax, handles, distinct_for_plot(labels), by and for_plot(by))
+    ax.set(
+        title=for_plot(title, 70),
+        xlabel=for_plot(name),
+        ylabel=f"Change in {for_plot(scale, 50)}\nwith 95% interval",
+    )
+    return ax
+
+
+def _is_discrete(grid: pd.Index) -> bool:
+    return bool(grid.dtype == object or len(grid) == 2)
+
+
+def _name_levels(ax: Axes, grid: pd.Index) -> None:
+    name_ticks(ax, (f"{each:g}" if isinstance(each, float) else str(each) for each in grid))
+    ax.set_xlim(-0.5, len(grid) - 0.5)
 
 
 def spectrum(ax: Axes | None, facts: pd.DataFrame, x: Any, scale: str) -> Axes:

@@ -87,6 +87,22 @@ def frame_table(
     )
 
 
+def section(
+    title: str,
+    labels: Sequence[str],
+    cells: Mapping[str, Sequence[str]],
+    legend: Sequence[str] = (),
+    n_hidden: int = 0,
+) -> SummaryTable:
+    """Rows of text under a ``title``. A column without any text is left out."""
+    cells = {heading: column for heading, column in cells.items() if any(column)}
+    rows = list(zip(labels, *cells.values(), strict=True))
+    if n_hidden:
+        rows.append((f"... and {n_hidden:,} more (see max_rows)", *[""] * len(cells)))
+    sentences = " ".join(filter(None, legend))
+    return SummaryTable(rows, [title, *cells], title, legend=sentences, is_section=True)
+
+
 def with_notes(tables: Sequence[SummaryTable], formula: str, notes: Sequence[str]) -> Summary:
     """A summary that ends with the formula and numbered notes."""
     formula = " ".join(formula.splitlines())

@@ -15,6 +15,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._families.reading import Level
 from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
+from scvstats._formula.observed import Observed
 from scvstats._formula.replay import NewRows, replay
 from scvstats._results import archive
 from scvstats._results.records import saved_as, stored_names
@@ -32,17 +33,18 @@ Plots = Mapping[str, Callable[..., "Axes"]]
 @saved_as("training")
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The rows used, their labels, and their positions in the table."""
+    """The rows used, their labels and positions in the table, and a regression's variables."""
 
     sample: Sample
     index: pd.Index
     positions: Ints
+    observed: Observed | None
 
 
 @saved_as("model")
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What was fitted, under statsmodels' names."""
+    """What was fitted, under statsmodels' names. ``row_facts`` say how the rows count."""
 
     formula: str
     endog_names: str | None
@@ -53,10 +55,16 @@ class Model:
     has_intercept: bool
     family: str
     weights: Floats | None
+    row_facts: dict[str, str]
 
     @classmethod
     def of(
-        cls, design: Design, has_level: bool, cautions: Sequence[Warning], replays: bool
+        cls,
+        design: Design,
+        has_level: bool,
+        cautions: Sequence[Warning],
+        replays: bool,
+        row_facts: dict[str, str],
     ) -> "Model":
         """The part of a design that holds no rows, with the method's own warnings as notes.
 
@@ -77,6 +85,7 @@ class Model:
             has_intercept=has_level and design.needs.response == "family",
             family=design.response.family.name,
             weights=design.weights if replays else None,
+            row_facts=row_facts,
         )
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from scvstats._arrays import Floats
 from scvstats._formula.patsy_bridge import constraints
@@ -27,9 +28,7 @@ class Contrasts:
     def of(
         cls, hypothesis: Any, names: list[str], each: Effects, root: Floats, pvalues: Floats
     ) -> "Contrasts":
-        """A contrast of one coefficient repeats its row, also where that is no Wald test."""
-        from scipy.special import stdtrit
-
+        """The contrasts of a hypothesis in statsmodels' syntax."""
         try:
             matrix, wanted = constraints(hypothesis, names)
         except Exception as error:
@@ -37,6 +36,15 @@ class Contrasts:
                 f"The hypothesis could not be read: {error}. Name coefficients as params "
                 "does, as in 'a = b, c = 0'."
             ) from None
+        return cls.from_matrix(matrix, wanted, each, root, pvalues)
+
+    @classmethod
+    def from_matrix(
+        cls, matrix: Floats, wanted: Floats, each: Effects, root: Floats, pvalues: Floats
+    ) -> "Contrasts":
+        """A contrast of one coefficient repeats its row, also where that is no Wald test."""
+        from scipy.special import stdtrit
+
         root, involved = root @ matrix.T, matrix != 0
         errors = np.linalg.norm(root, axis=0)  # A reference level's is 0.
         is_known = ~(involved & np.isinf(each.errors)).any(axis=1) & (errors > 0)
@@ -58,6 +66,20 @@ class Contrasts:
         is_own = (stretch != 0) & (wanted == 0) & ~np.isnan(own)
         tvalues = np.where(is_own, np.copysign(stdtrit(df, own / 2), values), tvalues)
         return cls(found, root, tvalues)
+
+    def frame(self, alpha: float) -> pd.DataFrame:
+        """A row for each contrast, with its limits and its unadjusted p-value."""
+        from scipy.special import stdtr
+
+        effects = self.effects
+        lower, upper = effects.limits(alpha)
+        numbers = {
+            "estimate": effects.values,
+            "bse": effects.errors,
+            "lower": lower,
+            "upper": upper,
+        }
+        return pd.DataFrame(numbers).assign(pvalue=2 * stdtr(effects.df, -np.abs(self.tvalues)))
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """A row of limits for each contrast."""

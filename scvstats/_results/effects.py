@@ -12,9 +12,12 @@ from scvstats._arguments import check_fraction
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
 from scvstats._families.reading import Level
+from scvstats._formula.labels import describe_columns
+from scvstats._inference.adjustment import simes
 from scvstats._inference.effects import Effects
 from scvstats._inference.infer import DOUBLE_SELECTION, Inference, infer
 from scvstats._inference.records import Estimates, Tests
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.parallel import Runner
 from scvstats._results import contrasts
 from scvstats._results.base import Results
@@ -24,6 +27,7 @@ from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
 _MAX_COVARIANCE = 5_000  # 200 MB.
+_ROWS_PER_CONSTRAINT = 10  # With fewer, a robust covariance is too noisy to invert.
 _PROCEDURES = {DOUBLE_SELECTION: infer}
 
 
@@ -150,6 +154,28 @@ class EffectResults(Results):
             hypothesis, self._effect_names(), self._coefficients, self._root, self._raw_pvalues
         )
 
+    def _combined(self, rows: Floats) -> contrasts.Contrasts:
+        """These combinations of the design's columns, in one comparison after another."""
+        padded = np.pad(rows, ((0, 0), (int(self.model.has_intercept), 0)))
+        matrix = np.kron(np.eye(self._family.effects_per_column), padded)
+        return contrasts.Contrasts.from_matrix(
+            matrix, np.zeros(len(matrix)), self._coefficients, self._root, self._raw_pvalues
+        )
+
+    def _joint_pvalue(self, columns: Ints) -> float:
+        """The unadjusted p-value of whether any of these columns matters.
+
+        It is Wald's where the rows can bear that, and otherwise Simes's.
+        """
+        raw = self._tests.raw[:, columns + 1].ravel()
+        if _ROWS_PER_CONSTRAINT * len(raw) > self.nobs:
+            return float(simes(raw))
+        rows = 1.0 * (columns[:, None] == np.arange(len(self.model.blueprint.names)))
+        try:
+            return float(contrasts.wald_test(self._combined(rows), use_f=True).pvalue)
+        except ScvstatsError:  # There are too few subjects.
+            return float(simes(raw))
+
     def _effects(self, alpha: float) -> pd.DataFrame:
         effects = self._coefficients
         lower, upper = effects.limits(check_fraction("alpha", alpha))
@@ -244,8 +270,39 @@ class EffectResults(Results):
         return pd.Index(self.model.blueprint.terms, name="term").unique()
 
     @cached_property
+    def _described(self) -> pd.DataFrame:
+        """``describe_columns``, and the ``step`` in each that its effect is given for.
+
+        That is one level, the gap between two values, or else an SD. A product's is the product of
+        its numbers' own, since its SD would depend on where they have their origins.
+        """
+        blueprint = self.model.blueprint
+        frame, pairs = describe_columns(blueprint), blueprint.two_values
+        gaps = np.full(len(frame), np.nan) if pairs is None else pairs[1] - pairs[0]
+        gaps[~frame["is_numeric"]] = 1
+        steps, own = (
+            np.where(np.isnan(gaps), self._column_moments[1], gaps),
+            blueprint.numeric_columns(),
+        )
+        for block in blueprint.blocks:
+            numbers = [own.get(k, ()) for k in block.variables if not blueprint.variables[k].levels]
+            if len(block.variables) > 1 and all(len(columns) == 1 for columns in numbers):
+                steps[block.positions[block.positions >= 0]] = np.prod([steps[j] for j in numbers])
+        return frame.assign(step=steps)
+
+    @cached_property
     def _n_clusters(self) -> int:
         return int(np.delete(self._grouping.labels, self._kept).max(initial=-1)) + 1
+
+    @stored
+    def _column_moments(self) -> tuple[Floats, Floats]:
+        x, weights = self._sample.x, self._sample.row_weights
+        means = weights @ x / weights.sum()
+        parts = in_blocks(np.arange(x.shape[1]), len(x))
+        squares = np.concatenate(
+            [np.square(x.T[part] - means[part, None]) @ weights for part in parts]
+        )
+        return means, np.sqrt(squares / (weights.sum() - 1))
 
     @stored
     def _grouping(self) -> Grouping:

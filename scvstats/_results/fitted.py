@@ -1,43 +1,33 @@
-"""What every regression result has: coefficients, predictions, and how well they fit."""
+"""A regression's model: its coefficients, its predictions, and how well they fit."""
 
-from abc import abstractmethod
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import as_floats, check_choice, check_fraction
-from scvstats._arrays import Floats, Ints
+from scvstats._arguments import as_floats, check_choice
+from scvstats._arrays import Floats
 from scvstats._caller import give_warnings
 from scvstats._families.baseline import LEAST_POOLED, Baseline
 from scvstats._formula.replay import NewRows
 from scvstats._inference.diagnostics import Diagnostics, diagnose
-from scvstats._inference.effects import Effects
 from scvstats._inference.infer import prediction_error
 from scvstats._inference.leverage import Leverage
-from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.rounding import SAME_TIME, rounded_ends
 from scvstats._numerics.term_model import TermModel
 from scvstats._posterior.prediction_error import PredictionError
-from scvstats._results.base import Plots
-from scvstats._results.effects import EffectResults
+from scvstats._results.findings import FindingResults
 from scvstats._results.prediction import Prediction
 from scvstats._results.records import stored
-from scvstats._results.term_curves import term_curve
+from scvstats._results.variables import VariableResults
 from scvstats._wording import listing
 from scvstats.exceptions import ExtrapolationWarning, ScvstatsError
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from scvstats._report.regression import RegressionSummary
-    from scvstats._report.summary import Summary
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RegressionResults(EffectResults):
-    """The base of results that predict a response through linear predictors."""
+class FittedResults(FindingResults, VariableResults):
+    """The part of ``RegressionResults`` that predicts a response through linear predictors."""
 
     _terms: TermModel
 
@@ -169,85 +159,10 @@ class RegressionResults(EffectResults):
             linear, centre + rows.offset, errors, error.noise, error.df, self._family, rows.labels
         )
 
-    def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
-        """A row per variable: the model's ``coef``, its own effect, then the method's own columns.
-
-        ``raw_pvalue`` goes with the limits. ``exponentiate`` gives odds, rate or hazard ratios.
-        With several classes, the coefficients and effects have a column for each.
-        """
-        blueprint, effects = (
-            self.model.blueprint,
-            self.effects.rename(columns={"pvalue": "raw_pvalue"}),
-        )
-        numbers = {
-            "coef": self.params,
-            **effects[["estimate", "lower", "upper", "bse", "raw_pvalue"]],
-        }
-        frame = pd.DataFrame({"term": blueprint.terms}, pd.Index(blueprint.names, name="variable"))
-        frame["selected"] = frame.index.isin(self.selected)
-        for name, values in numbers.items():
-            values = values.unstack(0, sort=False) if values.index.nlevels > 1 else values
-            with np.errstate(over="ignore"):
-                values = (
-                    np.exp(values) if exponentiate and name not in ("bse", "raw_pvalue") else values
-                )
-            frame = frame.join(
-                values.rename(name)
-                if values.ndim == 1
-                else values.rename(columns=f"{name}[{{}}]".format)
-            )
-        return frame.assign(
-            adjusted_pvalue=self.pvalues, cluster=self.clusters, **self._own_columns()
-        )
-
-    def summary(
-        self,
-        yname: str | None = None,
-        xname: list[str] | None = None,
-        title: str | None = None,
-        alpha: float = 0.05,
-        *,
-        max_rows: int | None = 20,
-        intervals: bool = False,
-    ) -> "Summary":
-        """Tables to print, or to export with ``as_html``, ``as_latex`` or ``as_csv``.
-
-        ``xname`` renames ``model.exog_names``, and ``max_rows`` caps the long tables.
-        ``intervals`` adds the standard errors behind the intervals.
-        """
-        from scvstats._report.regression import RegressionSummary, shown_names
-
-        alpha, model = check_fraction("alpha", alpha), self.model
-        parts = RegressionSummary(
-            formula=model.formula,
-            family=self._family,
-            classes=model.classes,
-            facts=self._row_facts() | ({"Dep. Variable": yname} if yname else {}),
-            diagnostics=self._diagnostics,
-            scale=self.scale,
-            tests=self._tests,
-            interval_procedure=self._estimates.procedure,
-            dilution=float(self._estimates.coefficients.dilution.max()),
-            columns=self._column_facts(),
-            effects=self._effects(alpha).assign(coef=self._compared_params()),
-            clusters=self._cluster_effects(alpha),
-            row_labels=None if self._training is None else self._training.index,
-            notes=model.notes,
-            names=shown_names(model.exog_names, xname),
-            title=title,
-            alpha=alpha,
-            max_rows=max_rows,
-            shows_errors=intervals,
-        )
-        return self._summarise(parts)
-
-    @abstractmethod
-    def _summarise(self, parts: "RegressionSummary") -> "Summary":
-        """The method's own tables and notes, among the shared ones."""
-
-    @abstractmethod
-    def _own_columns(self) -> Any:
-        """The method's own columns of ``tidy``."""
+    @property
+    def _is_classical(self) -> bool:
+        """Whether nothing was selected or shrunk."""
+        return len(self._kept) == len(self.model.blueprint.names)
 
     @property
     def _predictor(self) -> TermModel:
@@ -346,16 +261,6 @@ class RegressionResults(EffectResults):
         return diagnose(self._sample, self._predictor, self.df_model)
 
     @stored
-    def _column_moments(self) -> tuple[Floats, Floats]:
-        x, weights = self._sample.x, self._sample.row_weights
-        means = weights @ x / weights.sum()
-        parts = in_blocks(np.arange(x.shape[1]), len(x))
-        squares = np.concatenate(
-            [np.square(x.T[part] - means[part, None]) @ weights for part in parts]
-        )
-        return means, np.sqrt(squares / (weights.sum() - 1))
-
-    @stored
     def _reach(self) -> Floats:
         """For each column used, its range with as much again on either side."""
         ends = [
@@ -364,75 +269,6 @@ class RegressionResults(EffectResults):
         ]
         low, high = np.reshape(ends, (-1, 2)).T
         return rounded_ends(low, high, -1)
-
-    def _plots(self) -> Plots:
-        return {
-            "effects": self._plot_effects,
-            "effect": self._plot_effect,
-            "spectrum": self._plot_spectrum,
-        }
-
-    def _plot_effects(
-        self,
-        ax: "Axes | None",
-        alpha: float = 0.05,
-        max_rows: int = 25,
-        clusters: bool | None = None,
-    ) -> "Axes":
-        from scvstats._report.regression_plots import forest
-
-        tables = self._effects(alpha), self._cluster_effects(alpha), self._column_facts()
-        return forest(
-            ax,
-            *tables,
-            self._column_moments[1],
-            self._axis_name(),
-            self._family.ratio,
-            alpha,
-            max_rows,
-            clusters,
-        )
-
-    def _plot_effect(self, ax: "Axes | None", term: str | None = None) -> "Axes":
-        from scvstats._report.regression_plots import effect
-
-        facts, blueprint = self._column_facts(), self.model.blueprint
-        term = (
-            facts["per_sd"].abs().groupby(facts["term"], sort=False).sum().idxmax()
-            if term is None
-            else term
-        )
-        name, grid, columns, x = term_curve(
-            blueprint, str(term), self._column_moments, self._sample.x if self._training else None
-        )
-        slopes = self._compared_slopes()
-        x = x - self._column_moments[0][columns]
-        curves = pd.DataFrame(
-            x @ slopes[:, columns].T,
-            grid,
-            self._predictor_names[1:] or ["model"],
-        )
-        own = None if self._predictor_names else self._own_curve(columns, x).limits(0.05)
-        return effect(ax, name, curves, own, self._axis_name())
-
-    def _own_curve(self, columns: Ints, x: Floats) -> Effects:
-        """The summed effect of some columns at each row of x, which is centred."""
-        each, root = self._estimates.coefficients[0, columns + 1], self._estimates.root
-        errors = np.linalg.norm(x @ root[:, columns + 1].T, axis=1)
-        if np.isinf(each.errors).any():
-            errors[:] = np.nan
-        df = np.nan_to_num(each.df, nan=np.inf).min()
-        curve = Effects.symmetric(x @ np.nan_to_num(each.values), errors, df)
-        if len(columns) == 1:  # Its stretch carries over to its multiples; several share none.
-            curve = replace(curve, stretch=x @ each.stretch)
-        return curve.diluted_by(each.dilution.max())
-
-    def _plot_spectrum(self, ax: "Axes | None", x: Any = None) -> "Axes":
-        from scvstats._report.regression_plots import spectrum
-
-        return spectrum(
-            ax, self._column_facts().assign(mean=self._column_moments[0]), x, self._axis_name()
-        )
 
     def _axis_name(self) -> str:
         return self._family.predictor.format(self.model.endog_names)

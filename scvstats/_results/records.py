@@ -18,14 +18,19 @@ import pandas as pd
 from scvstats._families.baseline import Baseline
 from scvstats._families.registry import SAVED_FAMILIES
 from scvstats._formula.blueprint import Block, Blueprint, ColumnType, Variable
+from scvstats._formula.changes import Averages
 from scvstats._formula.namespace import Imported
+from scvstats._formula.observed import Observed
 from scvstats._formula.tokens import Expression
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.effects import Effects
 from scvstats._inference.leverage import Leverage
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
+from scvstats._numerics.sparse_rows import SparseRows
 from scvstats._numerics.term_model import TermModel
+from scvstats._posterior.findings.candidates import Candidates
+from scvstats._posterior.findings.evidence import Evidence, Inclusion
 from scvstats._posterior.prediction_error import PredictionError
 from scvstats._results.labels import pack_index, unpack_index
 from scvstats._sample.sample import Sample
@@ -38,7 +43,13 @@ from scvstats.exceptions import ScvstatsError
 Value = TypeVar("Value")
 
 _RECORDS: dict[str, Any] = {
+    "averages": Averages,
     "baseline": Baseline,
+    "candidates": Candidates,
+    "evidence": Evidence,
+    "inclusion": Inclusion,
+    "observed": Observed,
+    "sparse_rows": SparseRows,
     "block": Block,
     "leverage": Leverage,
     "blueprint": Blueprint,

@@ -7,9 +7,9 @@ import pandas as pd
 
 from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Blueprint
+from scvstats._formula.labels import column_sources, name_of
 from scvstats._formula.levels import MISSING
 from scvstats._formula.replay import replay
-from scvstats._formula.tokens import columns_of, is_call
 from scvstats._transforms.scores import interpolate
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
@@ -24,12 +24,7 @@ def term_curve(
 
     ``term`` is a term or the variable in it. One of several variables is drawn against itself.
     """
-    sources = dict(
-        zip(blueprint.plain_positions.tolist(), [{name} for name in blueprint.plain], strict=True)
-    )
-    for block in blueprint.blocks:
-        names = {name for k in block.term for name in columns_of(blueprint.variables[k].source)}
-        sources |= dict.fromkeys(block.positions[block.positions >= 0].tolist(), names)
+    sources = dict(enumerate(map(set, column_sources(blueprint))))
     own = [
         j
         for j, name in enumerate(blueprint.terms)
@@ -54,10 +49,7 @@ def term_curve(
 
     name, grid = min(names), None
     for variable in blueprint.variables if len(names) == 1 else ():
-        is_declared = variable.source == name or any(
-            is_call(variable.source, each) for each in ("C", "factor", "relevel")
-        )
-        if variable.levels and is_declared and columns_of(variable.source) == (name,):
+        if variable.levels and name_of(variable) == name:
             grid = pd.Index(variable.levels, dtype=object)
     if (
         grid is None
@@ -81,6 +73,8 @@ def term_curve(
             f"term {term!r} has no one axis to draw along. Name a variable, or a term of one."
         )
     values = extent(columns[0])[:, None]
+    if (pairs := blueprint.two_values) is not None and not np.isnan(pairs[0, columns[0]]):
+        values = pairs[:, columns]
     raw = values.copy()
     if blueprint.scores is not None and columns[0] in blueprint.scores.columns:
         interpolate(raw, np.array([0]), *blueprint.scores.only(columns).curves()[::-1])

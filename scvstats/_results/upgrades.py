@@ -272,6 +272,33 @@ def _as_effects(estimates: Fields, n_coefficients: int) -> None:
     estimates["directions"] = directions
 
 
+def _from_format_4(result: Any) -> None:
+    """Findings and average effects are new. A file without its rows can have neither."""
+    fit = result["fields"]
+    added: dict[str, Fields] = {
+        "blueprint": {"two_values": None, "written_order": None},
+        "model": {"row_facts": {"pairs": []}},
+        "training": {"observed": None},
+    }
+    for name, fields in list(_records(result)):
+        fields |= added.get(name, {})
+    if fit.get("averaged") is not None:  # It keeps the probabilities that it stored.
+        old = _at(fit, "averaged")
+        columns, clusters = old["inclusion"], old["cluster_inclusion"]
+        fit["_inclusion"] = _record("inclusion", columns=columns, clusters=clusters)
+        fit["averaged"] = old["model"]
+    if "plan" not in fit:
+        return
+    if fit["training"] is None:
+        fit.setdefault("_inclusion", None)
+        fit |= {"_evidence": None, "_averages": {"pairs": []}}
+    else:
+        x = _at(fit, "training", "sample")["x"]
+        low, high = x.min(axis=0), x.max(axis=0)
+        has_two = ((x == low) | (x == high)).all(axis=0) & (high > low)
+        _at(fit, "model", "blueprint")["two_values"] = np.where(has_two, [low, high], np.nan)
+
+
 def _record(name: str, **fields: Any) -> Fields:
     return {"record": name, "fields": fields}
 
@@ -291,4 +318,9 @@ def _records(node: Any) -> Iterator[tuple[str, Fields]]:
             yield node["record"], node["fields"]
 
 
-STEPS: list[Callable[[Any], None]] = [_from_format_1, _from_format_2, _from_format_3]
+STEPS: list[Callable[[Any], None]] = [
+    _from_format_1,
+    _from_format_2,
+    _from_format_3,
+    _from_format_4,
+]

@@ -38,11 +38,6 @@ class Whitening:
         whitened /= np.sqrt(1 - self.correlation)
         return whitened
 
-    def undone(self, vectors: Floats) -> Floats:
-        """The vectors that these were whitened from."""
-        plain = self.subjects.less_means(vectors, self.roots, 1 - self._spreads)
-        return np.asarray(plain * np.sqrt(1 - self.correlation))
-
     @property
     def _spreads(self) -> Floats:
         """The SD of each subject's mean error, over what independent rows would give it."""
@@ -64,11 +59,6 @@ class Whitened(Linearised):
     def embed(self, values: Floats, centre: bool = True) -> Floats:
         centred = values - self.means(values)[..., None] if centre else values
         return self.whitening(centred * self.whitening.roots)
-
-    def reweighted(self, weights: Floats) -> Linearised:
-        roots = self.whitening.roots * np.sqrt(weights)
-        plain = self.whitening.undone(self.resid) / self.whitening.roots
-        return Whitened.of(replace(self.whitening, roots=roots), plain)
 
 
 def estimate_correlation(subjects: Subjects, weights: Floats, terms: Floats, y: Floats) -> float:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.term_model import TermModel
-from scvstats._posterior.averaging import Averaged
 from scvstats._results.base import Plots
 from scvstats._results.records import saved_as, stored
 from scvstats._results.regression import RegressionResults
@@ -19,13 +18,12 @@ from scvstats._scv.latent_fit import fit_in_statsmodels
 from scvstats._scv.numerics.model import Terms
 from scvstats._selection.clustering.grouping import Grouping
 from scvstats._selection.scan import Scan
-from scvstats.exceptions import ScvstatsError
 
 if TYPE_CHECKING:
     from scvstats._report.regression import RegressionSummary
     from scvstats._report.summary import Summary
+    from scvstats._results.shown import Shown
 
-saved_as("scv_averaged")(Averaged)
 saved_as("scv_scan")(Scan)
 saved_as("scv_terms")(Terms)
 
@@ -45,18 +43,8 @@ class SCVResults(RegressionResults, Clustered):
     _scan: Scan
     _chosen: Terms
     _level_names: list[str]
-    _averaged: Averaged | None
+    _averaged: TermModel | None
     linkage: Floats | None
-
-    @property
-    def inclusion(self) -> pd.Series:
-        """With ``average=True``, the chance that a column is in, alone or with its cluster."""
-        return self._by_variable(self._average.inclusion, "inclusion")
-
-    @property
-    def cluster_inclusion(self) -> pd.Series:
-        """With ``average=True``, the probability that a cluster's component or any member is in."""
-        return self._by_cluster(self._average.cluster_inclusion[: self._n_clusters], "inclusion")
 
     @cached_property
     def latent_fit(self) -> Any:
@@ -128,14 +116,8 @@ class SCVResults(RegressionResults, Clustered):
         return labels
 
     @property
-    def _average(self) -> Averaged:
-        if self._averaged is None:
-            raise ScvstatsError("Inclusion probabilities need scv_gs(..., average=True).")
-        return self._averaged
-
-    @property
     def _predictor(self) -> TermModel:
-        return self._terms if self._averaged is None else self._averaged.model
+        return self._terms if self._averaged is None else self._averaged
 
     @property
     def _grouping(self) -> Grouping:
@@ -157,16 +139,11 @@ class SCVResults(RegressionResults, Clustered):
             **{} if self._averaged is None else {"inclusion": self.inclusion}
         )
 
-    def _summarise(self, parts: "RegressionSummary") -> "Summary":
-        from scvstats._scv.summary import summarise
+    def _summarise(self, parts: "RegressionSummary", shown: "Shown") -> "Summary":
+        from scvstats._scv.summary import scanned_terms, summarise
 
-        return summarise(
-            parts,
-            self._settings,
-            self._clustering,
-            self._terms_by_kind()[self._chosen.steps >= 0],
-            self._averaged,
-        )
+        terms = scanned_terms(shown, self._terms, self._chosen, self._clustering, self._level_names)
+        return summarise(parts, self._settings, self._clustering, terms, self._averaged is not None)
 
     def _plots(self) -> Plots:
         from scvstats._scv import plots
@@ -185,8 +162,9 @@ class SCVResults(RegressionResults, Clustered):
             kinds["dendrogram"] = lambda ax: plots.dendrogram(
                 ax, tree, leaves, str(self.model.endog_names)
             )
-        if self._averaged is not None:
+        if self._has_findings or self._averaged is not None:
             kinds["inclusion"] = lambda ax: plots.inclusion(
                 ax, self.cluster_inclusion, self.inclusion, self.clusters
             )
-        return kinds | dict(super()._plots())
+        shared = dict(super()._plots())
+        return ({"findings": shared["findings"]} if self._has_findings else {}) | kinds | shared

@@ -2,22 +2,25 @@
 
 import itertools
 
+import numpy as np
 import pandas as pd
 
-from scvstats._posterior.averaging import Averaged
-from scvstats._report.regression import RegressionSummary, cluster_name
-from scvstats._report.summary import Summary, SummaryTable
+from scvstats._numerics.term_model import TermModel
+from scvstats._report.names import curve_label, member_list
+from scvstats._report.regression import RegressionSummary
+from scvstats._report.summary import Summary
 from scvstats._report.tables import (
     Format,
     abbreviated,
     as_ranges,
     frame_table,
     header_table,
-    number,
     rounded,
     with_notes,
 )
+from scvstats._results.shown import Shown
 from scvstats._scv.numerics.fit import Clustering, SCVSettings
+from scvstats._scv.numerics.model import Terms
 
 _DOUBTFUL = 0.8  # The ratio at which a variable fits the next cluster nearly as well as its own.
 
@@ -27,34 +30,66 @@ def summarise(
     settings: SCVSettings,
     clustering: Clustering,
     terms: pd.DataFrame,
-    averaged: Averaged | None,
+    is_averaged: bool,
 ) -> Summary:
-    """The model, its clusters, its columns, and the terms that the scan chose."""
-    method, sizes = (
-        "SCV-LV" if settings.rule == "tree" else "SCV-GS",
-        parts.clusters["size"].groupby(level=-1).first(),
-    )
-    cut = (
-        {"Gamma": f"{settings.cut:g}"}
-        if settings.rule == "tree"
-        else _chosen_cut(pd.DataFrame(clustering.path))
-    )
-    by_cluster = by_column = None
-    if averaged is not None:
-        by_cluster = pd.DataFrame({"incl.": averaged.cluster_inclusion[: len(sizes)]}, sizes.index)
-        by_column = pd.DataFrame({"incl.": averaged.inclusion}, parts.columns.index)
-    legend = "incl. is the probability of being in the model." * (averaged is not None)
-    tables = [
-        parts.header(
-            f"Supervised Variable Clustering ({method}{', averaged' * (averaged is not None)})",
-            {"Rule": settings.rule, "Latent variables": settings.latent.upper()},
-            {"Clusters": len(sizes), **cut},
-        ),
-        *parts.cluster_table(by_cluster, legend, every=True),
-        parts.column_table(by_column, {"incl.": "{:.2f}".format}, legend),
-        *([] if terms.empty else [_term_table(terms, sizes, parts)]),
+    """The findings, and then the ``terms`` that the scan chose, in order of entry."""
+    method = "SCV-LV" if settings.rule == "tree" else "SCV-GS"
+    variant = ", the paper's rule" * (settings.rule == "paper") + ", averaged" * is_averaged
+    details = {}
+    if parts.options.is_detailed:
+        is_tree = settings.rule == "tree"
+        cut = (
+            {"Gamma": f"{settings.cut:g}"}
+            if is_tree
+            else _chosen_cut(pd.DataFrame(clustering.path))
+        )
+        details = {"Latent variables": settings.latent.upper(), **cut}
+    has_clusters = not terms.empty and terms["cluster"].notna().any()
+    legend = [
+        "predict averages over many such models." * is_averaged,
+        "A cluster enters as one latent variable, a weighted sum of its members."
+        * bool(has_clusters),
     ]
-    return parts.assemble(tables, _notes(parts, settings, clustering, terms, averaged))
+    title = "The model that the scan chose" if is_averaged else "The model that predict uses"
+    return parts.assemble(
+        f"Supervised variable clustering ({method}{variant})",
+        details,
+        parts.model_table(terms, title, legend),
+        _notes(parts, settings, clustering, terms, is_averaged),
+    )
+
+
+def scanned_terms(
+    shown: Shown, model: TermModel, chosen: Terms, clustering: Clustering, level_names: list[str]
+) -> pd.DataFrame:
+    """The rows of ``RegressionSummary.model_table``. A cluster points the way of its first name."""
+    columns, p = shown.columns, len(shown.columns)
+    loadings = np.eye(len(model.columns)) if model.loadings is None else model.loadings
+    slopes, rows = model.params(p)[1:], {}
+    for term in np.flatnonzero(chosen.steps >= 0):
+        used = np.flatnonzero(loadings[:, term])
+        members, weights, effects = model.columns[used], loadings[used, term], model.effects[term]
+        first, cluster = columns.iloc[members[0]], chosen.clusters[term]
+        if first["kind"] == "basis":
+            row = shown.whole_term(members[0], curve_label(first["term_label"]), effects * np.nan)
+        elif len(members) == 1:
+            row = shown.column_term(members[0], effects * weights[0], slopes)
+        elif chosen.variables[term] >= p:
+            label = f"{level_names[chosen.variables[term] - p]} vs the rest"
+            row = shown.whole_term(clustering.centres[cluster], label, effects)
+        else:
+            order = shown.ranks(-clustering.own_rsquared.round(12))[members].argsort(kind="stable")
+            signs = np.sign(weights[order])
+            names = member_list(columns, members[order], signs != signs[0])
+            row = {
+                "label": f"Cluster {cluster + 1}: {names}",
+                "columns": members,
+                "coefficients": effects * signs[0],
+                "adjusted_pvalue": shown.fit._tests.clusters[cluster],
+                "cluster": cluster + 1,
+            }
+        rows[row["label"], *row["columns"]] = {"cluster": np.nan} | row
+    return shown.collapsed(list(rows.values()))
 
 
 def summarise_clusters(
@@ -132,6 +167,11 @@ def summarise_clusters(
     return with_notes(tables, formula, notes)
 
 
+def cluster_name(cluster: float) -> str:
+    """As its latent variable is called."""
+    return f"LV{int(cluster)}"
+
+
 def _chosen_cut(path: pd.DataFrame) -> dict[str, str]:
     return (
         {path.columns[0].capitalize(): f"{path[path['chosen']].iloc[0, 0]:.4g}"}
@@ -140,39 +180,17 @@ def _chosen_cut(path: pd.DataFrame) -> dict[str, str]:
     )
 
 
-def _term_table(terms: pd.DataFrame, sizes: pd.Series, parts: RegressionSummary) -> SummaryTable:
-    pairs = zip(terms["cluster"], terms["variable"].notna(), strict=True)
-    frame = terms.filter(like="coef")
-    formats = dict.fromkeys(frame, number)
-    frame.insert(
-        0,
-        "kind",
-        [
-            f"single, in LV{k}" if single else f"{sizes.get(k, 1):,} variables"
-            for k, single in pairs
-        ],
-    )
-    frame.index = [parts.names.get(name, term) for term, name in terms["variable"].items()]
-    legend = "Latent variables have SD 1; single variables keep their units."
-    return frame_table(
-        "Terms that the scan chose, in order of entry", frame, formats, parts.max_rows, legend
-    )
-
-
 def _notes(
     parts: RegressionSummary,
     settings: SCVSettings,
     clustering: Clustering,
     terms: pd.DataFrame,
-    averaged: Averaged | None,
+    is_averaged: bool,
 ) -> list[str]:
     notes, columns = [], parts.columns
-    if terms.empty and averaged is None:
+    if terms.empty and not is_averaged:
         model = "has only the kept terms" if columns["kept"].any() else parts.family.empty_model
-        notes.append(
-            f"No term improved the criterion enough to enter, so the model {model}. "
-            "The clusters still describe the predictors."
-        )
+        notes.append(f"No term improved the criterion enough to enter, so the model {model}.")
     free = columns.loc[~columns["kept"] & (columns["term"] == columns.index), "cluster"]
     if len(free) > 2 and free.nunique() == 1 and settings.n_clusters is None:
         remedy = (
@@ -184,20 +202,11 @@ def _notes(
             f"All {len(free):,} variables form one cluster, so it does not show which "
             f"of them matter. {remedy}"
         )
-    is_principal = pd.Series(clustering.is_principal).groupby(clustering.labels + 1).all()
-    stayed = [f"LV{k}" for k in terms.loc[terms["variable"].isna(), "cluster"] if is_principal[k]]
-    if settings.latent == "pls" and stayed and averaged is None:
-        notes.append(
-            f"Kept as principal components, which fit better than PLS: {', '.join(stayed)}."
-        )
-    if averaged is not None:
-        notes.append(
-            "The model is an average over many, so a column that the scan left out "
-            "still has a small coefficient."
-        )
-        if not averaged.has_settled:
+    if parts.options.is_detailed and settings.latent == "pls" and not terms.empty:
+        is_principal = pd.Series(clustering.is_principal).groupby(clustering.labels + 1).all()
+        if stayed := [f"{k:.0f}" for k in terms["cluster"].dropna() if is_principal[k]]:
             notes.append(
-                "Two chains still disagreed after a longer run, so the probabilities "
-                "are rough: similar clusters take turns."
+                "These clusters entered as principal components, which fit better than PLS ones: "
+                f"{', '.join(stayed)}."
             )
     return notes

@@ -89,7 +89,9 @@ def test_the_event_is_true_one_or_the_second_level(data):
     for values, event in [(data.sick, "True"), (1 * data.sick, "1"), (labels, "case")]:
         fit = scvstats.scv_gs("sick" + RIGHT, data.assign(sick=values))
         assert_allclose(fit.params, expected)
-        assert f"Events ({event}):" in str(fit.summary())
+        response, rows = (row[1] for row in fit.summary().tables[0].data[:2])
+        assert response.startswith(f"sick, {event} vs ")
+        assert rows.startswith(f"200 ({data.sick.sum()} ")
 
 
 @every_method
@@ -151,7 +153,7 @@ def test_status_codes_and_tied_times(data):
     data["time"] = data.time.round()
     assert (data.time == 0).any()
     fit = scvstats.scv_gs("Surv(time, event)" + RIGHT, data)
-    assert ["Events:", str(data.event.sum())] in [row[:2] for row in fit.summary().tables[0].data]
+    assert fit.summary().tables[0].data[1][1] == f"200 ({data.event.sum()} events)"
     for event in (data.event + 1, data.event == 1):
         again = scvstats.scv_gs("Surv(time, event)" + RIGHT, data.assign(event=event)[::-1])
         assert_frame_equal(again.tidy(), fit.tidy(), rtol=1e-6)

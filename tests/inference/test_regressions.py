@@ -86,7 +86,8 @@ def test_a_kept_treatment_is_tested_without_adjustment():
     fit = penalized("y ~ .", data.assign(y=data.y + data.treated), keep="treated")
     assert fit.pvalues["treated"] == fit.effects.pvalue["treated"] < 0.001
     assert (fit.conf_int()[1] > fit.conf_int()[0]).all()
-    assert "treated (kept)" in fit.summary().as_text()
+    kept = fit.summary().tables[1]
+    assert (kept.title, kept.data[1][0]) == ("Kept in every model", "treated (1 vs 0)")
 
 
 def test_a_clusters_effect_is_that_of_its_component(fit, simulation):

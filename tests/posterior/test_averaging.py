@@ -21,8 +21,7 @@ def test_the_clusters_stay_and_the_true_ones_are_included(fit, simulation):
     assert_allclose(
         averaged.predict(), averaged.params.iloc[0] + data[truth.index] @ averaged.params[1:]
     )
-    with pytest.raises(scvstats.ScvstatsError, match="average=True"):
-        _ = fit.inclusion
+    assert_series_equal(averaged.inclusion, fit.inclusion)
 
 
 def test_the_seed_decides_the_draws(simulation):

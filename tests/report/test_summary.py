@@ -29,42 +29,12 @@ def hostile(request, table):
     return summary
 
 
-def test_contents(fit):
-    summary = fit.summary(max_rows=3)
-    header, clusters, columns, terms = summary.tables
-    assert isinstance(summary, Summary)
-    assert header.data[0] == [
-        "Dep. Variable:",
-        "y",
-        "R-squared (in sample):",
-        f"{fit.rsquared:.3f}",
-    ]
-    first = fit.cluster_effects.loc[1]
-    numbers = [f"{first[key]:.4f}" for key in ("estimate", "lower", "upper")]
-    assert clusters.data[1][2:] == ["20", *numbers, "<0.001", "x1–x20"]
-    assert "2 hidden" in clusters.title
-    assert f"{len(fit.selected) - 2} hidden" in columns.title
-    assert terms.data[1][:2] == ["LV1", "20 variables"]
-    assert not re.search(r"std err|\bt\b", summary.as_text())
-    assert "Confirmed at adjusted p < 0.05: 3 clusters" in summary.extra_txt
-    assert "the data cannot say which member" in summary.extra_txt
-
-
 def test_an_exported_table_keeps_its_legend(fit):
     table = fit.summary().tables[1]
+    assert isinstance(fit.summary(), Summary)
     for text in (table.as_text(), table.as_html(), table.as_latex_tabular(), table.as_csv()):
-        assert "whether any member matters" in " ".join(text.split())
-
-
-def test_renaming_and_intervals(fit):
-    summary = fit.summary(
-        xname=[name.upper() for name in fit.model.exog_names], alpha=0.1, intervals=True
-    )
-    assert not re.search(r"x\d", summary.as_text())
-    heading, intercept = summary.tables[2].data[:2]
-    assert intercept[heading.index("[0.05")] == f"{fit.conf_int(0.1).iloc[0, 0]:.4f}"
-    with pytest.raises(scvstats.ScvstatsError, match="xname"):
-        fit.summary(xname=["one"])
+        assert "with the other findings held fixed" in " ".join(text.split())
+        assert text.count("What matters") == 1
 
 
 def test_text_lines_up(hostile):

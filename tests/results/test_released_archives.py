@@ -27,6 +27,10 @@ def answer(fit, name):
         return value()
     if name == "predict_survival":
         return value(new, [1, 3, 6])
+    if name == "findings":
+        return value[["probability", "effect", "lower", "upper"]]
+    if name == "effect_of":
+        return value("x1", by="g")
     if name == "get_prediction":
         return value(new).summary_frame()
     return value(new) if callable(value) else value
@@ -90,3 +94,14 @@ def test_a_released_archive_can_be_saved_again_without_its_rows(path, tmp_path):
     fit.save(tmp_path / "again", remove_data=True)
     if not isinstance(fit, scvstats.GaussianizeResults):  # Its table has the least value.
         assert_frame_equal(scvstats.load(tmp_path / "again").tidy(), fit.tidy())
+
+
+def test_an_older_file_has_findings_only_if_it_has_its_rows():
+    assert len(scvstats.load(FOLDER / "4-averaged.zip").findings) > 0
+    fit = scvstats.load(FOLDER / "4-cox_remove_data.zip")
+    titles = [table.title for table in fit.summary().tables]
+    assert "What matters" not in titles
+    assert titles[-2:] == ["Every cluster", "Every column"]
+    assert "findings" not in fit.plot_kinds
+    with pytest.raises(scvstats.ScvstatsError, match="Fit again"):
+        _ = fit.findings

@@ -23,7 +23,9 @@ def test_every_kind_draws_with_names_that_look_like_maths(table, signal):
 
 def test_the_map_shows_correlations_in_order_of_cluster(fit, simulation):
     order = fit.clusters.sort_values(kind="stable").index
-    assert_allclose(fit.plot().images[0].get_array(), simulation[0][order].corr().abs())
+    assert_allclose(
+        fit.plot("correlation").images[0].get_array(), simulation[0][order].corr().abs()
+    )
 
 
 def test_a_wide_map_shows_the_leading_clusters():

@@ -79,7 +79,7 @@ def test_single_variables_compete_with_their_clusters():
     fit = scv_gs("y ~ .", data)
     assert fit.selected == ["x1", "x3", "x26"]
     assert_allclose(fit.latent_fit.params[fit.selected], fit.params[fit.selected])
-    assert "single, in LV" in fit.summary().as_text()
+    assert [row[0] for row in fit.summary().tables[2].data[1:]] == list(fit.term_table.index)
     assert scv_gs("y ~ .", data, latent_only=True).term_table["variable"].isna().all()
 
 
@@ -92,7 +92,7 @@ def test_a_cluster_that_matters_without_correlating_keeps_its_effect():
     )
     fit = scv_gs("y ~ .", pd.DataFrame(x).assign(y=signal))
     assert fit.rsquared > 0.95
-    assert "Kept as principal components, which fit better than PLS: LV2" in fit.summary().extra_txt
+    assert "which fit better than PLS ones: 2." in fit.summary(detail=True).extra_txt
 
 
 def test_irrelevant_clusters_are_described_by_their_own_structure():

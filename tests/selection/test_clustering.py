@@ -21,6 +21,8 @@ def adaptive_by_definition(x, y, threshold):
         centre, squares = most_relevant(u, y, absorbed, free)
         members = {centre} | {j for j in free if strength[centre, j] >= threshold}
         for _ in range(3):
+            if len(members) == 1:
+                break
             fits = rsquared_with_component(u, members)
             members = {centre} | {j for j in free if fits[j] >= threshold}
         if len(absorbed) < int(n / np.log(n)) and squares[centre] > 1e-10:

@@ -1,0 +1,1 @@
+"""Findings: the smallest groups of columns that the posterior supports."""

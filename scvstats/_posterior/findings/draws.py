@@ -1,0 +1,96 @@
+"""The draws that findings are read from, for any family with one linear predictor.
+
+Short runs come first. They find the fit at which to make a likelihood linear, and the rows whose
+errors are wild. One long run then gives the draws.
+
+At its own maximum a likelihood is flatter than on the way there, so a quadratic made there
+understates what a strong term adds (Hauck & Donner 1977). Models are therefore compared at a fit
+that a prior holds back, by less the more the rows can tell. Their effects are then drawn again, at
+a fit that is not held back.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from scvstats._posterior.approximation import Approximation
+from scvstats._posterior.model_space import ModelSpace
+from scvstats._posterior.outliers import noise_weights
+from scvstats._posterior.posterior import Posterior
+from scvstats._posterior.priors import for_findings
+from scvstats._posterior.sampler import NO_TERMS, Draws, Effort, draw_models, with_new_effects
+from scvstats._sample.random_intercept import estimate_correlation
+
+_SHORT = Effort(burn_in=15, sweeps=25, least_chains=2, work=5e5)
+_LONG = Effort(burn_in=50, sweeps=250, least_chains=4, work=5e6, extension=6)
+_SIZED = 1000  # Draws. They give the limits of an interval to about 4% of its half.
+_LINEARISATIONS = 2  # After the first, which is at no term. A third changed nothing.
+_MODELS = 6  # Whose fits are averaged, so that no chance term has much say.
+_HELD_BACK = 0.4  # The prior SD of a log ratio per SD.
+_WIDER = 6  # Times the slab that suited the effects while they were held back.
+_LOOSER = 10  # Times the prior SD of the other terms, for the kept ones.
+
+
+class FindingDraws(NamedTuple):
+    """All the ``models``, ``some`` of them, and the same few with their effects ``sized``."""
+
+    models: Draws
+    some: Draws
+    sized: Draws
+
+
+def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDraws:
+    """Draws under the prior ``for_findings``."""
+    normal = Approximation.at(space, space.predictor_of(NO_TERMS), 0)
+    fixed = np.random.default_rng(0)  # Every seed then samples the same posterior.
+    for _ in range(0 if normal.variance is None else _LINEARISATIONS):
+        draws = _draw(space, normal, _SHORT, fixed)[1]
+        if space.sample.correlation > 0:
+            space = _with_correlation_of(space, draws)
+        normal = _at_fit_of(space, draws, _HELD_BACK)
+    if space.sample.family.is_least_squares:
+        normal = normal.reweighted(noise_weights(*_draw(space, normal, _SHORT, fixed)))
+        draws = _draw(space, normal, _LONG, rng)[1]
+        return FindingDraws(draws, some := draws.thinned(_SIZED), some)
+
+    draws = _draw(space, normal, _LONG, rng)[1]
+    some = draws.thinned(_SIZED)
+    some = replace(some, slabs=_WIDER * some.slabs)
+    model = Posterior(space, _at_fit_of(space, some, np.inf), has_background=False).model
+    return FindingDraws(draws, some, with_new_effects(model, some, rng))
+
+
+def _draw(
+    space: ModelSpace, normal: Approximation, effort: Effort, rng: np.random.Generator
+) -> tuple[Posterior, Draws]:
+    posterior = Posterior(space, normal, has_background=False)
+    return posterior, draw_models(posterior.model, for_findings(posterior), effort, rng)
+
+
+def _with_correlation_of(space: ModelSpace, draws: Draws) -> ModelSpace:
+    """The space with the correlation within subjects that some of the draws leave.
+
+    The fit's own is too high for them, since the effects that its scan missed count as noise.
+    """
+    sample, found = space.sample, []
+    fixed = np.vstack([np.ones(len(sample.y))[None][: sample.intercept], sample.x.T[space.kept]])
+    for slopes in (draws.thinned(_MODELS).gamma @ space.mixing).toarray():
+        resid = sample.y - sample.shift - sample.x @ slopes
+        found.append(estimate_correlation(sample.subjects, sample.row_weights, fixed, resid))
+    return replace(space, sample=replace(sample, correlation=float(np.mean(found))))
+
+
+def _at_fit_of(space: ModelSpace, draws: Draws, prior: float) -> Approximation:
+    """The approximation at the mean fit of some of the models, under at most this prior SD."""
+    sample, size = space.sample, draws.gamma.nnz / len(draws)
+    if sample.family.is_least_squares:
+        slopes = space.mixing.T @ np.ravel(draws.means.mean(axis=0))
+        return Approximation.at(space, space.completed(slopes).eta, size)
+    kept = sample.x.T[space.kept] - space.means[space.kept, None]
+    kept *= _LOOSER / space.spreads[space.kept, None]
+    some, fits = draws.thinned(_MODELS), []
+    for draw, slab in enumerate(np.sqrt(some.slabs * some.variances)):
+        terms = np.vstack([kept, space.values(some.members(draw))])
+        fits.append(sample.fit(terms, min(slab, prior), tol=1e-4).eta[0])
+    return Approximation.at(space, np.mean(fits, axis=0), size).wary_of_surprises()

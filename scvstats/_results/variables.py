@@ -1,0 +1,78 @@
+"""What a regression result says of a variable, through all the terms that hold it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scvstats._arguments import check_fraction
+from scvstats._families.baseline import LEAST_POOLED
+from scvstats._formula.changes import Averages, Changes, UsedRows
+from scvstats._formula.labels import column_sources
+from scvstats._results.effects import EffectResults
+from scvstats._results.records import stored
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class VariableResults(EffectResults):
+    """The part of ``RegressionResults`` that joins the own effects of a variable's columns."""
+
+    def effect_of(
+        self, variable: str, by: str | None = None, *, alpha: float = 0.05
+    ) -> pd.DataFrame:
+        """A variable's effect through every term that holds it, averaged over the rows.
+
+        A factor has a row for each level against its reference, and a number one for a unit more.
+        With ``by``, the average is taken within each level of that variable. ``estimate`` is on
+        the scale of the linear predictor, and ``pvalue`` is not adjusted.
+        """
+        change = self._changes.change(str(variable), None if by is None else str(by))
+        rows = change.rows.swapaxes(0, 1).reshape(-1, change.rows.shape[-1])
+        levels: dict[str, Any] = {"class": self._predictor_names[1:], "contrast": change.contrasts}
+        levels = {name: each for name, each in levels.items() if each}
+        keys, names = [*levels.values()], [*levels]
+        if by is not None:
+            keys, names = [*keys, change.groups], [*names, by]
+        index = pd.MultiIndex.from_product(keys, names=names)
+        frame = self._combined(rows).frame(check_fraction("alpha", alpha))
+        return frame.set_axis(index if len(keys) > 1 else index.get_level_values(0))
+
+    @property
+    def variable_pvalues(self) -> pd.Series:
+        """For each variable, the p-value of whether any term that holds it matters.
+
+        It is adjusted as ``term_pvalues`` are, and so not for a variable that is itself kept.
+        """
+        blueprint, of_terms = self.model.blueprint, self.term_pvalues.to_dict()
+        sources = column_sources(blueprint)
+        is_open = ~np.isin(np.arange(len(sources)), self._kept)
+        holding: dict[str, list[int]] = {}
+        for column, names in enumerate(sources):
+            for name in names:
+                holding.setdefault(name, []).append(column)
+        pvalues = {}
+        for name, columns in holding.items():
+            if len({blueprint.terms[j] for j in columns}) == 1:
+                pvalues[name] = of_terms[blueprint.terms[columns[0]]]
+                continue
+            pvalues[name] = self._joint_pvalue(np.array(columns))
+            if is_open[
+                columns
+            ].all():  # A product's share of the level is split among its variables.
+                share = sum(1 / len(sources[j]) for j in columns) / is_open.sum()
+                pvalues[name] = min(pvalues[name] / share, 1)
+        return pd.Series(pvalues, name="pvalue", dtype=float).rename_axis("variable")
+
+    @cached_property
+    def _changes(self) -> Changes:
+        training = self._training
+        if training is None or training.observed is None:
+            return Changes(self.model.blueprint, None, vars(self).get("_averages", {}))
+        rows = UsedRows(training.sample.x, training.sample.row_weights, training.observed)
+        return Changes(self.model.blueprint, rows, {})
+
+    @stored
+    def _averages(self) -> dict[tuple[int, str | None], Averages]:
+        return self._changes.for_saving(LEAST_POOLED)
