@@ -29,7 +29,6 @@ def run(seed, case):
         "RMSE over the plain fit's": (errors[1] / errors[0]) ** 0.5,
         "clusters above 0.9": is_sure.sum(),
         "of which unreal": (is_sure & ~is_real).sum(),
-        "chains disagree": not averaged._averaged.has_settled,
     }
 
 
