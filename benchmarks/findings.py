@@ -25,7 +25,7 @@ DESIGNS = [
     *((table, "gaussian", "plain") for table in TABLES),
     *((table, "binomial", "plain") for table in ("geno", "tissue")),
     *((table, "cox", "plain") for table in ("ad", "speech")),
-    ("cells", "poisson", "plain"),
+    *(("cells", "poisson", variant) for variant in ("plain", "overdispersed")),
     *((table, "gaussian", "rough") for table in ("cells", "speech")),
     ("tissue", "gaussian", "dense"),
     *((table, "gaussian", "groups") for table in ("cells", "ad", "speech", "tissue")),

@@ -9,6 +9,7 @@ lack. A design is a table, a family and one of these variants:
 - "groups": the effects are those of the principal components of three clusters.
 - "dense": half of the noise becomes small effects of every column.
 - "rough": the noise has heavy tails, and its SD follows the first principal component.
+- "overdispersed": counts are negative binomial, with a variance of μ + μ² / 2 and a baseline of 8.
 
 The genotypes ship with R's susieR, which must be installed for that table.
 """
@@ -82,6 +83,8 @@ def plant(seed, table, family="gaussian", variant="plain"):
         spreads = np.exp(0.5 * np.clip(first / first.std(), -2, 2))
         noise = rng.standard_t(4, n) / np.sqrt(2) * spreads / np.sqrt(np.mean(spreads**2))
     left, response = _respond(rng, family, x @ coef, noise)
+    if variant == "overdispersed":
+        response = {"y": rng.poisson(8 * np.exp(x @ coef) * rng.gamma(2, 0.5, n))}
     data = pd.DataFrame(x).add_prefix("x").assign(**response)
     return Planted(x, coef, strong, f"{left} ~ .", data, options)
 

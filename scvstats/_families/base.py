@@ -25,7 +25,7 @@ from scvstats.exceptions import ScvstatsError
 _WIDEST_OFFSET = 50  # No two exposures differ by the factor of 5e21 that this stands for.
 _LARGEST_LOG = 700.0  # Its exponential is still a double.
 LEAST_CURVATURE = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
-_OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
+OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
 _NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
 UNLIMITED = 2**31  # As a model's size.
 
@@ -244,6 +244,10 @@ class Family(ABC):
         """The variance that a new observation adds to η, where that has ``intervals``."""
         return 0.0
 
+    def outlier_offsets(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
+        """What to add to η in rows that contradict it without bound, so that they no longer do."""
+        return np.zeros(len(y))
+
     # Bias and separation.
 
     def correct_bias(
@@ -346,7 +350,7 @@ class Family(ABC):
 
     def dispersion_notes(self, pearson: float) -> list[str]:
         """What a summary says of a response that varies more than the likelihood allows."""
-        if self.overdispersion(pearson) > _OVERDISPERSED:
+        if self.overdispersion(pearson) > OVERDISPERSED:
             return [
                 f"The counts vary {pearson:.1f} times as much as {self._distribution}'s. "
                 "Tests and criteria allow for that."

@@ -24,6 +24,9 @@ from scvstats._numerics.rounding import tie_rounded
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
+_BEYOND_THE_LONGEST = 1  # Expected failures. Chance passes that in a third of tables at most.
+_OUTLIER_STEPS = 5
+
 
 class Survival(NamedTuple):
     """The columns of y."""
@@ -123,6 +126,19 @@ class Cox(Separable):
         likelihood = self.likelihood(y, weights)
         times = self.as_survival(y).times
         return RiskSets.of(times, likelihood.rows, likelihood.at(eta), self.ties == "efron")
+
+    def outlier_offsets(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
+        """A row that long outlives its hazard is expected to fail many times, and outweighs others.
+
+        Under the model no row of n is expected to fail much more than ln n times, so any that is
+        comes down to once. It may fill its own risk sets, and so the step is repeated.
+        """
+        offsets, is_outlier = np.zeros(len(y)), np.zeros(len(y), dtype=bool)
+        for _ in range(_OUTLIER_STEPS):
+            (expected,) = self.targets(y) - self.residuals(y, weights, eta + offsets)
+            is_outlier |= expected > np.log(len(y)) + _BEYOND_THE_LONGEST
+            offsets[is_outlier] -= np.log(expected[is_outlier].clip(1))
+        return offsets
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """A variable separates if whoever fails has its most extreme value of those at risk."""

@@ -62,7 +62,7 @@ def describe_columns(blueprint: Blueprint) -> pd.DataFrame:
     """
     labels, terms = list(blueprint.names), list(blueprint.terms)
     kinds = np.full(len(labels), "number", dtype=object)
-    is_numeric, apart = np.ones(len(labels), dtype=bool), [""] * len(labels)
+    is_numeric = np.ones(len(labels), dtype=bool)
     if blueprint.two_values is not None:
         is_scored = np.isin(
             np.arange(len(labels)), [] if blueprint.scores is None else blueprint.scores.columns
@@ -86,22 +86,28 @@ def describe_columns(blueprint: Blueprint) -> pd.DataFrame:
                 is_level = all(contrast is not None for contrast in block.contrasts)
                 labels[j] = blueprint.names[j] if None in choice else " × ".join(choice[::-1])
                 kinds[j], is_numeric[j] = "level" if is_level else kinds[j], not is_level
+    return pd.DataFrame(
+        {
+            "label": labels,
+            "term_label": terms,
+            "apart_label": _apart_labels(blueprint, labels),
+            "kind": kinds,
+            "is_numeric": is_numeric,
+        },
+        blueprint.names,
+    )
+
+
+def _apart_labels(blueprint: Blueprint, labels: list[str]) -> list[str]:
+    """Each level of a factor with several, against the rest, if its label is in plain words."""
+    apart = [""] * len(labels)
     for block in blueprint.blocks:
         variable, contrast = blueprint.variables[block.term[0]], block.contrasts[0]
         if len(block.term) == 1 and contrast is not None and len(contrast) > 2:
             for j, level in zip(block.positions, contrast.argmax(axis=0), strict=True):
                 if j >= 0 and labels[j] != blueprint.names[j]:
                     apart[j] = f"{name_of(variable)} ({(variable.levels or [])[level]} vs the rest)"
-    return pd.DataFrame(
-        {
-            "label": labels,
-            "term_label": terms,
-            "apart_label": apart,
-            "kind": kinds,
-            "is_numeric": is_numeric,
-        },
-        blueprint.names,
-    )
+    return apart
 
 
 def _parts(variable: Variable, contrast: Floats | None) -> list[Any]:

@@ -17,7 +17,6 @@ from scvstats._posterior.model_space import ModelSpace
 
 _LARGEST_EFFECT = 30  # The variance per SD² of a log ratio; more would only chase separation.
 _LEAST_SPARE = 0.1  # Of the degrees of freedom. A saturated fit would put no bound on σ².
-_SURPRISING = 2  # A Pearson residual beyond this is more than the row's working weight expects.
 LEAST_VARIANCE = 1e-200  # An exact fit has none, and what is divided by it must stay finite.
 
 
@@ -49,18 +48,12 @@ class Approximation:
         return cls(linear, eta, variance, largest, np.ones(len(eta)), linear.resid)
 
     def reweighted(self, weights: Floats) -> "Approximation":
-        """The problem with a further weight for each row."""
-        roots = np.sqrt(weights)
-        return replace(self, scales=self.scales * roots, resid=self.resid * roots)
-
-    def wary_of_surprises(self) -> "Approximation":
-        """The same score, but with a surprising row's information as large as its residual shows.
-
-        An event that the fit held to be all but impossible has a large score and next to no
-        information, so it would pass for proof of any term on which its row stands out.
-        """
-        excess = np.maximum(np.abs(self.resid) / np.sqrt(self.variance or 1) / _SURPRISING, 1)
-        return replace(self, scales=self.scales * excess, resid=self.resid / excess)
+        """The problem with a further weight for each row. A known σ² follows the residuals."""
+        roots, squares = np.sqrt(weights), self.resid**2 + LEAST_VARIANCE
+        variance = self.variance and self.variance * float(weights @ squares / squares.sum())
+        return replace(
+            self, variance=variance, scales=self.scales * roots, resid=self.resid * roots
+        )
 
     def fixed_basis(self, space: ModelSpace) -> Floats:
         """An orthonormal basis of what is in every model: the level and the kept terms."""

@@ -7,6 +7,7 @@ afterwards.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +77,17 @@ class ModelSpace:
         terms = np.full(self.table.n_clusters, -1)
         terms[self.table.shared] = np.arange(len(self.table.shared))
         return terms[self.clusters]
+
+    @cached_property
+    def as_members(self) -> Any:
+        """A sparse row for each component, which makes it from the terms that are its members."""
+        from scipy import sparse
+
+        free, count = self.table.free, self.is_component.sum()
+        own = self.mixing[count : count + len(free)][:, free].diagonal()
+        members = (self.mixing[:count][:, free] @ sparse.diags(1 / own)).tocoo()
+        places = members.row, members.col + count
+        return sparse.csr_matrix((members.data, places), (count, len(self)))
 
     def terms_of(self, chosen: Ints) -> Ints:
         """The terms that stand for these of the table. A unit as a whole brings all of its own."""

@@ -74,6 +74,11 @@ class Draws:
     def __len__(self) -> int:
         return len(self.slabs)
 
+    @property
+    def mean_size(self) -> float:
+        """The mean number of terms in a draw."""
+        return float(self.gamma.nnz / len(self))
+
     def thinned(self, count: int) -> "Draws":
         """At most so many, evenly spaced."""
         rows = np.linspace(0, len(self) - 1, min(count, len(self))).astype(int)

@@ -6,6 +6,7 @@ whether it ``is_confirmed``, and a ``remark`` to print beside it.
 
 import textwrap
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,20 +56,16 @@ def forest(
         return say_instead(ax, words.empty)
     estimates, lower, upper = rows[["estimate", "lower", "upper"]].to_numpy(float).T
     ends = _ends(estimates, lower, upper)
-    shown: Any = (
-        (lambda v: np.exp(np.clip(v, -_LARGEST_LOG, _LARGEST_LOG))) if scale.ratio else np.asarray
-    )
+    shown = partial(_on_axis, as_ratio=scale.ratio is not None)
     is_blue = rows["is_confirmed"].to_numpy(bool) & ((lower > 0) | (upper < 0))
     for place in np.flatnonzero(~np.isnan(estimates)).tolist():
         colour, limits = BLUE if is_blue[place] else GREY, np.array([lower[place], upper[place]])
-        ax.hlines(place, *shown(limits.clip(*ends)), color=colour)
+        drawn = limits.clip(*ends)
+        ax.hlines(place, *shown(drawn), color=colour)
         ax.plot(shown(estimates[place]), place, "o", color=colour)
-        for end, marker in zip(
-            ends[limits != limits.clip(*ends)],
-            np.array(["<", ">"])[limits != limits.clip(*ends)],
-            strict=True,
-        ):
-            ax.plot(shown(end), place, marker, color=colour, clip_on=False)
+        for limit, end, arrow in zip(limits, drawn, "<>", strict=True):
+            if limit != end:
+                ax.plot(shown(end), place, arrow, color=colour, clip_on=False)
     ax.axvline(shown(0), color="black", linewidth=0.7)
     if scale.ratio:
         ax.set_xscale("log")
@@ -93,18 +90,7 @@ def forest(
         },
     )
     if words.confirmed and is_blue.any() and not is_blue[~np.isnan(estimates)].all():
-        keys = [Line2D([], [], color=colour, marker="o") for colour in (BLUE, GREY)]
-        labels = [f"{words.confirmed}, and clear of no effect", "not so"]
-        ax.legend(
-            keys,
-            labels,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            borderaxespad=3.6,
-            ncols=2,
-            frameon=False,
-            fontsize=9,
-        )
+        _explain_colours(ax, words.confirmed)
     return ax
 
 
@@ -122,6 +108,21 @@ def sign_plot(ax: Axes | None, rows: pd.DataFrame, words: Wording, predictor: st
     ax.set(xlim=(-1.8, 1.8), xlabel="No sizes: the effects are huge and cancel")
     _print_beside(ax, {words.remarks: list(rows["remark"])})
     return ax
+
+
+def _on_axis(values: Any, as_ratio: bool) -> Any:
+    return np.exp(np.clip(values, -_LARGEST_LOG, _LARGEST_LOG)) if as_ratio else values
+
+
+def _explain_colours(ax: Axes, confirmed: str) -> None:
+    keys = [Line2D([], [], color=colour, marker="o") for colour in (BLUE, GREY)]
+    labels = [f"{confirmed}, and clear of no effect", "not so"]
+    below: dict[str, Any] = {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, 0),
+        "borderaxespad": 3.6,
+    }
+    ax.legend(keys, labels, ncols=2, frameon=False, fontsize=9, **below)
 
 
 def _frame(ax: Axes | None, rows: pd.DataFrame, words: Wording) -> Axes:

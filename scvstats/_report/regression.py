@@ -117,7 +117,8 @@ class RegressionSummary:
         cells = self._coefficients(np.vstack(shown["coefficients"].tolist()))
         cells["adjusted p"] = list(map(short_pvalue, shown["adjusted_pvalue"]))
         cells |= {name: list(map(form, shown[name])) for name, form in (extra or {}).items()}
-        kinds = self.columns["kind"].iloc[np.concatenate(shown["columns"].tolist())]
+        kinds = self.columns["kind"].iloc[[columns[0] for columns in shown["columns"]]]
+        kinds = kinds.where([len(columns) == 1 for columns in shown["columns"]], "number")
         sentences = [
             *legend,
             f"{AGAINST} runs against the first name."
@@ -159,6 +160,7 @@ class RegressionSummary:
         is_curve = (kinds == "basis").to_numpy()
         numbers = shown[["effect", "lower", "upper", "bse"]].rename(columns={"effect": "estimate"})
         numbers[is_curve] = np.nan
+        is_unclear = ((numbers["lower"] < 0) & (numbers["upper"] > 0)).to_numpy()
         if self.cancels:
             cells = {"direction": list(map(direction, numbers["lower"], numbers["upper"]))}
             sizes = (
@@ -166,12 +168,16 @@ class RegressionSummary:
                 "differences between similar columns."
             )
         else:
+            numbers[is_unclear] = np.nan
             cells = self._effect_cells(numbers)
+            first = next(iter(cells.values()))
+            first[:] = np.where(is_unclear, "unclear", first).tolist()
             others = ", with the other findings held fixed" * (len(findings) > 1)
             sizes = f"{self._effects_word()} are {per_what(kinds)}{others}." * (not is_curve.all())
         cells["chance of real"] = list(map(chance, shown["probability"]))
         legend = [
             sizes,
+            "Unclear: the data allow an effect in either direction." * bool(is_unclear.any()),
             "Each [class] is set against the rest." * bool(shown["class"].notna().any()),
             f"{AGAINST} runs against the first name." * any(AGAINST in each for each in labels),
             "plot('effect', term=...) draws a curve." * bool(is_curve.any()),

@@ -87,12 +87,12 @@ class RegressionResults(FittedResults):
         """The method's own columns of ``tidy``."""
 
     def _plots(self) -> Plots:
-        from scvstats._results import figures
+        from scvstats._results import effect_figures, forests
 
-        kinds: dict[str, Any] = {"findings": figures.findings} if self._has_findings else {}
+        kinds: dict[str, Any] = {"findings": forests.findings} if self._has_findings else {}
         kinds |= {
-            "effects": figures.effects,
-            "effect": figures.effect,
-            "spectrum": figures.spectrum,
+            "effects": forests.effects,
+            "effect": effect_figures.effect,
+            "spectrum": effect_figures.spectrum,
         }
         return {name: partial(draw, self) for name, draw in kinds.items()}

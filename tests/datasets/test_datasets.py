@@ -24,3 +24,13 @@ def test_the_simulations_truth_is_the_population_regression():
     data, truth = datasets.make_scv_simulation(n=100_000, n_noise=2, x_noise=1)
     slopes = np.linalg.lstsq(data[truth.index], data.y, rcond=None)[0]
     assert_allclose(slopes, truth.coef, atol=0.025)
+
+
+def test_breast_cancer_is_scikit_learns_table():
+    from sklearn.datasets import load_breast_cancer
+
+    ours, theirs = datasets.load_breast_cancer(), load_breast_cancer(as_frame=True)
+    assert (ours.drop(columns="diagnosis").to_numpy() == theirs.data.to_numpy()).all()
+    assert ours.diagnosis.tolist() == theirs.target_names[theirs.target].tolist()
+    assert ours.area_se.equals(theirs.data["area error"])
+    assert ours.concave_points_worst.equals(theirs.data["worst concave points"])

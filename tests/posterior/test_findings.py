@@ -1,5 +1,6 @@
 """Findings against planted truths. Their rates on real columns are in the benchmarks."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -196,22 +197,18 @@ def test_subjects_of_noise_give_no_finding(left):
     assert without > 15
 
 
-def test_the_correlation_within_subjects_is_that_which_the_draws_leave(monkeypatch):
-    from scvstats._posterior.findings import draws
-
-    found, estimate = [], draws.estimate_correlation
-    monkeypatch.setattr(
-        draws, "estimate_correlation", lambda *a: found.append(estimate(*a)) or found[-1]
-    )
+def test_the_correlation_within_subjects_is_that_which_the_draws_leave():
     groups, data = np.arange(400) // 8, noise(400, 30)
-    between = noise(50, 30, 1).iloc[groups].reset_index(drop=True)
-    data = (
-        (between + data)
-        .assign(y=between.x0 + data.x0 + 2 * (between.x1 + data.x1))
-        .drop(columns="x0")
+    data += noise(50, 30, 1).iloc[groups].to_numpy()
+    fit = scvstats.scv_gs("y ~ .", data.assign(y=data.pop("x0") + 0.3 * data.x1), groups=groups)
+    misled = fit._training.sample
+    misled = replace(
+        fit, _training=replace(fit._training, sample=replace(misled, correlation=0.999))
     )
-    assert sets(scvstats.scv_gs("y ~ .", data, groups=groups)) == only("x1")
-    assert np.mean(found) == pytest.approx(0.5, abs=0.12)
+    assert sets(fit) == sets(misled) == only("x1")
+    widths = [(each.findings.upper - each.findings.lower).item() for each in (fit, misled)]
+    assert misled.findings.effect.item() == pytest.approx(fit.findings.effect.item(), abs=0.01)
+    assert widths[1] == pytest.approx(widths[0], rel=0.15)
 
 
 def test_noisy_rows_do_not_pass_for_an_effect():
@@ -226,12 +223,50 @@ def test_noisy_rows_do_not_pass_for_an_effect():
     assert np.count_nonzero(counts) <= 1
 
 
-def test_one_surprising_event_is_no_finding():
-    rng, data = np.random.default_rng(0), noise(300, 10)
-    data["y"] = rng.exponential(np.exp(-2 * data.x0))
-    safest = data.x0.idxmin()
-    data.loc[safest, ["y", "x1"]] = data.y.min() / 2, 6
-    assert sets(scvstats.scv_gs("Surv(y, y > 0) ~ .", data)) == only("x0")
+def test_intervals_allow_for_the_weights_of_heavy_tails():
+    widths = []
+    for seed in range(10):
+        data = noise(400, 3, seed)
+        data["y"] = data.x0 / data.x0.std() + np.random.default_rng(seed + 99).standard_t(4, 400)
+        found = scvstats.scv_gs("y ~ .", data).findings.iloc[0]
+        widths.append(found.upper - found.lower)
+    # No estimate can do better than the information in a t, which is (ν + 1) / (ν + 3) a row.
+    assert 1 < np.mean(widths) / (2 * 1.96 * np.sqrt(7 / 5 / 400)) < 1.15
+
+
+def test_overdispersed_counts_give_few_false_findings():
+    false = []
+    for seed in range(20):
+        data, rng = noise(200, 40, seed), np.random.default_rng(seed + 99)
+        means = 8 * np.exp(1.2 * data.x0) * rng.gamma(2, 0.5, 200)
+        found = sets(scvstats.scv_gs("y ~ .", data.assign(y=rng.poisson(means)), family="poisson"))
+        assert only("x0") <= found
+        false.append(len(found) > 1)
+    assert sum(false) <= 3
+
+
+def test_two_rows_that_outlive_their_hazard_give_no_finding():
+    false = []
+    for seed in range(12):
+        data, rng = np.exp(noise(150, 60, seed)), np.random.default_rng(seed + 99)
+        risks = rng.normal(size=150)
+        times = rng.exponential(np.exp(-2 * risks))
+        times[risks.argsort()[-2:]] = np.quantile(times, 0.8)
+        found = sets(scvstats.scv_gs("Surv(y, y > 0) ~ .", data.assign(y=times, risk=risks)))
+        assert only("risk") <= found
+        false.append(len(found) > 1)
+    assert sum(false) <= 2
+
+
+def test_strong_effects_that_all_but_decide_the_outcome_are_found():
+    found = []
+    for seed in range(5):
+        data = noise(100, 200, seed)
+        chances = expit(3 * data.iloc[:, :4].sum(axis=1))
+        data["y"] = np.random.default_rng(seed + 99).random(100) < chances
+        found += sets(scvstats.scv_gs("y ~ .", data))
+    assert len(found) >= 12
+    assert all(names & {"x0", "x1", "x2", "x3"} for names in found)
 
 
 def test_the_rate_of_false_findings_and_the_coverage():

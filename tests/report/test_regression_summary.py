@@ -156,9 +156,15 @@ def test_effects_that_cancel_have_signs_and_no_sizes():
     summary = scvstats.scv_gs("fat ~ . - water - protein", load_tecator()).summary()
     found = cells(summary, "What matters")
     assert set(found["direction"]) == {"+", "–"}
-    assert found.loc["At least one of: x_047–x_050", "direction"] == "–"
+    assert found["direction"].filter(like="–x_050").item() == "–"
     assert "No sizes are given" in prose(summary)
     assert not re.search(r"\d,\d{3}", prose(summary))
+
+
+def test_a_finding_without_a_direction_has_no_interval(fit, monkeypatch):
+    found = fit._findings(0.05, 0.05).assign(lower=[-9, 1, 1], upper=9)
+    monkeypatch.setattr(type(fit), "_findings", lambda *_: found)
+    assert cells(fit.summary(), "What matters").iloc[0].tolist() == ["unclear", "", ">99%"]
 
 
 def test_the_header_says_how_the_rows_count():

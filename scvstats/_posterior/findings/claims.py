@@ -82,19 +82,7 @@ def plainly(space: ModelSpace, gamma: Any) -> Any:
     is_full.data = 1.0 * (is_full.data >= sizes[is_full.indices])
     needless = gamma[:, :count].multiply(is_full).tocsr()
 
-    return (gamma + needless @ (_as_members(space) - sparse.eye(count, len(space)))).tocsr()
-
-
-def _as_members(space: ModelSpace) -> Any:
-    """A sparse row for each component, which makes it from the terms that are its members."""
-    from scipy import sparse
-
-    free, count = space.table.free, space.is_component.sum()
-    own = space.mixing[count : count + len(free)][:, free].diagonal()
-    members = (space.mixing[:count][:, free] @ sparse.diags(1 / own)).tocoo()
-    return sparse.csr_matrix(
-        (members.data, (members.row, members.col + count)), (count, len(space))
-    )
+    return (gamma + needless @ (space.as_members - sparse.eye(count, len(space)))).tocsr()
 
 
 def _claiming(space: ModelSpace, gamma: Any) -> Any:
@@ -102,7 +90,7 @@ def _claiming(space: ModelSpace, gamma: Any) -> Any:
 
     Its own slope is then nearer to 0 than the component would have made it.
     """
-    drawn, members = gamma.tocoo(copy=True), _as_members(space)
+    drawn, members = gamma.tocoo(copy=True), space.as_members
     of_component = np.ravel(members.sum(axis=0))[drawn.col]
     shares = (
         of_component * np.ravel(gamma[drawn.row, space.components[drawn.col]]) if drawn.nnz else 0

@@ -1,7 +1,7 @@
 """The draws that findings are read from, for any family with one linear predictor.
 
 Short runs come first. They find the fit at which to make a likelihood linear, and the rows whose
-errors are wild. One long run then gives the draws.
+errors are wild, or whose counts vary more than the rest. One long run then gives the draws.
 
 At its own maximum a likelihood is flatter than on the way there, so a quadratic made there
 understates what a strong term adds (Hauck & Donner 1977). Models are therefore compared at a fit
@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scvstats._arrays import Floats
 from scvstats._posterior.approximation import Approximation
 from scvstats._posterior.model_space import ModelSpace
-from scvstats._posterior.outliers import noise_weights
+from scvstats._posterior.outliers import dispersion_weights, fit_noise
 from scvstats._posterior.posterior import Posterior
 from scvstats._posterior.priors import for_findings
 from scvstats._posterior.sampler import NO_TERMS, Draws, Effort, draw_models, with_new_effects
@@ -45,19 +46,20 @@ def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDra
     normal = Approximation.at(space, space.predictor_of(NO_TERMS), 0)
     fixed = np.random.default_rng(0)  # Every seed then samples the same posterior.
     for _ in range(0 if normal.variance is None else _LINEARISATIONS):
-        draws = _draw(space, normal, _SHORT, fixed)[1]
-        if space.sample.correlation > 0:
-            space = _with_correlation_of(space, draws)
-        normal = _at_fit_of(space, draws, _HELD_BACK)
+        space, normal = _improved(space, _draw(space, normal, _SHORT, fixed)[1])
     if space.sample.family.is_least_squares:
-        normal = normal.reweighted(noise_weights(*_draw(space, normal, _SHORT, fixed)))
-        draws = _draw(space, normal, _LONG, rng)[1]
-        return FindingDraws(draws, some := draws.thinned(_SIZED), some)
+        noise = fit_noise(*_draw(space, normal, _SHORT, fixed))
+        draws = _draw(space, normal.reweighted(noise.weights), _LONG, rng)[1]
+        some = draws.thinned(_SIZED)
+        some = replace(some, gamma=some.means + noise.widening * (some.gamma - some.means))
+        return FindingDraws(draws, some, some)
 
-    draws = _draw(space, normal, _LONG, rng)[1]
+    weights = dispersion_weights(space.sample.family, normal)
+    draws = _draw(space, normal.reweighted(weights), _LONG, rng)[1]
     some = draws.thinned(_SIZED)
     some = replace(some, slabs=_WIDER * some.slabs)
-    model = Posterior(space, _at_fit_of(space, some, np.inf), has_background=False).model
+    normal = Approximation.at(space, _mean_fit(space, some, np.inf), some.mean_size)
+    model = Posterior(space, normal.reweighted(weights), has_background=False).model
     return FindingDraws(draws, some, with_new_effects(model, some, rng))
 
 
@@ -68,29 +70,41 @@ def _draw(
     return posterior, draw_models(posterior.model, for_findings(posterior), effort, rng)
 
 
-def _with_correlation_of(space: ModelSpace, draws: Draws) -> ModelSpace:
-    """The space with the correlation within subjects that some of the draws leave.
+def _improved(space: ModelSpace, draws: Draws) -> tuple[ModelSpace, Approximation]:
+    """The approximation at the fit of a short run, and the space with what that shows of rows."""
+    sample = space.sample
+    if sample.family.is_least_squares:
+        if sample.correlation > 0:
+            space = replace(space, sample=replace(sample, correlation=_correlation(space, draws)))
+        eta = space.completed(space.mixing.T @ np.ravel(draws.means.mean(axis=0))).eta
+    else:
+        eta = _mean_fit(space, draws, _HELD_BACK)
+        offsets = sample.family.outlier_offsets(sample.y, sample.likelihood_weights, eta[None])
+        space = replace(space, sample=replace(sample, offset=sample.shift + offsets))
+        eta += offsets
+    return space, Approximation.at(space, eta, draws.mean_size)
+
+
+def _correlation(space: ModelSpace, draws: Draws) -> float:
+    """The correlation within subjects that some of the draws leave.
 
     The fit's own is too high for them, since the effects that its scan missed count as noise.
     """
     sample, found = space.sample, []
-    fixed = np.vstack([np.ones(len(sample.y))[None][: sample.intercept], sample.x.T[space.kept]])
+    fixed = np.vstack([np.ones((int(sample.intercept), len(sample.y))), sample.x.T[space.kept]])
     for slopes in (draws.thinned(_MODELS).gamma @ space.mixing).toarray():
         resid = sample.y - sample.shift - sample.x @ slopes
         found.append(estimate_correlation(sample.subjects, sample.row_weights, fixed, resid))
-    return replace(space, sample=replace(sample, correlation=float(np.mean(found))))
+    return float(np.mean(found))
 
 
-def _at_fit_of(space: ModelSpace, draws: Draws, prior: float) -> Approximation:
-    """The approximation at the mean fit of some of the models, under at most this prior SD."""
-    sample, size = space.sample, draws.gamma.nnz / len(draws)
-    if sample.family.is_least_squares:
-        slopes = space.mixing.T @ np.ravel(draws.means.mean(axis=0))
-        return Approximation.at(space, space.completed(slopes).eta, size)
-    kept = sample.x.T[space.kept] - space.means[space.kept, None]
+def _mean_fit(space: ModelSpace, draws: Draws, prior: float) -> Floats:
+    """The mean η of the likelihood's fits of some of the models, under at most this prior SD."""
+    kept = space.sample.x.T[space.kept] - space.means[space.kept, None]
     kept *= _LOOSER / space.spreads[space.kept, None]
     some, fits = draws.thinned(_MODELS), []
-    for draw, slab in enumerate(np.sqrt(some.slabs * some.variances)):
+    # The likelihood is not divided by σ², so the prior's variance must be.
+    for draw, spread in enumerate(np.sqrt(np.minimum(some.slabs, prior**2 / some.variances))):
         terms = np.vstack([kept, space.values(some.members(draw))])
-        fits.append(sample.fit(terms, min(slab, prior), tol=1e-4).eta[0])
-    return Approximation.at(space, np.mean(fits, axis=0), size).wary_of_surprises()
+        fits.append(space.sample.fit(terms, spread, tol=1e-4).eta[0])
+    return np.asarray(np.mean(fits, axis=0))
