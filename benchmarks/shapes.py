@@ -154,7 +154,7 @@ def sweep(*names):
 
 def first():
     start = time.perf_counter()
-    whole("scv_gs", {}, "fat ~ . - water - protein", scvstats.datasets.load_tecator())
+    whole("scv_gs", {}, "diagnosis ~ .", scvstats.datasets.load_breast_cancer())
     print(time.perf_counter() - start)
 
 

@@ -9,6 +9,7 @@ html_title = f"scvstats {release}"
 html_show_copyright = False
 
 extensions = [
+    "matplotlib.sphinxext.plot_directive",
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.autosummary",
@@ -21,6 +22,8 @@ exclude_patterns = ["templates"]
 autodoc_typehints = "none"
 napoleon_use_param = False
 napoleon_use_rtype = False
+plot_formats = [("png", 110)]
+plot_html_show_formats = plot_html_show_source_link = False
 
 sphinx_gallery_conf = {
     "examples_dirs": "../vignettes",

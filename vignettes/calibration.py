@@ -30,11 +30,17 @@ print(comparison.summary().tables[1])
 comparison.plot("errors")
 
 # %%
+# Which bands matter? A calibration rests on small differences between neighbouring channels, so
+# the effects are huge and cancel. The summary gives the bands and their signs, and no sizes.
+plain = scvstats.scv_gs(formula, data)
+print(plain.summary())
+plain.plot("findings")
+
+# %%
 # The averaged model uses every channel a little. The bands are those that the scan chose.
 fit = scvstats.scv_gs(formula, data, average=True)
 wavelengths = pd.Series(np.linspace(850, 1048, 100), name="Wavelength (nm)")
 fit.plot("spectrum", x=wavelengths).figure.savefig("calibration.png", dpi=150)
-fit.plot("inclusion")
 
 # %%
 # Neighbouring channels form the clusters.

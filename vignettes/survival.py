@@ -22,7 +22,7 @@ data[assays] = np.log2(data[assays])
 formula = "Surv(time, status == 2) ~ ."
 fit = scvstats.scv_gs(formula, data, keep=["age", "sex"], missing="impute")
 print(fit.summary())
-fit.plot("effects", clusters=False).figure.savefig("survival.png", dpi=150)
+fit.plot("findings").figure.savefig("survival.png", dpi=150)
 
 # %%
 # Survival curves of the patients at the 10th, 50th and 90th percentiles of risk.

@@ -34,9 +34,7 @@ if TYPE_CHECKING:
     from scvstats._posterior.chain_kernels import Trace
 
 _MOST_TERMS = 2000  # Of more, a short run finds those that have any chance.
-_SCREENING_SWEEPS = (
-    12  # A chain's first few sweeps find the strong terms, and the rest their rivals.
-)
+_SCREENING_SWEEPS = 12  # The first few find the strong terms, and the rest their rivals.
 _SWEEP_OVERHEAD = 1000  # What a sweep costs however small the table, in weighings of a term.
 _STUCK = 0.27  # The SD between chains of an inclusion. At 0.5 they have nothing in common.
 _CANCELLING = 100  # As a gross share. Effects that do not cancel have about 1 at most.

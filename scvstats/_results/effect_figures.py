@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from scvstats._arrays import Floats, Ints
-from scvstats._formula.labels import column_sources, name_of
+from scvstats._formula.labels import name_of
 from scvstats._formula.replay import values_at
 from scvstats._formula.tokens import columns_of
 from scvstats._inference.effects import Effects
@@ -35,7 +35,7 @@ def effect(
     if term is None:
         facts = fit._column_facts()
         sizes = facts["per_sd"].abs().groupby(facts["term"], sort=False).sum()
-        is_alone = pd.Series(list(map(len, column_sources(fit.model.blueprint)))) == 1
+        is_alone = pd.Series(list(map(len, fit._sources))) == 1
         mains = sizes[sizes.index.isin(facts["term"][is_alone.to_numpy()])]
         term = (mains if len(mains) else sizes).idxmax()
     name, grid, columns, x = alone = _grid(fit, str(term))

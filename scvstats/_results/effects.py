@@ -154,12 +154,18 @@ class EffectResults(Results):
             hypothesis, self._effect_names(), self._coefficients, self._root, self._raw_pvalues
         )
 
-    def _combined(self, rows: Floats) -> contrasts.Contrasts:
-        """These combinations of the design's columns, in one comparison after another."""
-        padded = np.pad(rows, ((0, 0), (int(self.model.has_intercept), 0)))
-        matrix = np.kron(np.eye(self._family.effects_per_column), padded)
+    def _combined(self, rows: Floats, columns: Ints | None = None) -> contrasts.Contrasts:
+        """These combinations of some columns (default: all), in one comparison after another."""
+        count, width = self._tests.raw.shape
+        columns = np.arange(width - 1) if columns is None else columns
+        places = np.add.outer(np.arange(count) * width, columns + 1).ravel()
+        matrix, estimates = np.kron(np.eye(count), rows), self._estimates
         return contrasts.Contrasts.from_matrix(
-            matrix, np.zeros(len(matrix)), self._coefficients, self._root, self._raw_pvalues
+            matrix,
+            np.zeros(len(matrix)),
+            estimates.coefficients.ravel()[places],
+            estimates.root[:, places],
+            self._tests.raw.ravel()[places],
         )
 
     def _joint_pvalue(self, columns: Ints) -> float:
@@ -170,9 +176,9 @@ class EffectResults(Results):
         raw = self._tests.raw[:, columns + 1].ravel()
         if _ROWS_PER_CONSTRAINT * len(raw) > self.nobs:
             return float(simes(raw))
-        rows = 1.0 * (columns[:, None] == np.arange(len(self.model.blueprint.names)))
+        each = self._combined(np.eye(len(columns)), columns)
         try:
-            return float(contrasts.wald_test(self._combined(rows), use_f=True).pvalue)
+            return float(contrasts.wald_test(each, use_f=True).pvalue)
         except ScvstatsError:  # There are too few subjects.
             return float(simes(raw))
 
@@ -291,6 +297,11 @@ class EffectResults(Results):
         return frame.assign(step=steps)
 
     @cached_property
+    def _term_numbers(self) -> Ints:
+        """Each column's place among ``_term_names``."""
+        return np.asarray(pd.factorize(pd.Index(self.model.blueprint.terms))[0])
+
+    @cached_property
     def _n_clusters(self) -> int:
         return int(np.delete(self._grouping.labels, self._kept).max(initial=-1)) + 1
 
@@ -310,9 +321,8 @@ class EffectResults(Results):
 
     @cached_property
     def _inference(self) -> Inference:
-        terms = pd.factorize(pd.Index(self.model.blueprint.terms))[0]
         return _PROCEDURES[self._plan.procedure](
-            self._sample, self._grouping, terms, self._plan.runner
+            self._sample, self._grouping, self._term_numbers, self._plan.runner
         )
 
     @stored

@@ -141,7 +141,7 @@ class Shown:
     def column_term(self, column: int, own: Floats, slopes: Floats) -> dict[str, Any]:
         """A row for ``RegressionSummary.model_table``, from its ``own`` slope and the model's."""
         facts = self._records[column]
-        label, coefficients = facts["label"], own * facts["step"]
+        label, coefficients, pvalue = facts["label"], own * facts["step"], facts["adjusted_pvalue"]
         if facts["partners"]:
             try:
                 gained = self._gained_from_products(column) @ slopes
@@ -150,12 +150,14 @@ class Shown:
             if gained.any():
                 label += averaged_over(facts["partners"])
                 coefficients = (own + gained) * facts["step"]
+                # The column's own test is of its effect where the others are 0.
+                pvalue = self.fit._variable_pvalue(self.fit._sources[column][0])
         return {
             "label": label,
             "name": self.fit.model.blueprint.names[column],
             "columns": np.array([column]),
             "coefficients": coefficients,
-            "adjusted_pvalue": facts["adjusted_pvalue"],
+            "adjusted_pvalue": pvalue,
         }
 
     def whole_term(self, column: int, label: str, coefficients: Floats) -> dict[str, Any]:

@@ -43,27 +43,35 @@ class VariableResults(EffectResults):
     def variable_pvalues(self) -> pd.Series:
         """For each variable, the p-value of whether any term that holds it matters.
 
-        It is adjusted as ``term_pvalues`` are, and so not for a variable that is itself kept.
+        It is adjusted as ``term_pvalues`` are, and so not for a variable that is in a kept term.
         """
-        blueprint, of_terms = self.model.blueprint, self.term_pvalues.to_dict()
-        sources = column_sources(blueprint)
-        is_open = ~np.isin(np.arange(len(sources)), self._kept)
+        pvalues = {name: self._variable_pvalue(name) for name in self._holding}
+        return pd.Series(pvalues, name="pvalue", dtype=float).rename_axis("variable")
+
+    def _variable_pvalue(self, name: str) -> float:
+        columns, sources = np.array(self._holding[name]), self._sources
+        terms = self._term_numbers[columns]
+        if (terms == terms[0]).all():
+            return float(self._tests.terms[terms[0]])
+        pvalue = self._joint_pvalue(columns)
+        if np.isin(columns, self._kept).any():
+            return pvalue
+        # A product's share of the level is split among its variables.
+        share = sum(1 / len(sources[j]) for j in columns) / (len(sources) - len(self._kept))
+        return min(pvalue / share, 1)
+
+    @cached_property
+    def _sources(self) -> list[tuple[str, ...]]:
+        return column_sources(self.model.blueprint)
+
+    @cached_property
+    def _holding(self) -> dict[str, list[int]]:
+        """For each of the table's variables, the design's columns that hold it."""
         holding: dict[str, list[int]] = {}
-        for column, names in enumerate(sources):
+        for column, names in enumerate(self._sources):
             for name in names:
                 holding.setdefault(name, []).append(column)
-        pvalues = {}
-        for name, columns in holding.items():
-            if len({blueprint.terms[j] for j in columns}) == 1:
-                pvalues[name] = of_terms[blueprint.terms[columns[0]]]
-                continue
-            pvalues[name] = self._joint_pvalue(np.array(columns))
-            if is_open[
-                columns
-            ].all():  # A product's share of the level is split among its variables.
-                share = sum(1 / len(sources[j]) for j in columns) / is_open.sum()
-                pvalues[name] = min(pvalues[name] / share, 1)
-        return pd.Series(pvalues, name="pvalue", dtype=float).rename_axis("variable")
+        return holding
 
     @cached_property
     def _changes(self) -> Changes:

@@ -68,8 +68,8 @@ def scv_gs(
     latent_only : bool
         For the adaptive rule, use clusters only whole, as the paper's rule always does.
     average : bool
-        Average ``params`` and ``predict`` over models, which predicts better, and give each cluster
-        and column a probability of inclusion. ``selected`` and the clusters remain the scan's.
+        Average ``params`` and ``predict`` over models, which predicts better. ``selected``, the
+        clusters and the findings remain those of the plain fit.
     family : {"auto", "gaussian", "binomial", "multinomial", "poisson", "cox"}
         ``"auto"`` is Cox for ``Surv(time, event)``, binomial for two levels or zeros and ones,
         multinomial for more levels in no order, and otherwise Gaussian. It never guesses counts.

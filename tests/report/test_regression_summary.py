@@ -100,9 +100,10 @@ def test_kept_terms_come_first_in_the_formulas_order_and_at_the_average_row():
 def test_a_selected_variable_in_a_product_is_at_the_average_row_too():
     data = trial()
     fit = scvstats.penalized("y ~ arm * age", data, lambdas=1e-4)
-    terms = cells(fit.summary(), "The model that predict uses")["coefficient"]
+    terms = cells(fit.summary(), "The model that predict uses")
     new, old = (fit.predict(data.assign(arm=arm)).mean() for arm in ("new", "old"))
-    assert terms["arm (new vs old), averaged over age"] == significant(new - old)
+    expected = [significant(new - old), short_pvalue(fit.variable_pvalues["arm"])]
+    assert terms.loc["arm (new vs old), averaged over age"].tolist() == expected
 
 
 @pytest.mark.parametrize("options", [{"lambdas": 0}, {"keep": ["x0", "site", "sex"]}])

@@ -57,7 +57,7 @@ def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDra
     weights = dispersion_weights(space.sample.family, normal)
     draws = _draw(space, normal.reweighted(weights), _LONG, rng)[1]
     some = draws.thinned(_SIZED)
-    some = replace(some, slabs=_WIDER * some.slabs)
+    some = replace(some, slabs=np.minimum(_WIDER * some.slabs, normal.largest / some.variances))
     normal = Approximation.at(space, _mean_fit(space, some, np.inf), some.mean_size)
     model = Posterior(space, normal.reweighted(weights), has_background=False).model
     return FindingDraws(draws, some, with_new_effects(model, some, rng))
