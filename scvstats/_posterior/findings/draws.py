@@ -48,11 +48,7 @@ def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDra
     for _ in range(0 if normal.variance is None else _LINEARISATIONS):
         space, normal = _improved(space, _draw(space, normal, _SHORT, fixed)[1])
     if space.sample.family.is_least_squares:
-        noise = fit_noise(*_draw(space, normal, _SHORT, fixed))
-        draws = _draw(space, normal.reweighted(noise.weights), _LONG, rng)[1]
-        some = draws.thinned(_SIZED)
-        some = replace(some, gamma=some.means + noise.widening * (some.gamma - some.means))
-        return FindingDraws(draws, some, some)
+        return _for_least_squares(space, normal, fixed, rng)
 
     weights = dispersion_weights(space.sample.family, normal)
     draws = _draw(space, normal.reweighted(weights), _LONG, rng)[1]
@@ -61,6 +57,20 @@ def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDra
     normal = Approximation.at(space, _mean_fit(space, some, np.inf), some.mean_size)
     model = Posterior(space, normal.reweighted(weights), has_background=False).model
     return FindingDraws(draws, some, with_new_effects(model, some, rng))
+
+
+def _for_least_squares(
+    space: ModelSpace, normal: Approximation, fixed: np.random.Generator, rng: np.random.Generator
+) -> FindingDraws:
+    posterior, draws = _draw(space, normal, _SHORT, fixed)
+    noise = fit_noise(posterior, draws)
+    if np.ptp(noise.weights) > 0:
+        del posterior  # It holds a copy of the table.
+        posterior = Posterior(space, normal.reweighted(noise.weights), has_background=False)
+    draws = draw_models(posterior.model, for_findings(posterior), _LONG, rng)
+    some = draws.thinned(_SIZED)
+    some = replace(some, gamma=some.means + noise.widening * (some.gamma - some.means))
+    return FindingDraws(draws, some, some)
 
 
 def _draw(
