@@ -28,7 +28,9 @@ class VariableResults(EffectResults):
         With ``by``, the average is taken within each level of that variable. ``estimate`` is on
         the scale of the linear predictor, and ``pvalue`` is not adjusted.
         """
-        change = self._changes.change(str(variable), None if by is None else str(by))
+        change = self._changes.change(
+            self._header(variable), None if by is None else self._header(by)
+        )
         rows = change.rows.swapaxes(0, 1).reshape(-1, change.rows.shape[-1])
         levels: dict[str, Any] = {"class": self._predictor_names[1:], "contrast": change.contrasts}
         levels = {name: each for name, each in levels.items() if each}
@@ -47,6 +49,12 @@ class VariableResults(EffectResults):
         """
         pvalues = {name: self._variable_pvalue(name) for name in self._holding}
         return pd.Series(pvalues, name="pvalue", dtype=float).rename_axis("variable")
+
+    def _header(self, name: Any) -> str:
+        """A variable's name in the table, which as in a formula may have spaces around it."""
+        name = str(name)
+        padded = (each for each in self._holding if each.strip() == name)
+        return name if name in self._holding else next(padded, name)
 
     def _variable_pvalue(self, name: str) -> float:
         columns, sources = np.array(self._holding[name]), self._sources

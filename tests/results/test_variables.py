@@ -67,6 +67,14 @@ def test_several_classes_and_two_valued_numbers():
     assert_allclose(found.estimate, 10 * fit.effects.estimate[:, "dose"])
 
 
+def test_headers_may_have_spaces_around_them():
+    padded = trial().rename(columns={"arm": "arm ", "sex": " sex"})
+    found, expected = (
+        scvstats.scv_gs(FORMULA, data).effect_of("arm", by="sex") for data in (padded, trial())
+    )
+    assert_allclose(found, expected)
+
+
 def test_it_is_saved_without_the_rows(tmp_path):
     fit = scvstats.scv_gs(FORMULA, trial(), keep="arm")
     fit.save(tmp_path / "fit", remove_data=True)
