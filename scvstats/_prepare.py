@@ -73,10 +73,12 @@ class Prepared:
         }
 
     def _row_facts(self) -> dict[str, str]:
-        """What a summary's header says of the weights, the subjects and the gaps."""
+        """What a summary's header says of the weights, strata, subjects and the gaps."""
         sample, facts = self.sample, {}
         if sample.weights is not None:
             facts["Weights"] = sample.family.weights_in_brief(sample.weights)
+        if (strata := self.design.blueprint.strata) is not None:
+            facts["Strata"] = f"{len(self.design.blueprint.variables[strata].levels or ()):,}"
         if sample.subjects.repeat:
             facts["Blocks of time" if sample.is_series else "Subjects"] = f"{sample.n_subjects:,}"
         if self.design.n_filled:
@@ -143,9 +145,9 @@ def refuse_several_classes(prepared: Prepared, method: str) -> None:
 
 
 def require_splittable(prepared: Prepared) -> None:
-    """Every training part must hold each class, or some events."""
+    """Every training part must hold each class, or some events. An ordered level may be absent."""
     sample, response = prepared.sample, prepared.design.response
-    if (strata := sample.family.kinds(sample.y)) is None:
+    if (strata := sample.family.kinds(sample.y)) is None or sample.family.is_ordered:
         return
     names = response.classes or ["censored", "events"]
     holders = np.sum(
@@ -217,7 +219,7 @@ def _with_dependence(sample: Sample, design: Design) -> Sample:
 def _how_rows_count(sample: Sample, weights: Any) -> list[str]:
     """Notes on the weights, subjects, blocks and strata of a fit."""
     notes = []
-    if sample.weights is not None:
+    if weights is not None and sample.weights is not None:
         subject = f"The weights in {weights!r}" if isinstance(weights, str) else "The weights"
         notes.append(f"{subject} {sample.family.describe_weights(sample.weights)}")
     if sample.is_series:
@@ -234,7 +236,7 @@ def _how_rows_count(sample: Sample, weights: Any) -> list[str]:
             " Their rows are weighed as by a random intercept, with a correlation of "
             f"{min(sample.correlation, 0.99):.2f}."
         )
-    if sample.strata is not None:
+    if sample.strata is not None and sample.model_strata is None:
         notes.append("strata only balances the folds or splits. The model is not stratified.")
     return notes
 

@@ -13,7 +13,6 @@ from scvstats._arguments import Seed, check_count
 from scvstats._compare.fold_fits import FoldFits, Outcome, as_chances
 from scvstats._compare.numerics import score
 from scvstats._compare.results import ComparisonResults
-from scvstats._families.reading import FamilyChoice
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import as_level
@@ -96,7 +95,7 @@ def compare(
         eval_env=eval_env,
         max_columns=max_columns,
     )
-    prepared = prepare(Needs(family=FamilyChoice(orders_are_classes=True)), call)
+    prepared = prepare(Needs(), call)
     design, folds = prepared.design, _read_folds(cv, prepared)
     options = {
         "eval_env": resolved(design.blueprint.constants),

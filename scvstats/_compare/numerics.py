@@ -8,6 +8,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
+from scvstats._families.concordance import pair_weights
+from scvstats._families.survival import Survival
 from scvstats._numerics.tolerances import TINY
 from scvstats._sample.folds import Fold
 from scvstats._sample.sample import Sample
@@ -55,7 +57,7 @@ def score(
     aucs: Floats = np.empty(0)
     if means.shape[2] == 2:
         risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
-        aucs = 1 - _discordance(1 - y, y, risks, held_out.shares, parts)[0]
+        aucs = 1 - _discordance(Survival(1 - y, y), risks, held_out.shares, parts)[0]
     if sample.groups is not None:
         subjects = np.unique(sample.groups[rows], return_inverse=True)[1]
         influence = np.array([np.bincount(subjects, each) for each in influence])
@@ -126,8 +128,7 @@ def _error_rate(rows: _HeldOut, guesses: Floats) -> _Measured:
 
 
 def _discordant_share(rows: _HeldOut, guesses: Floats) -> _Measured:
-    times, events = rows.y.T
-    errors, influence = _discordance(times, events, guesses[:, :, 0], rows.shares, rows.parts)
+    errors, influence = _discordance(Survival(*rows.y.T), guesses[:, :, 0], rows.shares, rows.parts)
     with np.errstate(divide="ignore"):
         eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
     weights = rows.weights / rows.weights.mean()
@@ -144,16 +145,14 @@ _MEASURES = {
 
 
 def _discordance(
-    times: Floats, events: Floats, risks: Floats, weights: Floats, parts: Sequence[Ints]
+    survival: Survival, risks: Floats, weights: Floats, parts: Sequence[Ints]
 ) -> tuple[Floats, Floats]:
     """1 - C, and each row's influence. Pairs are within folds, as only those share a model."""
-    from scvstats._families.concordance_kernels import pair_weights
-
     right, pairs = np.zeros((2, *risks.shape))
     for method, risk in enumerate(risks):
         for part in parts:
             right[method, part], pairs[method, part] = pair_weights(
-                times[part], 1.0 * events[part], risk[part], weights[part]
+                survival.take(part), risk[part], weights[part]
             )
     totals = pairs.sum(axis=1, keepdims=True) + TINY
     concordance = right.sum(axis=1, keepdims=True) / totals

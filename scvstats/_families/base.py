@@ -19,6 +19,7 @@ from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import LikelihoodFit
 from scvstats._families.reading import FamilyChoice, Level, ResponseColumn
+from scvstats._families.survival import Survival
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
@@ -27,6 +28,7 @@ _LARGEST_LOG = 700.0  # Its exponential is still a double.
 LEAST_CURVATURE = 1e-12  # A row that is fitted perfectly has none, and residuals divide by it.
 OVERDISPERSED = 1.5  # Beyond what chance gives Poisson counts in all but tiny tables.
 _NO_OVERLAP = 1e-10  # Of a variable's range: an indicator made from other columns is not exact.
+LEAST_MEAN = 1e-15  # Another method may predict 0, and one such mistake must stay finite.
 UNLIMITED = 2**31  # As a model's size.
 
 
@@ -54,6 +56,8 @@ class Family(ABC):
     """What an exponentiated effect is called, if it means anything."""
     predictor: ClassVar[str]
     """What the linear predictor is called. The response's name replaces any braces."""
+    residual: ClassVar[str] = "Residual"
+    """What a plot calls its ``residuals``."""
     figures: ClassVar[tuple[str, ...]] = ("ranking",)
     """The figures by which a summary describes a fit."""
     ranking: ClassVar[str | None] = None
@@ -73,6 +77,8 @@ class Family(ABC):
     """Whether it can be fitted from dot products alone."""
     takes_classes: ClassVar[bool] = False
     """Whether labels that look like numbers are classes to it."""
+    is_ordered: ClassVar[bool] = False
+    """Whether one linear predictor gives the chances of several classes, through thresholds."""
     has_intercept: ClassVar[bool] = True
     """Whether a level is estimated. Without one, the columns are centred all the same."""
     has_dispersion: ClassVar[bool] = False
@@ -102,7 +108,7 @@ class Family(ABC):
     @classmethod
     def _remedy(cls, n_levels: int) -> str:
         if n_levels > 2:
-            return "Score the levels, compare one with the rest, or pass family='multinomial'."
+            return "Score the levels, or pass family='ordinal' or family='multinomial'."
         return "Correct the values, or choose another family."
 
     @classmethod
@@ -145,6 +151,10 @@ class Family(ABC):
         """Each row's kind of outcome, whose shares every fold must keep. None if it has none."""
         return None
 
+    def strata(self, y: Floats) -> Ints | None:
+        """Each row's stratum, if rows are compared only with the others of their own."""
+        return None
+
     def informative_share(self, y: Floats, weights: Floats) -> float:
         """The share of the rows that a criterion counts."""
         return 1.0
@@ -176,8 +186,7 @@ class Family(ABC):
 
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
         """The family on these rows."""
-        untimed = np.empty(0, dtype=int)
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, untimed, untimed)
+        rows = KernelRows(self.code, self.parameters, self.targets(y), weights)
         return Likelihood(rows, self.saturated(y, weights))
 
     def start(self, y: Floats, weights: Floats, offset: Floats) -> float:
@@ -194,11 +203,13 @@ class Family(ABC):
         """The inverse of the link, which by default is the logarithm."""
         return np.exp(np.minimum(eta, _LARGEST_LOG))
 
+    def link(self, means: Floats) -> Floats:
+        """The η of some means, which stays finite for one that another method put out of range."""
+        return np.asarray(np.log(means.clip(LEAST_MEAN)))
+
     def deviances(self, y: Floats, weights: Floats, etas: Floats) -> Floats:
         """The deviance of each of several linear predictors. One that overflows gets infinity."""
-        likelihood = self.likelihood(y, weights)
-        found = [likelihood.at(eta).deviance for eta in etas]
-        return np.nan_to_num(found, nan=np.inf, posinf=np.inf)
+        return np.nan_to_num(self.likelihood(y, weights).deviances(etas), nan=np.inf, posinf=np.inf)
 
     def reported_constant(self, y: Floats, weights: Floats) -> float:
         """What a result adds to the deviance, to report it as R does."""
@@ -252,9 +263,9 @@ class Family(ABC):
 
     def correct_bias(
         self, y: Floats, weights: Floats, fit: LikelihoodFit
-    ) -> tuple[LikelihoodFit, Floats]:
-        """The fit with its small-sample bias removed, and a response whose score is 0 there."""
-        return fit, y
+    ) -> tuple[LikelihoodFit, Linearised]:
+        """The fit with its small-sample bias removed, and a problem that leads back to it."""
+        return fit, self.linearised(y, weights, fit.eta)
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """For each variable, whether the likelihood keeps rising as its effect grows for ever."""
@@ -298,7 +309,7 @@ class Family(ABC):
         """Each row's loss under the ``measure``, for predicted means."""
         return np.asarray((means - y) ** 2)
 
-    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
+    def as_survival(self, y: Floats) -> Survival | None:
         """Times and events whose concordance with η is this family's ``ranking``."""
         return None
 
@@ -320,6 +331,14 @@ class Family(ABC):
         """A row for each effect, given a row of coefficients for each linear predictor."""
         return coefficients
 
+    def thresholds(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
+        """The cuts between ordered levels at the fitted η, if there are any."""
+        return np.empty(0)
+
+    def predicted(self, eta: Floats, thresholds: Floats) -> Floats:
+        """What a result predicts: the ``mean``, or a row for each ordered level."""
+        return self.mean(eta)
+
     def chances(self, means: Floats) -> Floats:
         """For a response of classes, a row of probabilities for each class."""
         return means
@@ -334,11 +353,11 @@ class Family(ABC):
             "Only the Gaussian family has intervals for observations. Use obs=False."
         )
 
-    def baseline(
+    def baselines(
         self, y: Floats, weights: Floats, eta: Floats, groups: Ints | None
-    ) -> Baseline | None:
-        """The baseline hazard at the fitted η, if there is one."""
-        return None
+    ) -> list[Baseline]:
+        """The baseline hazard of each stratum at the fitted η, if there is any."""
+        return []
 
     def facts(self) -> dict[str, str]:
         """What a summary's header says of the model."""

@@ -39,16 +39,27 @@ class Baseline:
         return replace(self, hazard=means[self.pools].cumsum())
 
 
-def pool_times(moments: Floats, times: Floats, events: Floats, groups: Ints | None) -> Ints:
-    """The pool of each of the ``moments`` at which there are events."""
-    rows = np.flatnonzero(events)
-    rows = rows[times[rows].argsort()]
-    subjects = rows if groups is None else groups[rows]
+def pool_times(failing_by_time: list[Ints]) -> Ints:
+    """The pool of each time of events, given the subjects who fail then."""
     pools: list[int] = []
     full, members = 0, set()
-    for failing in np.split(subjects, times[rows].searchsorted(moments[1:])):
+    for failing in failing_by_time:
         pools.append(full)
         members.update(failing.tolist())
         if len(members) >= LEAST_POOLED:
             full, members = full + 1, set()
     return np.asarray(np.minimum(pools, full - 1))  # Those left over join the last pool.
+
+
+def cumulative_hazards(baselines: list[Baseline], strata: Ints, times: Floats) -> Floats:
+    """For each row, the hazard of its stratum by its own row of ``times``, or by the only one.
+
+    It is NaN for the stratum -1.
+    """
+    times = np.broadcast_to(times, (len(strata), times.shape[1]))
+    hazards, order = np.full(times.shape, np.nan), strata.argsort()
+    present, starts = np.unique(strata[order], return_index=True)
+    for stratum, rows in zip(present, np.split(order, starts[1:]), strict=False):
+        if stratum >= 0:
+            hazards[rows] = baselines[stratum].at(times[rows])
+    return hazards

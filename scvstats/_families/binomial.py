@@ -1,9 +1,4 @@
-"""Logistic regression: η is the log odds of a success.
-
-In small samples its slopes are biased away from 0. Firth (1993) removes that by adding half the log
-determinant of the information to the likelihood. This is the same as giving each row half of its
-leverage as a further success, and half as a failure (Heinze & Schemper 2002).
-"""
+"""Logistic regression: η is the log odds of a success."""
 
 from dataclasses import dataclass
 
@@ -11,14 +6,14 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._families.base import Family, Response, lacks_overlap
+from scvstats._families.firth import with_leverages_added
 from scvstats._families.kernel_codes import BINOMIAL
 from scvstats._families.likelihood import x_log_x
+from scvstats._families.linearised import Linearised
 from scvstats._families.newton import FLAT_PRIOR, LikelihoodFit, fit_likelihood
 from scvstats._families.reading import FamilyChoice, ResponseColumn, are_whole
+from scvstats._families.survival import Survival
 from scvstats._families.traits import Counted, Separable
-
-_MOST_ROUNDS = 40  # Of Firth's correction, which is slow only under separation.
-_SETTLED = 1e-4  # A round that moves no slope per SD by so much is the last.
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,8 @@ class _Logistic(Family):
     @classmethod
     def read(cls, column: ResponseColumn, choice: FamilyChoice) -> Response:
         name, y, weights = column.name, column.values, column.weights
-        if weights is not None and column.is_counted and y.max() <= 1 and are_whole(weights):
+        is_share = weights is not None and column.is_counted and y.max() <= 1 and are_whole(weights)
+        if is_share or column.are_trials:
             return Response(Shares(), name, y)
         if column.has_two_values:
             classes = column.as_classes()
@@ -61,11 +57,14 @@ class _Logistic(Family):
     def mean(self, eta: Floats) -> Floats:
         return np.asarray(0.5 + 0.5 * np.tanh(eta / 2))
 
+    def link(self, means: Floats) -> Floats:
+        return super().link(means) - super().link(1 - means)
+
     def chances(self, means: Floats) -> Floats:
         return np.vstack([1 - means, means])
 
-    def as_survival(self, y: Floats) -> tuple[Floats, Floats] | None:
-        return None if self.kinds(y) is None else (1 - y, y)
+    def as_survival(self, y: Floats) -> Survival | None:
+        return None if self.kinds(y) is None else Survival(1 - y, y)
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """A variable separates if no failure lies beyond any success."""
@@ -73,20 +72,25 @@ class _Logistic(Family):
 
     def correct_bias(
         self, y: Floats, weights: Floats, fit: LikelihoodFit
-    ) -> tuple[LikelihoodFit, Floats]:
-        """Firth's correction, repeated since the leverages move with the fit."""
-        for _ in range(_MOST_ROUNDS):
-            leverages = self.linearised(y, weights, fit.eta).leverages(fit.terms, fit.has_level)
-            trials = weights + leverages
-            shares = (weights * y + (trials - weights) / 2) / trials
-            likelihood, before = self.likelihood(shares, self.likelihood_weights(trials)), fit
-            fit = fit_likelihood(
+    ) -> tuple[LikelihoodFit, Linearised]:
+        def leverages_at(fit: LikelihoodFit) -> Floats:
+            return self.linearised(y, weights, fit.eta).leverages(fit.terms, fit.has_level)
+
+        def shares_with(leverages: Floats) -> Floats:
+            return np.asarray((weights * y + leverages / 2) / (weights + leverages))
+
+        def refit(fit: LikelihoodFit, leverages: Floats) -> LikelihoodFit:
+            trials = self.likelihood_weights(weights + leverages)
+            likelihood = self.likelihood(shares_with(leverages), trials)
+            return fit_likelihood(
                 likelihood, fit.terms, fit.offset, fit.has_level, FLAT_PRIOR, fit.coefficients
             )
-            if np.abs(fit.slopes - before.slopes).max(initial=0) < _SETTLED:
-                break
+
+        fit, leverages = with_leverages_added(fit, leverages_at, refit)
+        # This response has the corrected score, which is 0 at the fit.
         mean = self.mean(fit.eta[0])
-        return fit, mean + trials / weights * (shares - mean)
+        adjusted = mean + (1 + leverages / weights) * (shares_with(leverages) - mean)
+        return fit, self.linearised(adjusted, weights, fit.eta)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,10 @@
 
 The baseline drops out of the partial likelihood, which compares whoever fails with all those still
 at risk. So there is no intercept, the information lies in the events, and the deviance is no sum
-over rows. Here y has a column of times and a column of events.
+over rows. Here y has the columns of a ``Survival``.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +16,9 @@ from scvstats._families.kernel_codes import COX, HAZARD, KernelRows
 from scvstats._families.likelihood import Likelihood, x_log_x
 from scvstats._families.linearised import Linearised
 from scvstats._families.reading import FamilyChoice, ResponseColumn, as_labels
-from scvstats._families.risk_sets import RiskSets
-from scvstats._families.traits import Separable
+from scvstats._families.risk_sets import NestedRiskSets, StaggeredRiskSets
+from scvstats._families.survival import Survival, Timeline
+from scvstats._families.traits import WithBaseline
 from scvstats._numerics.rounding import tie_rounded
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
@@ -28,16 +27,9 @@ _BEYOND_THE_LONGEST = 1  # Expected failures. Chance passes that in a third of t
 _OUTLIER_STEPS = 5
 
 
-class Survival(NamedTuple):
-    """The columns of y."""
-
-    times: Floats
-    events: Floats
-
-
 @dataclass(frozen=True)
-class Cox(Separable):
-    """Right-censored survival. ``ties`` is "efron" or "breslow"."""
+class Cox(WithBaseline):
+    """Censored survival. ``ties`` is "efron" or "breslow"."""
 
     ties: str = "efron"
 
@@ -47,41 +39,39 @@ class Cox(Separable):
     takes = "Surv(time, event) on the left of '~'"
     ratio = "hazard ratio"
     predictor = "log hazard"
+    residual = "Martingale residual"
     ranking = "Concordance"
     measure = "1 - concordance"
-    has_intercept = False
-    is_collapsible = False
 
     @classmethod
     def read(cls, column: ResponseColumn, choice: FamilyChoice) -> Response:
         if not column.is_survival:
             raise cls.refusal(column)
-        name, (times, status) = column.name, column.values.T
-        events, notes = _read_status(name, status)
-        if times.min() < 0:
-            raise ScvstatsError(
-                f"{name!r} has negative times, such as {times.min():g}. Correct or drop them."
-            )
-        if not events.any():
+        y, notes = read_survival(column)
+        survival, name = Survival(*y.T), column.name
+        if not survival.events.any():
             raise ScvstatsError(
                 f"{name!r} has no events in the rows used. Check which code is the event."
             )
-        times = tie_rounded(times)
-        if times[events == 1].min() == times.max() and events[times == times.max()].all():
+        line = Timeline.of(survival)
+        failing = np.bincount(line.lasts, survival.events)
+        if (line.at_risk(np.ones(len(y))) == failing)[failing > 0].all():
             raise ScvstatsError(
-                f"Every event of {name!r} comes at the last time, when no other row is at risk to "
-                "compare it with. Check the times, and which code is the event."
+                f"Every event of {name!r} comes at "
+                f"{'the last' if line.is_nested else 'a'} time, when no other row is at risk to "
+                "compare it with. Check the times, any strata, and which code is the event."
             )
-        y = np.empty_like(column.values)
-        y.T[:] = times, events
         return Response(cls(choice.ties), name, y, notes=notes)
-
-    def offset_origin(self, offset: Floats, weights: Floats | None) -> float:
-        """Hazards are given over that of the average row, whose offset is the average."""
-        return float(np.average(offset, weights=weights))
 
     def kinds(self, y: Floats) -> Ints:
         return self.as_survival(y).events.astype(int)
+
+    def strata(self, y: Floats) -> Ints | None:
+        """The eras, which also part the episodes of a table that was split at common times."""
+        if self.as_survival(y).strata is None:
+            return None
+        line = Timeline.of(self.as_survival(y))
+        return line.era_of_times[line.lasts] if len(line.eras) > 2 else None
 
     def informative_share(self, y: Floats, weights: Floats) -> float:
         return float(np.average(self.as_survival(y).events, weights=weights))
@@ -94,10 +84,9 @@ class Cox(Separable):
         return np.array(self.as_survival(y).events, ndmin=2, order="C")
 
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
-        times, events = self.as_survival(y)
-        order = np.lexsort((-events, times))
-        bounds = np.flatnonzero(np.diff(times[order], prepend=-np.inf, append=np.inf))
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, order, bounds)
+        line = Timeline.of(self.as_survival(y))
+        times = line.order, line.bounds, line.eras, *line.late_entries()
+        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, *times)
         return Likelihood(rows, self._least_loss(rows))
 
     def _least_loss(self, rows: KernelRows) -> float:
@@ -118,14 +107,10 @@ class Cox(Separable):
         """R's coxph reports the partial likelihood whole."""
         return self.likelihood(y, weights).saturated
 
-    def residuals(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
-        """The martingale residuals: each row's events less those expected of it."""
-        return self.likelihood(y, weights).at(eta).score / weights
-
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
-        likelihood = self.likelihood(y, weights)
-        times = self.as_survival(y).times
-        return RiskSets.of(times, likelihood.rows, likelihood.at(eta), self.ties == "efron")
+        likelihood, line = self.likelihood(y, weights), Timeline.of(self.as_survival(y))
+        kind = NestedRiskSets if line.is_nested else StaggeredRiskSets
+        return kind.of(line, likelihood.rows, likelihood.at(eta))
 
     def outlier_offsets(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
         """A row that long outlives its hazard is expected to fail many times, and outweighs others.
@@ -142,31 +127,14 @@ class Cox(Separable):
 
     def separated_by(self, y: Floats, values: Floats) -> Mask:
         """A variable separates if whoever fails has its most extreme value of those at risk."""
-        times, events = self.as_survival(y)
-        latest_first, fails = np.argsort(-times, kind="stable"), events == 1
-        last_at_risk = (-times[latest_first]).searchsorted(-times[fails], "right") - 1
+        from scvstats._families.ranking_kernels import largest_shortfalls
 
-        def overlap(x: Floats) -> Floats:
-            highest = np.maximum.accumulate(x[:, latest_first], axis=1)[:, last_at_risk]
-            return np.asarray((highest - x[:, fails]).max(axis=1))
-
-        return lacks_overlap(values, overlap)
-
-    def held_out_deviances(
-        self,
-        y: Floats,
-        weights: Floats,
-        predict: Callable[[Ints | None], Floats],
-        train: Ints,
-        test: Ints,
-    ) -> Floats:
-        """What the held-out rows add to the training rows' (Verweij & Van Houwelingen 1993)."""
-        etas = predict(None)
-        both, alone = (
-            self.deviances(y[rows], weights[rows], etas[:, :, rows])
-            for rows in (np.union1d(train, test), train)
+        survival = self.as_survival(y)
+        line = Timeline.of(survival)
+        at_risk = line.firsts, line.lasts, survival.events > 0, line.firsts.argsort(kind="stable")
+        return lacks_overlap(
+            values, lambda x: largest_shortfalls(np.ascontiguousarray(x), *at_risk)
         )
-        return both - alone
 
     def as_survival(self, y: Floats) -> Survival:
         return Survival(*y.T)
@@ -176,21 +144,55 @@ class Cox(Separable):
     ) -> tuple[Floats, Floats | None]:
         raise ScvstatsError("scikit-learn's estimators take no survival response.")
 
-    def baseline(self, y: Floats, weights: Floats, eta: Floats, groups: Ints | None) -> Baseline:
-        times, events = self.as_survival(y)
-        distinct = np.unique(times)
-        # The kernel's risks are relative to the largest.
-        steps = self.likelihood(y, weights).at(eta).state[HAZARD, : len(distinct)]
-        hazard = (steps * np.exp(-eta.max())).cumsum()
-        has_event = np.isin(distinct, times[events == 1])
-        pools = pool_times(distinct[has_event], times, events, groups)
-        return Baseline(distinct[has_event], hazard[has_event], pools, float(times.max()))
+    def baselines(
+        self, y: Floats, weights: Floats, eta: Floats, groups: Ints | None
+    ) -> list[Baseline]:
+        survival = self.as_survival(y)
+        line = Timeline.of(survival)
+        # The kernel's risks are relative to the largest of their era.
+        tops = np.maximum.reduceat(eta[0, line.order], line.bounds[line.eras[:-1]])
+        steps = self.likelihood(y, weights).at(eta).state[HAZARD, line.lasts]
+        steps *= np.exp(-tops)[line.era_of_times[line.lasts]]
+        strata = np.zeros(len(y)) if survival.strata is None else survival.strata
+        subjects, found = np.arange(len(y)) if groups is None else groups, []
+        for rows in np.split(line.order, np.flatnonzero(np.diff(strata[line.order])) + 1):
+            failing = rows[survival.events[rows] > 0]
+            times, firsts = np.unique(survival.times[failing], return_index=True)
+            pools = pool_times(np.split(subjects[failing], firsts[1:]))
+            hazard = steps[failing[firsts]].cumsum()
+            found.append(Baseline(times, hazard, pools, float(survival.times[rows[-1]])))
+        return found
 
     def facts(self) -> dict[str, str]:
         return super().facts() | {"Tied times": self.ties.capitalize()}
 
 
-def _read_status(name: str, status: Floats) -> tuple[Floats, list[str]]:
+def read_survival(column: ResponseColumn) -> tuple[Floats, list[str]]:
+    """The y of what ``Surv`` gave, and any note on how its status was read."""
+    name, (*starts, times, status) = column.name, column.values.T
+    events, notes = read_status(name, status)
+    if (least := np.min([*starts, times])) < 0:
+        raise ScvstatsError(
+            f"{name!r} has negative times, such as {least:g}. Correct or drop them."
+        )
+    if starts and len(wrong := np.flatnonzero(times <= starts[0])):
+        raise ScvstatsError(
+            f"In {name!r} each stop must come after its start, and {len(wrong):,} of "
+            f"{len(times):,} do not, such as the start {starts[0][wrong[0]]:g} with the stop "
+            f"{times[wrong[0]]:g}. Check that the order is Surv(start, stop, event), and correct "
+            "or drop those rows."
+        )
+    *starts, times = tie_rounded(np.concatenate([*starts, times])).reshape(-1, len(times))
+    if not starts and column.strata is None:
+        return np.column_stack([times, events]), notes
+    entries = np.full(len(times), -np.inf)
+    if starts:  # A row whose two times were tied by rounding is still at risk at its stop.
+        entries = np.minimum(starts[0], np.nextafter(times, -np.inf))
+    strata = np.zeros(len(times)) if column.strata is None else column.strata
+    return np.column_stack([times, events, entries, strata]), notes
+
+
+def read_status(name: str, status: Floats) -> tuple[Floats, list[str]]:
     """The events as 0 and 1, read as R's Surv reads them, and any note on that."""
     codes = np.unique(status)
     if codes[-1] == 2 and np.isin(codes, (1, 2)).all():

@@ -6,6 +6,10 @@ of those who fail. Efron's (1977) rule takes d steps of the hazard, the s-th bei
     (the events' weight / d) / (R - D s / d).
 
 Breslow's rule takes one step, with s = 0. The family's one parameter is 1 for Efron's, and else 0.
+A target other than 1 multiplies the weight of a row's event, but not its risk.
+
+A row that enters late is taken out of the running sums again. It may have dwarfed all the others,
+so those sums carry their rounding errors along.
 """
 
 import numpy as np
@@ -18,66 +22,147 @@ from scvstats._families.kernel_codes import (
     HAZARD,
     MIXED_SQUARE,
     RISK,
+    SPARED,
     KernelRows,
 )
-from scvstats._numerics.jit import kernel
+from scvstats._numerics.jit import kernel, kernel_as_written
 
 _LEAST_LOG_RISK = -300.0  # Below the largest. The square of a risk's inverse must stay finite.
 
 
-@kernel
+@kernel_as_written
 def cox_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats) -> float:
-    """Return the loss, and write the ``score`` and each row of ``state``."""
+    """Return the loss, and write the ``score`` and each row of ``state``.
+
+    Risks are relative to the largest of their era.
+    """
     fails, weights, order, bounds = rows.targets[0], rows.weights, rows.order, rows.bounds
-    is_efron, risks = rows.parameters[0] > 0, state[RISK]
-    top, at_risk, total = eta.max(), 0.0, 0.0
-    for t in range(len(bounds) - 2, -1, -1):
-        dying, events, count = 0.0, 0.0, 0
-        for i in order[bounds[t] : bounds[t + 1]]:
+    is_efron, risks, total = rows.parameters[0] > 0, state[RISK], 0.0
+    for era in range(len(rows.eras) - 1):
+        first, end, top = bounds[rows.eras[era]], bounds[rows.eras[era + 1]], -np.inf
+        for position in range(first, end):
+            top = max(top, eta[order[position]])
+        for position in range(first, end):
+            i = order[position]
             risks[i] = weights[i] * np.exp(max(eta[i] - top, _LEAST_LOG_RISK))
-            at_risk += risks[i]
-            if fails[i] > 0:
-                dying, events, count = dying + risks[i], events + weights[i], count + 1
-                total -= weights[i] * (eta[i] - top)
+            total -= weights[i] * fails[i] * (eta[i] - top)
+    at_risk = _sum_at_risk(rows, risks)
+    for t in range(len(bounds) - 1):
+        dying, events, count = 0.0, 0.0, 0
+        for position in range(bounds[t], bounds[t + 1]):
+            i = order[position]
+            if fails[i] == 0:  # Those who fail come first.
+                break
+            dying, events, count = dying + risks[i], events + weights[i] * fails[i], count + 1
         steps = count if is_efron else min(count, 1)
         hazard = spared = plain = mixed = square = 0.0
         for step in range(steps):
             gone, share = step / steps, events / steps
-            rate = 1 / (at_risk - gone * dying)
+            rate = 1 / (max(at_risk[t], dying) - gone * dying)
             total -= share * np.log(rate)
             hazard, spared = hazard + share * rate, spared + share * rate * gone
             share *= rate * rate
             plain, mixed, square = plain + share, mixed + share * gone, square + share * gone**2
         state[AT_RISK_SQUARE, t], state[MIXED_SQUARE, t] = plain, mixed
-        state[DYING_SQUARE, t], state[HAZARD, t] = square, hazard
-        # Those who fail are spared part of this hazard. The score holds that for the second pass.
-        for i in order[bounds[t] : bounds[t + 1]]:
-            score[i] = spared * fails[i]
-    hazard = 0.0
-    for t in range(len(bounds) - 1):
-        hazard += state[HAZARD, t]
-        for i in order[bounds[t] : bounds[t + 1]]:
-            state[CURVATURE, i] = risks[i] * (hazard - score[i])
-            score[i] = weights[i] * fails[i] - state[CURVATURE, i]
+        state[DYING_SQUARE, t], state[HAZARD, t], state[SPARED, t] = square, hazard, spared
+    _sum_exposed(rows, state[HAZARD], state[SPARED], score)
+    for i in range(len(score)):
+        state[CURVATURE, i] = risks[i] * max(score[i], 0.0)
+        score[i] = weights[i] * fails[i] - state[CURVATURE, i]
     return 2 * total
 
 
 @kernel
-def subtract_risk_set_means(rows: KernelRows, state: Floats, vector: Floats, out: Floats) -> None:
-    """Complete the Hessian times ``vector``, of which ``out`` has the diagonal's part."""
-    fails, order, bounds, risks = rows.targets[0], rows.order, rows.bounds, state[RISK]
-    everyone, dead, at_risk = np.empty(len(bounds)), np.empty(len(bounds)), 0.0
-    for t in range(len(bounds) - 2, -1, -1):
-        dying = 0.0
-        for position in range(bounds[t], bounds[t + 1]):
-            i = order[position]
-            at_risk += risks[i] * vector[i]
-            dying += risks[i] * vector[i] * fails[i]
-        everyone[t] = state[AT_RISK_SQUARE, t] * at_risk - state[MIXED_SQUARE, t] * dying
-        dead[t] = state[MIXED_SQUARE, t] * at_risk - state[DYING_SQUARE, t] * dying
-    running = 0.0
-    for t in range(len(bounds) - 1):
-        running += everyone[t]
-        for position in range(bounds[t], bounds[t + 1]):
-            i = order[position]
-            out[i] -= risks[i] * (running - fails[i] * dead[t])
+def cox_times_hessian(rows: KernelRows, state: Floats, vector: Floats, out: Floats) -> None:
+    """Write the Hessian times ``vector``."""
+    at_risk, dying = _sum_risks_times(rows, state, vector, out)
+    for t in range(len(at_risk)):
+        everyone = state[AT_RISK_SQUARE, t] * at_risk[t] - state[MIXED_SQUARE, t] * dying[t]
+        dying[t] = state[MIXED_SQUARE, t] * at_risk[t] - state[DYING_SQUARE, t] * dying[t]
+        at_risk[t] = everyone
+    _sum_exposed(rows, at_risk, dying, out)
+    for i in range(len(out)):
+        out[i] = state[CURVATURE, i] * vector[i] - state[RISK, i] * out[i]
+
+
+@kernel
+def score_residuals(rows: KernelRows, state: Floats, values: Floats) -> Floats:
+    """Each row's part of each variable's score, as in R's coxph (Therneau & Grambsch 2000).
+
+    A row contributes its distance from the risk set's mean if it fails, less its risk times that
+    distance summed over the hazard to which it was exposed. That sum is the Hessian's product.
+    """
+    fails, weights, order, bounds = rows.targets[0], rows.weights, rows.order, rows.bounds
+    found = np.empty(values.shape)
+    for j in range(len(values)):
+        at_risk, dying = _sum_risks_times(rows, state, values[j], found[j])
+        cox_times_hessian(rows, state, values[j], found[j])
+        for t in range(len(at_risk)):
+            events = 0.0
+            for position in range(bounds[t], bounds[t + 1]):
+                events += weights[order[position]] * fails[order[position]]
+            total = state[HAZARD, t] * at_risk[t] - state[SPARED, t] * dying[t]
+            for position in range(bounds[t], bounds[t + 1]):
+                i = order[position]
+                own = weights[i] * (values[j, i] - total / events) if fails[i] > 0 else 0.0
+                found[j, i] = own - found[j, i]
+    return found
+
+
+@kernel
+def _sum_risks_times(
+    rows: KernelRows, state: Floats, vector: Floats, room: Floats
+) -> tuple[Floats, Floats]:
+    """For each time, the risks times ``vector`` summed over those at risk, and those who fail."""
+    fails, order, bounds = rows.targets[0], rows.order, rows.bounds
+    for i in range(len(vector)):
+        room[i] = state[RISK, i] * vector[i]
+    dying = np.zeros(len(bounds) - 1)
+    for t in range(len(dying)):
+        if state[SPARED, t] > 0:  # Only Efron's steps at a tie need it.
+            for position in range(bounds[t], bounds[t + 1]):
+                dying[t] += room[order[position]] * (fails[order[position]] > 0)
+    return _sum_at_risk(rows, room), dying
+
+
+@kernel_as_written
+def _sum_at_risk(rows: KernelRows, values: Floats) -> Floats:
+    """For each time, the sum of the values of the rows at risk."""
+    order, bounds, late, late_bounds = rows.order, rows.bounds, rows.late, rows.late_bounds
+    sums = np.empty(len(bounds) - 1)
+    for era in range(len(rows.eras) - 1):
+        total = error = 0.0
+        for t in range(rows.eras[era + 1] - 1, rows.eras[era] - 1, -1):
+            for position in range(bounds[t], bounds[t + 1]):
+                total, error = _add(total, error, values[order[position]])
+            sums[t] = total + error
+            for position in range(late_bounds[t], late_bounds[t + 1]):
+                total, error = _add(total, error, -values[late[position]])
+    return sums
+
+
+@kernel_as_written
+def _sum_exposed(rows: KernelRows, steps: Floats, spared: Floats, out: Floats) -> None:
+    """For each row, the sum of ``steps`` while it is at risk, less what its failure ``spared``."""
+    order, bounds, late, late_bounds = rows.order, rows.bounds, rows.late, rows.late_bounds
+    fails, has_late = rows.targets[0], len(late) > 0
+    before = np.zeros((len(out) * has_late, 2))  # The sum and its error when each row entered.
+    for era in range(len(rows.eras) - 1):
+        total = error = 0.0
+        for t in range(rows.eras[era], rows.eras[era + 1]):
+            for position in range(late_bounds[t], late_bounds[t + 1]):
+                before[late[position], 0], before[late[position], 1] = total, error
+            total, error = _add(total, error, steps[t])
+            for position in range(bounds[t], bounds[t + 1]):
+                i = order[position]
+                out[i] = (total - before[i, 0]) + (error - before[i, 1]) if has_late else total
+                if spared[t] != 0 and fails[i] > 0:
+                    out[i] -= spared[t]
+
+
+@kernel_as_written
+def _add(total: float, error: float, value: float) -> tuple[float, float]:
+    """A sum, and all that rounding has taken from it so far (Knuth's two-sum)."""
+    larger = total + value
+    added = larger - total
+    return larger, error + ((total - (larger - added)) + (value - added))

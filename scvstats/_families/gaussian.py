@@ -55,6 +55,9 @@ class Gaussian(Family):
     def mean(self, eta: Floats) -> Floats:
         return eta
 
+    def link(self, means: Floats) -> Floats:
+        return means
+
     def deviances(self, y: Floats, weights: Floats, etas: Floats) -> Floats:
         return np.asarray((etas[:, 0] - y) ** 2 @ weights)
 

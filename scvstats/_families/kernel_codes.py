@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from scvstats._arrays import Floats, Ints
 
 # A family names its code, and the kernels refuse one for which they have no case.
@@ -10,23 +12,34 @@ BINOMIAL = 1
 POISSON = 2
 MULTINOMIAL = 3
 COX = 4
+ORDINAL = 5
 
 # The rows of the state that ``derivatives`` leaves. The multinomial instead leaves a row of
-# probabilities for each class. Those from CURVATURE to RISK go by row, and the others by time.
-CURVATURE, RISK, AT_RISK_SQUARE, MIXED_SQUARE, DYING_SQUARE, HAZARD = range(6)
-STATE_ROWS = 6
+# probabilities for each class. Cox's CURVATURE and RISK go by row, and the others by time.
+CURVATURE, RISK, AT_RISK_SQUARE, MIXED_SQUARE, DYING_SQUARE, HAZARD, SPARED = range(7)
+# The ordinal family's first three go by place in ``order``, and the others by threshold.
+ODDS, ABOVE, BELOW, THRESHOLDS, PIVOTS, LINKS = range(1, 7)
+STATE_ROWS = 7
+
+_NONE = np.empty(0, dtype=int)
 
 
 class KernelRows(NamedTuple):
     """A family on some rows. ``targets`` has a row for each linear predictor.
 
-    ``parameters`` are the family's own, such as its rule for ties. For survival, ``order`` sorts
-    the rows by time, and the rows of time t are ``order[bounds[t] : bounds[t + 1]]``.
+    ``parameters`` are the family's own, such as its rule for ties. The rows of time or ordered
+    level t are ``order[bounds[t] : bounds[t + 1]]``.
+
+    No row is at risk in two of the runs of times that begin at ``eras``. Those that are first at
+    risk at time t, after their era has begun, are ``late[late_bounds[t] : late_bounds[t + 1]]``.
     """
 
     code: int
     parameters: Floats
     targets: Floats
     weights: Floats
-    order: Ints
-    bounds: Ints
+    order: Ints = _NONE
+    bounds: Ints = _NONE
+    eras: Ints = _NONE
+    late: Ints = _NONE
+    late_bounds: Ints = _NONE

@@ -8,16 +8,18 @@ have one predictor needs only its case in ``_rowwise_derivatives``.
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._families.cox_kernels import cox_derivatives, subtract_risk_set_means
+from scvstats._families.cox_kernels import cox_derivatives, cox_times_hessian
 from scvstats._families.kernel_codes import (
     BINOMIAL,
     COX,
     CURVATURE,
     GAUSSIAN,
     MULTINOMIAL,
+    ORDINAL,
     POISSON,
     KernelRows,
 )
+from scvstats._families.ordinal_kernels import ordinal_derivatives, ordinal_times_hessian
 from scvstats._numerics.jit import kernel, kernel_as_written
 
 
@@ -26,6 +28,8 @@ def derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats) -> 
     """Return the loss, write the ``score``, and leave in ``state`` what the Hessian needs."""
     if rows.code == COX:
         return cox_derivatives(rows, eta[0], score[0], state)
+    if rows.code == ORDINAL:
+        return ordinal_derivatives(rows, eta[0], score[0], state)
     if rows.code == MULTINOMIAL:
         return _multinomial_derivatives(rows, eta, score, state)
     return _rowwise_derivatives(rows, eta[0], score[0], state[CURVATURE])
@@ -83,11 +87,13 @@ def times_hessian(rows: KernelRows, state: Floats, vector: Floats, c: int, out: 
         for d in range(len(out)):
             for i in range(len(vector)):
                 out[d, i] = weights[i] * state[c, i] * ((c == d) - state[d, i]) * vector[i]
-        return
-    for i in range(len(vector)):
-        out[0, i] = state[CURVATURE, i] * vector[i]
-    if rows.code == COX:
-        subtract_risk_set_means(rows, state, vector, out[0])
+    elif rows.code == COX:
+        cox_times_hessian(rows, state, vector, out[0])
+    elif rows.code == ORDINAL:
+        ordinal_times_hessian(rows, state, vector, out[0])
+    else:
+        for i in range(len(vector)):
+            out[0, i] = state[CURVATURE, i] * vector[i]
 
 
 @kernel

@@ -28,9 +28,22 @@ class Likelihood:
         """The deviance and its derivatives at a linear predictor."""
         from scvstats._families.kernels import derivatives
 
-        score, state = np.empty(eta.shape), np.zeros((max(len(eta), STATE_ROWS), eta.shape[1]))
+        score, state = _room(eta.shape)
         loss = derivatives(self.rows, np.ascontiguousarray(eta), score, state)
         return Derivatives(loss - self.saturated, score, state)
+
+    def deviances(self, etas: Floats) -> Floats:
+        """The deviance at each of several linear predictors. Each starts from the last's state."""
+        from scvstats._families.kernels import derivatives
+
+        score, state = _room(etas.shape[1:])
+        losses = [derivatives(self.rows, np.ascontiguousarray(eta), score, state) for eta in etas]
+        return np.subtract(losses, self.saturated)
+
+
+def _room(shape: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """For the score and the state of a linear predictor of this shape."""
+    return np.empty(shape), np.zeros((max(shape[0], STATE_ROWS), shape[1]))
 
 
 def x_log_x(values: Floats) -> Floats:

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._families.kernel_codes import STATE_ROWS, KernelRows
+from scvstats._families.kernel_codes import CURVATURE, STATE_ROWS, KernelRows
 from scvstats._families.kernels import derivatives, times_hessian
 from scvstats._numerics.cholesky_kernels import solve_supports
-from scvstats._numerics.jit import kernel
-from scvstats._numerics.tolerances import TIE
+from scvstats._numerics.jit import interruptible, kernel
+from scvstats._numerics.tolerances import TIE, TINY
 from scvstats._numerics.vector_kernels import dot, dot_in_own_precision, subtract
 
 MAX_NEWTON = 200  # Steps. A handful is usual, but MCP can creep away from one of its minima.
+_EACH_TOL = 1e-9  # The last step is then under a ten-thousandth of a standard error.
 _BATCH = 64  # Rows of the Hessian that one matrix product makes.
 
 
@@ -97,9 +98,60 @@ def newton(
     rows: KernelRows, z: Floats, offset: Floats, precisions: Floats, beta: Floats, tol: float
 ) -> float:
     """Move ``beta`` to the mode under normal priors of these ``precisions``. Returns the loss."""
-    size, (width, n) = len(beta), offset.shape
-    at = first_iterate(rows, z, np.ones(n), offset)
-    gradient, hessian = np.empty(size), np.empty((size, size))
+    at = first_iterate(rows, z, np.ones(offset.shape[1]), offset)
+    return _find_mode(at, z, precisions, beta, tol, np.empty((len(beta), len(beta))))
+
+
+@interruptible
+@kernel
+def fit_each(
+    rows: KernelRows, shared: Floats, sets: Floats, offset: Floats, precision: float, start: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Fit each set of variables beside the ``shared`` ones, from its own ``start``.
+
+    Returns their slopes and variances, by comparison with the first linear predictor (if there are
+    several), set and variable; and each fit's loss and Pearson's χ².
+    """
+    (count, size, n), width, k = sets.shape, len(offset), len(shared)
+    z, precisions = np.empty((k + size, n)), np.full(k + size, precision)
+    z[:k] = shared
+    at, total = first_iterate(rows, z, np.ones(n), offset), (k + size) * width
+    hessian, contrast = np.empty((total, total)), np.zeros(total)
+    every, slots = np.ones((1, total), np.bool_), np.arange(total)
+    slopes, variances = (
+        np.empty((max(width - 1, 1), count, size)),
+        np.empty((max(width - 1, 1), count, size)),
+    )
+    losses, chi_squares = np.empty(count), np.zeros(count)
+    for s in range(count):
+        beta = start[s].reshape(-1)
+        for i in range(n):
+            for a in range(size):
+                z[k + a, i] = sets[s, a, i]
+            for c in range(width):
+                at.eta[c, i] = offset[c, i]
+        losses[s] = _find_mode(at, z, precisions, beta, _EACH_TOL, hessian)
+        for i in range(n * (width == 1)):
+            chi_squares[s] += at.score[0, i] ** 2 / max(at.state[CURVATURE, i], TINY)
+        for a in range(size):
+            for c in range(len(slopes)):
+                first = (k + a) * width
+                contrast[:] = 0.0
+                contrast[first] = -1.0
+                contrast[first + c + (width > 1)] = 1.0
+                slopes[c, s, a] = dot(contrast, beta)
+                variances[c, s, a] = dot(
+                    contrast, solve_supports(hessian, contrast, every, slots)[0]
+                )
+    return slopes, variances, losses, chi_squares
+
+
+@kernel
+def _find_mode(
+    at: Iterate, z: Floats, precisions: Floats, beta: Floats, tol: float, hessian: Floats
+) -> float:
+    """``newton`` from an iterate whose η is the offset. It leaves the last ``hessian``."""
+    rows, size, width, gradient = at.rows, len(beta), len(at.eta), np.empty(len(beta))
     every, slots, step = np.ones((1, size), np.bool_), np.arange(size), beta.copy()
     best, loss, last = np.inf, np.inf, beta.copy()
     for _ in range(MAX_NEWTON):

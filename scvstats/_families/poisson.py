@@ -9,14 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from scvstats._arrays import Floats, Mask
-from scvstats._families.base import Family, Response, lacks_overlap
+from scvstats._families.base import LEAST_MEAN, Family, Response, lacks_overlap
 from scvstats._families.kernel_codes import POISSON
 from scvstats._families.likelihood import x_log_x
 from scvstats._families.reading import FamilyChoice, ResponseColumn
 from scvstats._families.traits import Counted
 
 _LEAST_TOTAL = 1e-8  # A fold may have no count above 0, and its level must still be finite.
-_LEAST_MEAN = 1e-15  # Another method may predict 0, and one such mistake must stay finite.
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Poisson(Family):
         return lacks_overlap(values, lambda x: x.max(axis=1) - x[:, y > 0].min(axis=1))
 
     def row_losses(self, y: Floats, means: Floats) -> Floats:
-        counts = means.clip(_LEAST_MEAN)
+        counts = means.clip(LEAST_MEAN)
         return np.asarray(2 * (y * np.log(np.where(y > 0, y, 1) / counts) - y + counts))
 
     def without_offset(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 
 Level = str | int | float | bool
 
@@ -13,26 +13,28 @@ _WHOLE = 1e-3  # As in R's glm, which leaves room for a share that was saved wit
 
 @dataclass(frozen=True)
 class FamilyChoice:
-    """The ``family`` and ``ties`` of a call.
-
-    For "auto", an ordered response of several levels is refused unless ``orders_are_classes``.
-    """
+    """The ``family`` and ``ties`` of a call."""
 
     name: str = "auto"
     ties: str = "efron"
-    orders_are_classes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class ResponseColumn:
-    """``values`` are positions among ``levels``, if any. Survival has a time and a status."""
+    """``values`` are positions among ``levels``, if any. Survival has the arguments of ``Surv``.
+
+    ``order`` lists the levels that an ordered response declares, and ``strata`` numbers the rows'.
+    Where the ``weights`` ``are_trials``, the values are shares of them.
+    """
 
     name: str
     values: Floats
     levels: list[Level] | None
     weights: Floats | None = None
-    is_ordered: bool = False
+    order: list[Level] | None = None
     is_survival: bool = False
+    strata: Ints | None = None
+    are_trials: bool = False
 
     @property
     def has_two_values(self) -> bool:

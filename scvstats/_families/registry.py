@@ -7,12 +7,13 @@ from scvstats._families.binomial import Binomial, Shares
 from scvstats._families.cox import Cox
 from scvstats._families.gaussian import Gaussian
 from scvstats._families.multinomial import Multinomial
+from scvstats._families.ordinal import Ordinal
 from scvstats._families.poisson import Poisson, Rates
 from scvstats._families.reading import FamilyChoice, ResponseColumn
 from scvstats.exceptions import ScvstatsError
 
 FAMILIES: dict[str, type[Family]] = {
-    each.name: each for each in (Gaussian, Binomial, Poisson, Multinomial, Cox)
+    each.name: each for each in (Gaussian, Binomial, Poisson, Multinomial, Ordinal, Cox)
 }
 
 SAVED_FAMILIES = {**FAMILIES, "shares": Shares, "rates": Rates}
@@ -26,18 +27,19 @@ def family_named(choice: FamilyChoice) -> type[Family]:
 
 def read_by_family(column: ResponseColumn, choice: FamilyChoice) -> Response:
     """The response as its family takes it."""
-    if column.is_survival and choice.name not in ("auto", Cox.name):
+    guess = _guess(column)
+    family = guess if choice.name == "auto" else FAMILIES[choice.name]
+    if (column.is_survival or column.are_trials) and family is not guess:
         raise ScvstatsError(
-            f"{column.name!r} needs family='cox', not {choice.name!r}. Leave family out."
+            f"{column.name!r} needs family={guess.name!r}, not {choice.name!r}. Leave family out."
         )
-    family = _guess(column, choice) if choice.name == "auto" else FAMILIES[choice.name]
     return family.read(column, choice)
 
 
-def _guess(column: ResponseColumn, choice: FamilyChoice) -> type[Family]:
+def _guess(column: ResponseColumn) -> type[Family]:
     """Counts are never guessed, since they look like any other whole numbers."""
     if column.is_survival:
         return Cox
-    if len(column.levels or ()) > 2 and (choice.orders_are_classes or not column.is_ordered):
-        return Multinomial
-    return Binomial if np.isin(column.values, (0, 1)).all() else Gaussian
+    if len(column.levels or ()) > 2:
+        return Multinomial if column.order is None else Ordinal
+    return Binomial if column.are_trials or np.isin(column.values, (0, 1)).all() else Gaussian

@@ -1,10 +1,11 @@
 """Behaviour that several families share, for them to inherit."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
 from scvstats._families.linearised import Linearised
 
@@ -32,6 +33,40 @@ class Separable(Family):
     def rows_in_doubt(self, linear: Linearised) -> float:
         """A row with an even chance has the working weight 1/4, and counts in full."""
         return float(4 * np.sum(linear.roots**2))
+
+
+class WithBaseline(Separable):
+    """A family whose baseline is fitted anew for each η, so that it needs no intercept.
+
+    Its deviance is then no sum over rows.
+    """
+
+    has_intercept = False
+    is_collapsible = False
+
+    def offset_origin(self, offset: Floats, weights: Floats | None) -> float:
+        """The baseline is that of the average row, whose offset is the average."""
+        return float(np.average(offset, weights=weights))
+
+    def residuals(self, y: Floats, weights: Floats, eta: Floats) -> Floats:
+        """Each row's score: the martingale residual, or that of Li & Shepherd (2012) for levels."""
+        return self.likelihood(y, weights).at(eta).score / weights
+
+    def held_out_deviances(
+        self,
+        y: Floats,
+        weights: Floats,
+        predict: Callable[[Ints | None], Floats],
+        train: Ints,
+        test: Ints,
+    ) -> Floats:
+        """What the held-out rows add to the training rows' (Verweij & Van Houwelingen 1993)."""
+        etas = predict(None)
+        both, alone = (
+            self.deviances(y[rows], weights[rows], etas[:, :, rows])
+            for rows in (np.union1d(train, test), train)
+        )
+        return both - alone
 
 
 class Counted(Family):

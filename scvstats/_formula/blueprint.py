@@ -96,7 +96,8 @@ class Blueprint:
     Then ``scores`` transforms some of them, and ``filling`` fills their gaps. ``offsets`` are the
     variables that add to the linear predictor as they are, less ``offset_origin``. A regression has
     ``two_values``: the lower and higher of each column that had just two before any filling.
-    ``written_order`` has the place in the formula of each column's term.
+    ``written_order`` has the place in the formula of each column's term. ``strata`` is the variable
+    that chooses a row's baseline hazard.
     """
 
     names: list[str]
@@ -114,6 +115,7 @@ class Blueprint:
     offset_origin: float = 0.0
     two_values: Floats | None = None
     written_order: Ints | None = None
+    strata: int | None = None
 
     def offset(self, values: Mapping[int, Floats | Ints]) -> Floats:
         """The sum of the offsets, from the variables' values; 0 if there are none."""
@@ -197,8 +199,15 @@ class Blueprint:
             again = block.products(filled)[block.positions >= 0]
             x.T[kept] = np.where(np.isnan(again), x.T[kept], again)
 
+    def for_names_only(self) -> "Blueprint":
+        """For a result that never builds the design again, and so needs nothing that was learnt."""
+        return replace(self.without_values(np.empty(0, int)), scores=None)
+
     def without_values(self, needed: Ints | None = None) -> "Blueprint":
         """For an archive without data: normal scores of the ``needed`` columns, from a grid."""
+        essential = [*self.offsets, self.strata]
+        if needed is None:  # A regression's first variable is its response, which evaluate reads.
+            essential.append(0)
         if needed is None or (self.filling is not None and len(needed) > 0):
             needed = np.arange(len(self.names))
         used = {k for b in self.blocks if np.isin(b.positions, needed).any() for k in b.variables}
@@ -208,7 +217,7 @@ class Blueprint:
                 states=[
                     without_values(state)
                     for state in variable.states
-                    if number in used or number in self.offsets
+                    if number in used or number in essential
                 ],
             )
             for number, variable in enumerate(self.variables)

@@ -17,11 +17,12 @@ from scvstats._formula.needs import Needs
 from scvstats._formula.observed import Observed
 from scvstats._formula.outcomes import outcome_kinds
 from scvstats._formula.parse import Formula, Term, parse
-from scvstats._formula.response import check_presence, read_response
+from scvstats._formula.response import check_presence, idle_rows, read_response
 from scvstats._formula.rows import Rows, read_labels, read_weights
 from scvstats._formula.scored import gauss_columns, numeric_columns
 from scvstats._formula.suspects import (
     find_varying,
+    find_varying_within,
     is_saved_index,
     refuse_totals,
     row_counter_notes,
@@ -90,14 +91,12 @@ def build_design(
     weight_column, row_weights = read_weights(weights, table)
     reserved = {name for name in (group_column, weight_column) if name is not None}
     parsed = parse(formula, table, reserved, max_columns)
-    check_presence(parsed.response, needs)
-    if parsed.offsets and needs.response != "family":
-        raise ScvstatsError("Only a regression takes an offset. Take it out of the formula.")
+    check_presence(parsed, needs)
     constants = read_constants(parsed, table, caller)
     rows = Rows(
         table.n_rows, missing, partial(outcome_kinds, parsed.response, table, constants, needs)
     )
-    essential = ([] if parsed.response is None else [parsed.response]) + parsed.offsets
+    essential = parsed.essential
     table.require_unique(
         [name for term in (essential, *parsed.terms) for f in term for name in columns_of(f)]
     )
@@ -127,23 +126,24 @@ def build_design(
     )
     factors = list(dict.fromkeys(essential + others))
     variables = read_variables(factors, len(essential), table, rows, constants, needs)
+    remarks: list[str] = []
+    if idle := idle_rows(parsed, variables):
+        is_idle, remarks = idle
+        rows.leave_out(is_idle)
+        variables = read_variables(factors, len(essential), table, rows, constants, needs)
 
     used_weights = None if row_weights is None else row_weights[rows.kept]
     response = Response(Gaussian(), None, np.empty((len(rows.kept), 0)))
     if parsed.response is not None:
-        is_ordered = isinstance(parsed.response, str) and getattr(
-            table.column(parsed.response).dtype, "ordered", False
-        )
-        response = read_response(
-            variables.fitted[0], variables.values[0], needs, is_ordered, used_weights
-        )
-    # Only a regression can do without an intercept, and Cox's baseline always stands for one.
+        response, used_weights = read_response(parsed, variables, needs, used_weights)
+    # Only a regression can do without an intercept, and a baseline always stands for one.
     intercept = parsed.intercept or needs.response != "family" or not response.family.has_intercept
     written = replace(
         lay_out(terms, intercept, variables.fitted, variables.contrasts, max_columns),
         column_types=variables.column_types,
         constants=variables.constants,
         offsets=[factors.index(factor) for factor in parsed.offsets],
+        strata=None if parsed.strata is None else factors.index(parsed.strata),
     )
     if written.plain != numbers or len(rows.kept) < table.n_rows:
         position = {name: j for j, name in enumerate(numbers)}
@@ -158,7 +158,7 @@ def build_design(
         blueprint = replace(
             blueprint, scores=needs.scoring.learn(x, numeric_columns(blueprint, needs))
         )
-    x, blueprint = _without_constants(x, blueprint, needs, cautions)
+    x, blueprint = _without_constants(x, blueprint, needs, response, cautions)
     scored = gauss_columns(blueprint) if blueprint.scores is None else blueprint.scores.columns
     units = (
         find_units(blueprint, variables.values)
@@ -177,7 +177,7 @@ def build_design(
         response.family.check_offset(offset, " + ".join(map(label_of, parsed.offsets)))
         origin = response.family.offset_origin(offset, used_weights)
         blueprint = replace(blueprint, offset_origin=origin)
-    remarks = rare_reference_notes(blueprint, variables.values) if is_regression else []
+    remarks += rare_reference_notes(blueprint, variables.values) if is_regression else []
     return Design(
         formula=formula,
         needs=needs,
@@ -247,7 +247,7 @@ def _filled(x: Floats, blueprint: Blueprint, values: Mapping[int, Floats | Ints]
 
 
 def _without_constants(
-    x: Floats, blueprint: Blueprint, needs: Needs, cautions: list[str]
+    x: Floats, blueprint: Blueprint, needs: Needs, response: Response, cautions: list[str]
 ) -> tuple[Floats, Blueprint]:
     """Leave out what does not vary, and add that to ``cautions``."""
     varying = find_varying(x.T, blueprint.names, blueprint.intercept)
@@ -259,6 +259,14 @@ def _without_constants(
     one_level = [label_of(v.source) for v in blueprint.variables if len(v.levels or ()) == 1]
     if left_out := list(dict.fromkeys(one_level + constant)):
         cautions.append(f"Left out because they do not vary: {listing(left_out, 20)}.")
+    if (strata := response.family.strata(response.values)) is not None:
+        within = find_varying_within(x.T, strata)
+        if absorbed := [blueprint.names[j] for j in np.flatnonzero(varying & ~within)]:
+            cautions.append(
+                "Left out because they are the same for all who are at risk together, as in one "
+                f"stratum: {listing(absorbed, 20)}."
+            )
+        varying &= within
     if not varying.any():
         raise ScvstatsError(
             " ".join(["The formula leaves no predictor that varies.", *cautions])

@@ -43,6 +43,14 @@ class Categorised:
     levels: Sequence[Any] | None = None
     first: Any = None
 
+    @property
+    def order(self) -> list[Level] | None:
+        """The levels, with any that do not occur, if the user has put them in order."""
+        if self.levels is None and not getattr(self.values.dtype, "ordered", False):
+            return None
+        declared = self.values.cat.categories if self.levels is None else self.levels
+        return list(map(as_level, declared))
+
 
 def as_level(value: Any) -> Level:
     """A plain value. Whole numbers are integers, so that a missing cell changes no label."""
@@ -53,10 +61,10 @@ def as_level(value: Any) -> Level:
     return str(value)
 
 
-def find_levels(factor: Categorised, name: str) -> list[Level]:
+def find_levels(factor: Categorised, name: str, has_limit: bool = True) -> list[Level]:
     """The levels that occur: in their declared order if there is one, otherwise sorted."""
     present = {as_level(value) for value in factor.values.dropna().unique()}
-    if len(present) > MAX_LEVELS:
+    if has_limit and len(present) > MAX_LEVELS:
         raise ScvstatsError(
             f"{name!r} has {len(present):,} levels, and the limit is {MAX_LEVELS:,}. Pool the rare "
             "ones or leave it out; if it identifies subjects, pass it as groups=."
@@ -92,11 +100,17 @@ def _reference(ref: Level, levels: list[Level], name: str) -> Level:
 def match_levels(
     values: pd.Series, levels: list[Level], name: str, unseen: str, unfitted: Sequence[Level] = ()
 ) -> Ints:
-    """Positions in ``levels``. -1 is for what is missing, ``unfitted``, or unseen if allowed."""
+    """Positions in ``levels``. -1 is for what is missing, ``unfitted``, or unseen if allowed.
+
+    ``unseen`` is "raise", "nan" or "extend".
+    """
     codes, distinct = pd.factorize(values)
     positions = dict.fromkeys(unfitted, -1) | {level: k for k, level in enumerate(levels)}
     found = [as_level(value) for value in distinct]
-    if unseen == "raise" and (new := [level for level in found if level not in positions]):
+    if unseen == "extend":  # New levels follow the fitted ones.
+        new = [level for level in found if positions.get(level, -1) < 0]
+        positions |= {level: len(levels) + k for k, level in enumerate(new)}
+    elif unseen == "raise" and (new := [level for level in found if level not in positions]):
         raise ScvstatsError(
             f"{name!r} holds {listing(new)}, which the fitted levels {listing(levels)} do not "
             "include. Correct the value or, when predicting, pass unseen='nan'."
@@ -111,7 +125,7 @@ def check_is_factor(values: pd.Series, name: str, spelling: str, is_response: bo
     keep = f"To use it as a factor anyway, write C({spelling})."
     if not isinstance(values.dtype, pd.CategoricalDtype):
         check_is_not_disguised(values, name, spelling, is_response)
-    _check_one_spelling(distinct, name, keep)
+    check_one_spelling(distinct, name, keep)
     count = values.count()
     if len(distinct) > max(count / 2, 10) or len(distinct) == count > 2:
         remedy = (
@@ -165,7 +179,8 @@ def _typed(pattern: re.Pattern[str], value: object) -> bool:
     return isinstance(value, str) and pattern.fullmatch(value) is not None
 
 
-def _check_one_spelling(distinct: list[Any], name: str, keep: str) -> None:
+def check_one_spelling(distinct: list[Any], name: str, keep: str) -> None:
+    """Refuse levels that differ only in case, spaces or a full stop. ``keep`` is the other way."""
     spellings: dict[str, Any] = {}
     for value in distinct:
         folded = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).rstrip(".")

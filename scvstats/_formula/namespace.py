@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scvstats._formula.levels import Categorised
+from scvstats._formula.levels import Categorised, as_level, check_one_spelling
 from scvstats._formula.logic import ifelse
 from scvstats._formula.patsy_bridge import CONTRASTS
 from scvstats._formula.transforms import STATEFUL, Memory
@@ -23,8 +23,11 @@ def _log(values: Any, base: float | None = None) -> Any:
     return np.log(values) if base is None else np.log(values) / np.log(base)
 
 
-def _surv(time: Any, event: Any = 1) -> Any:
-    if getattr(getattr(time, "dtype", None), "kind", "f") in "mM":
+def _surv(time: Any, time2: Any = None, event: Any = None) -> Any:
+    if event is None:
+        time2, event = None, 1 if time2 is None else time2
+    times = [time] if time2 is None else [time, time2]
+    if any(getattr(getattr(each, "dtype", None), "kind", "f") in "mM" for each in times):
         raise ValueError(
             "its time is dates or durations, and must be numbers in a unit of your choice, as in "
             "Surv(time.dt.days, event) or Surv((end - start).dt.days, event)"
@@ -35,15 +38,30 @@ def _surv(time: Any, event: Any = 1) -> Any:
         raise ValueError(
             "its status is not numbers; name the event, as in Surv(time, status == 'dead')"
         )
-    return np.column_stack(np.broadcast_arrays(time, event)).astype(float)
+    return np.column_stack(np.broadcast_arrays(*times, event)).astype(float)
+
+
+def _strata(*columns: Any) -> Categorised:
+    """One label for each combination of values."""
+    for each in columns:
+        if isinstance(each, pd.Series) and each.dtype.kind == "O":
+            keep = "To keep them apart, write strata(C(site))."
+            check_one_spelling(list(each.unique()), "strata()", keep)
+    first, *others = (pd.Series(getattr(each, "values", each)) for each in columns)
+    if others:
+        texts = [each.astype(object).map(as_level).astype(str) for each in (first, *others)]
+        first = texts[0].str.cat(texts[1:], sep=", ")
+    return Categorised(first)
 
 
 _R_FUNCTIONS: dict[str, Any] = {
     "c": lambda *values: list(values),
+    "cbind": lambda *columns: np.column_stack(np.broadcast_arrays(*columns)).astype(float),
     "factor": lambda values, levels=None: Categorised(values, levels=levels),
     "ifelse": ifelse,
     "offset": lambda values: 1.0 * values,
     "relevel": lambda values, ref: Categorised(values, first=ref),
+    "strata": _strata,
     "Surv": _surv,
 }
 _SUPPLIED: dict[str, Any] = {
@@ -66,7 +84,6 @@ _SUPPLIED: dict[str, Any] = {
 }
 _R_SPELLINGS = {
     "s": "ns(x, df=4) for a spline",
-    "cbind": "a + b on the right; on the left, fit one response at a time",
     "as.factor": "C(x)",
     "ordered": "C(x, Poly)",
     "as.numeric": "x.astype(float)",
@@ -76,8 +93,6 @@ _R_SPELLINGS = {
     "Q": "Q('name') with the name itself in quotes",
 }
 _R_TERMS = {
-    "strata": "All rows share one baseline hazard, so make it a term and name it in keep=, or fit "
-    "each stratum by itself",
     **dict.fromkeys(("cluster", "frailty", "Error"), "Take it out, and pass groups='id' instead"),
     **dict.fromkeys(
         ("lag", "lead", "diff"),

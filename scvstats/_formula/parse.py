@@ -16,10 +16,11 @@ from scvstats._formula.tokens import (
     Expression,
     Factor,
     Token,
-    argument_of,
     columns_of,
     is_call,
     label_of,
+    spelling_of,
+    stop_and_status,
     tokenize,
 )
 from scvstats._wording import spelled
@@ -38,9 +39,15 @@ class Formula:
     response: Factor | None
     terms: list[Term]
     offsets: list[Factor]
+    strata: Factor | None
     intercept: bool
     named: set[str]
     notes: list[str]
+
+    @property
+    def essential(self) -> list[Factor]:
+        """The response, offsets and strata, which no row can do without."""
+        return [f for f in (self.response, *self.offsets, self.strata) if f is not None]
 
 
 @dataclass
@@ -81,7 +88,7 @@ def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: i
         raise ScvstatsError("A formula needs exactly one '~', as in 'y ~ a + b' or 'y ~ .'.")
     tilde = kinds.index("~")
     response = _response(tokens[:tilde])
-    apart = [t.factor for t in tokens if t.factor == response or is_call(t.factor, "offset")]
+    apart = [t.factor for t in tokens if t.factor == response or _is_no_predictor(t.factor)]
     left_out = reserved.union(*map(columns_of, apart))
     dot = [name for name in table.positions if name not in left_out]
 
@@ -104,20 +111,46 @@ def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: i
     named = {
         name for token in tokens if token.kind == "factor" for name in columns_of(token.factor)
     }
-    offsets = [term for term in terms if any(is_call(factor, "offset") for factor in term)]
-    if any(len(term) > 1 for term in offsets):
-        raise ScvstatsError("An offset cannot be part of a product. Add it with '+'.")
-    terms = [term for term in terms if term not in offsets]
-    return Formula(
-        response, terms, [term[0] for term in offsets], right.intercept, named, parser.notes
+    if any(is_call(factor, "cbind") for term in terms for factor in term):
+        raise ScvstatsError("cbind() belongs on the left of '~'. Write a + b on the right.")
+    offsets = _calls("offset", terms, "An offset cannot be part of a product. Add it with '+'.")
+    strata = _calls(
+        "strata",
+        terms,
+        "strata() cannot be part of a product. For an effect in each stratum, write "
+        "x:C(site) + strata(site).",
     )
+    terms = [term for term in terms if not _is_no_predictor(term[0])]
+    return Formula(
+        response, terms, offsets, _crossed(strata, table), right.intercept, named, parser.notes
+    )
+
+
+def _is_no_predictor(factor: Factor) -> bool:
+    return is_call(factor, "offset") or is_call(factor, "strata")
+
+
+def _calls(function: str, terms: list[Term], refusal: str) -> list[Factor]:
+    """The calls of a function that must stand alone."""
+    found = [term for term in terms if any(is_call(factor, function) for factor in term)]
+    if any(len(term) > 1 for term in found):
+        raise ScvstatsError(refusal)
+    return [term[0] for term in found]
+
+
+def _crossed(strata: list[Factor], table: Table) -> Factor | None:
+    """As in R, ``strata(a) + strata(b)`` is ``strata(a, b)``."""
+    if len(strata) < 2:
+        return strata[0] if strata else None
+    arguments = ", ".join(spelling_of(each).removeprefix("strata")[1:-1] for each in strata)
+    return tokenize(f"strata({arguments})", table)[0].factor
 
 
 def _outcome_columns(response: Factor | None) -> list[str]:
     """The time and the status of ``Surv``. In ``exit - entry`` neither column is the time."""
     if not (isinstance(response, Expression) and is_call(response, "Surv")):
         return []
-    parts = argument_of(response, 0, "time"), argument_of(response, 1, "event")
+    parts = stop_and_status(response)
     return [part.columns[0] for part in parts if part is not None and len(part.columns) == 1]
 
 

@@ -82,6 +82,34 @@ def replay(
     return NewRows(x, table.index, blueprint.offset(values))
 
 
+def has_strata(blueprint: Blueprint, data: Any) -> bool:
+    """Whether there are strata, and new rows have all the columns that they are read from."""
+    if blueprint.strata is None:
+        return False
+    return all(map(Table(data).find, columns_of(blueprint.variables[blueprint.strata].source)))
+
+
+def replay_strata(blueprint: Blueprint, data: Any, unseen: str) -> Ints:
+    """Each new row's stratum, or 0 if there are none. ``unseen`` is as in ``match_levels``."""
+    table = Table(data)
+    if blueprint.strata is None:
+        return np.zeros(table.n_rows, dtype=int)
+    role = "which the fit takes its strata from"
+    return replay_essential(blueprint, blueprint.strata, table, unseen, role).astype(int)
+
+
+def replay_essential(
+    blueprint: Blueprint, number: int, table: Table, unseen: str, role: str
+) -> Floats | Ints:
+    """The values of the response or the strata in new rows. ``role`` says what they are for."""
+    variable = blueprint.variables[number]
+    names = [table.find(name) or name for name in columns_of(variable.source)]
+    if absent := [name for name in names if name not in table.positions]:
+        raise ScvstatsError(f"The new data lack {listing(absent)}, {role}. Add them.")
+    table.require_unique(names)
+    return _value(blueprint, variable, table, np.ones(table.n_rows, dtype=bool), unseen).values
+
+
 def values_at(blueprint: Blueprint, variable: Variable, columns: Mapping[str, Any]) -> Floats:
     """A numeric variable's values, given the columns that it reads."""
     table = Table(dict(columns))

@@ -93,6 +93,15 @@ class Rows:
         self.kept = self.kept[complete]
         return complete
 
+    def leave_out(self, idle: Mask) -> None:
+        """Drop rows that are complete, but have no part in the likelihood."""
+        if np.sum(~idle) < MIN_ROWS:
+            raise ScvstatsError(
+                f"Only {np.sum(~idle)} rows have any trial, or lie in a stratum with an event, and "
+                f"a fit needs at least {MIN_ROWS}. Check the response."
+            )
+        self.kept = self.kept[~idle]
+
     def _kinds(self) -> dict[str, Mask]:
         return {name: kind[self.kept] for name, kind in self._read_kinds().items()}
 

@@ -127,6 +127,15 @@ def argument_of(call: Expression, position: int, keyword: str) -> Expression | N
     return Expression(_with_names(code, renumbered), tuple(columns), label)
 
 
+def stop_and_status(call: Expression) -> tuple[Expression | None, Expression | None]:
+    """Two arguments of ``Surv``, which has a start before them if it has three."""
+    node = ast.parse(call.code, mode="eval").body
+    assert isinstance(node, ast.Call)
+    if len(node.args) + len(node.keywords) < 3:
+        return argument_of(call, 0, "time"), argument_of(call, 1, "event")
+    return argument_of(call, 1, "time2"), argument_of(call, 2, "event")
+
+
 def without_columns(formula: str, names: list[str], in_dot: bool) -> str:
     """The formula less some columns. ``in_dot`` takes them out of every '.', and so of products."""
     less = "".join(f" - {spelled(name)}" for name in names)

@@ -27,7 +27,7 @@ from scvstats._formula.patsy_bridge import as_codes, without_reference
 from scvstats._formula.rows import Rows
 from scvstats._formula.suspects import is_saved_index, refuse_rows_of_text
 from scvstats._formula.table import Table
-from scvstats._formula.tokens import Expression, Factor, label_of, without_columns
+from scvstats._formula.tokens import Expression, Factor, is_call, label_of, without_columns
 from scvstats._formula.transforms import Memory, State
 from scvstats._numerics.rounding import rounded_ends
 from scvstats._wording import listing, spelled
@@ -39,11 +39,15 @@ _MOST_LEFT_OUT = 100  # So many bad columns have one cause, and leaving them out
 
 @dataclass
 class Variables:
-    """``values`` has a matrix for each numeric variable and level positions for each factor."""
+    """``values`` has a matrix for each numeric variable and level positions for each factor.
+
+    ``orders`` has each factor's ``Categorised.order``.
+    """
 
     fitted: list[Variable] = field(default_factory=list)
     values: list[Floats | Ints] = field(default_factory=list)
     contrasts: dict[Factor, Any] = field(default_factory=dict)
+    orders: dict[Factor, list[Level] | None] = field(default_factory=dict)
     column_types: dict[str, ColumnType] = field(default_factory=dict)
     constants: dict[str, Any] = field(default_factory=dict)
 
@@ -59,7 +63,7 @@ class _Draft:
 def read_constants(parsed: Formula, table: Table, caller: Mapping[str, Any]) -> dict[str, Any]:
     """The caller's variables that the formula uses. Any other unknown name is refused."""
     constants: dict[str, Any] = {}
-    for factor in dict.fromkeys([parsed.response, *parsed.offsets, *chain(*parsed.terms)]):
+    for factor in dict.fromkeys([*parsed.essential, *chain(*parsed.terms)]):
         if isinstance(factor, Expression):
             constants |= constants_of(factor, caller, table)
     return constants
@@ -82,7 +86,7 @@ def read_variables(
 ) -> Variables:
     """Evaluate on the rows in use, and drop those on which a transform is undefined.
 
-    The first ``n_essential`` factors are the response and offsets.
+    The first ``n_essential`` factors are the response, offsets and strata.
     """
     variables = Variables(column_types=_column_types(factors, table), constants=constants)
     drafts = [_draft(factor, table, rows.kept, variables) for factor in factors]
@@ -102,14 +106,16 @@ def read_variables(
                 Variable(factor, None, value.shape[1], draft.states, draft.is_rowwise)
             )
             continue
-        labels = value.values[used]
-        levels = find_levels(replace(value, values=labels), name)
+        labels, is_strata = value.values[used], is_call(factor, "strata")
+        levels = find_levels(replace(value, values=labels), name, has_limit=not is_strata)
+        variables.orders[factor] = value.order
         if labels.isna().any() and needs.factors != "codes" and MISSING not in levels:
             levels.append(MISSING)
         variables.values.append(match_levels(labels, levels, name, "raise"))
         unfitted = []
         if number >= n_essential:
             variables.contrasts[factor] = _contrast(factor, value, levels, needs)
+        if number >= n_essential or is_strata:
             unfitted = _unfitted_levels(factor, levels, table, rows.kept, variables, draft.states)
         is_ordered = bool(getattr(labels.dtype, "ordered", False))
         variables.fitted.append(
@@ -169,7 +175,8 @@ def _unfitted_levels(
     except ScvstatsError:
         return []
     values = value.values if isinstance(value, Categorised) else pd.Series(value[:, 0])
-    return [level for level in map(as_level, values.dropna().unique()) if level not in levels]
+    fitted = set(levels)
+    return [level for level in map(as_level, values.dropna().unique()) if level not in fitted]
 
 
 def _are_classes(name: str, table: Table, needs: Needs) -> bool:
@@ -186,7 +193,7 @@ def _contrast(factor: Factor, value: Categorised, levels: list[Level], needs: Ne
         return value.contrast
     if needs.factors == "indicators":
         return without_reference(value.contrast, levels)
-    is_ordered = value.levels is not None or getattr(value.values.dtype, "ordered", False)
+    is_ordered = value.order is not None
     if not (is_ordered or len(levels) == 1 or all(isinstance(level, bool) for level in levels)):
         name = label_of(factor)
         raise ScvstatsError(

@@ -20,6 +20,15 @@ def holm(pvalues: Floats, weights: Floats | None = None) -> Floats:
     return adjusted
 
 
+def benjamini_hochberg(pvalues: Floats) -> Floats:
+    """For each test, the least false discovery rate at which it is a discovery."""
+    from scipy.stats import false_discovery_control
+
+    made, qvalues = ~np.isnan(pvalues), pvalues.copy()
+    qvalues[made] = false_discovery_control(pvalues[made])
+    return qvalues
+
+
 def simes(pvalues: Floats) -> Floats:
     """The p-value that all the hypotheses along the first axis hold."""
     ordered = np.sort(pvalues, axis=0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Working
+from scvstats._families.concordance import pair_weights
 from scvstats._families.dispersion import pearson_dispersion
 from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.term_model import TermModel
@@ -70,8 +71,9 @@ def diagnose(sample: Sample, model: TermModel, df_model: int) -> Diagnostics:
     if n >= _LEAST_ROWS:
         far_cells = _far_cells(sample.x)
     if n >= _LEAST_ROWS and deviance > _EXACT * null_deviance:
-        terms = model.values(sample.x) if len(model.effects) < min(_MOST_TERMS, n / 2) else own.T
-        influential = _influential(terms, working, family.scale(dispersion, dispersion))
+        distances = cooks_distances(sample, model, working, dispersion)
+        found = np.flatnonzero(distances > _COOK)
+        influential = found[np.argsort(-distances[found])]
     kinds = family.kinds(y)
     return Diagnostics(
         deviance=deviance + saturated,
@@ -108,21 +110,23 @@ def _concordance(sample: Sample, eta: Floats) -> float:
     """The AUC or Harrell's C; NaN for a family that has neither."""
     if (survival := sample.family.as_survival(sample.y)) is None:
         return np.nan
-    from scvstats._families.concordance_kernels import pair_weights
-
-    right, pairs = pair_weights(*survival, eta[0], sample.row_weights).sum(axis=1)
+    right, pairs = pair_weights(survival, eta[0], sample.row_weights).sum(axis=1)
     return float(right / pairs) if pairs > 0 else np.nan
 
 
-def _influential(terms: Floats, working: Working, scale: float) -> Ints:
-    """The rows whose Cook's distance is large, the largest first."""
-    z = np.column_stack([working.roots, terms * working.roots[:, None]])
+def cooks_distances(
+    sample: Sample, model: TermModel, working: Working, dispersion: float
+) -> Floats:
+    """Each row's distance. One that has a term to itself has no residual to show, and gets 0."""
+    is_small = len(model.effects) < min(_MOST_TERMS, len(sample.y) / 2)
+    terms = model.values(sample.x) if is_small else model.predict(sample.x).T
+    z = np.column_stack([working.roots, sample.within_strata(terms.T).T * working.roots[:, None]])
     z /= np.linalg.norm(z, axis=0) + TINY
     leverages = np.einsum("ij,ij->i", z @ np.linalg.pinv(z.T @ z, EXACT_FIT, hermitian=True), z)
     squares, k = np.sum(working.resid**2, axis=0), z.shape[1] * len(working.resid)
+    scale = sample.family.scale(dispersion, dispersion) + TINY
     distances = squares * leverages / (1 - leverages).clip(FULL_LEVERAGE) ** 2 / (k * scale)
-    found = np.flatnonzero((distances > _COOK) & (leverages < 1 - FULL_LEVERAGE))
-    return np.asarray(found[np.argsort(-distances[found])])
+    return np.where(leverages < 1 - FULL_LEVERAGE, distances, 0)
 
 
 def _far_cells(x: Floats) -> Ints:

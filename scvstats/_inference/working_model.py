@@ -28,9 +28,8 @@ _RIVALS = 0.2  # The same, below which columns stand in for each other as two do
 
 def corrected_fit(sample: Sample, terms: Floats) -> tuple[LikelihoodFit, Linearised]:
     """The fit of terms of SD 1 less its family's small-sample bias, and the problem there."""
-    family, weights = sample.family, sample.likelihood_weights
-    fit, y = family.correct_bias(sample.y, weights, sample.fit(terms, PRIOR_SD))
-    return fit, family.linearised(y, weights, fit.eta)
+    fit = sample.fit(terms, PRIOR_SD)
+    return sample.family.correct_bias(sample.y, sample.likelihood_weights, fit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,8 @@ def least_eigenvalue(problem: SelectionProblem, usable: Mask, n: float) -> float
     """The least eigenvalue of the correlations; 0 if n rows are too few for the full model."""
     if n * problem.sample.informative_share < _rows_needed(usable):
         return 0.0
-    correlations = (problem.data.columns @ problem.data.columns.T)[np.ix_(usable, usable)]
+    columns = problem.sample.vectors_within_strata(problem.data.columns)
+    correlations = (columns @ columns.T)[np.ix_(usable, usable)]
     return float(np.linalg.eigvalsh(correlations).min(initial=1))
 
 

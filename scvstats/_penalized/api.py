@@ -91,7 +91,8 @@ def penalized(
     max_sweeps : int
         The most passes over the active columns for each λ.
     strata : str or array, optional
-        Labels whose shares every fold keeps. A column named here stays in ``.``.
+        Labels whose shares every fold keeps. A column named here stays in ``.``. For a baseline
+        hazard in each stratum, write ``+ strata(site)`` in the formula instead.
     family, weights, ties, gaussianize, groups
         As in :func:`scv_gs`.
     missing, rng, n_jobs, progress, eval_env, max_columns

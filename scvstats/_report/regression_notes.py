@@ -8,9 +8,12 @@ import pandas as pd
 from scvstats._arrays import Floats
 from scvstats._families.base import Family
 from scvstats._inference.diagnostics import Diagnostics
+from scvstats._inference.proportional_hazards import HazardTests
+from scvstats._report.numbers import pvalue_claim
 from scvstats._report.tables import abbreviated
 
 _CANCELLING = 10  # The coefficients per SD sum to so many SDs of the fit, signs aside.
+_DRIFTING = 0.05  # The level of the test of proportional hazards.
 _DILUTED = 1.1  # Less hardly shows in an interval.
 
 PROCEDURES = {
@@ -31,6 +34,20 @@ def dilution_note(family: Family, dilution: float) -> list[str]:
     return [
         f"Effects that the scan missed may have pulled each {family.ratio} toward 1, so the "
         f"intervals reach {dilution:.2f} times as far from it in the logarithm."
+    ]
+
+
+def hazards_note(tests: HazardTests, renamed: dict[str, str]) -> list[str]:
+    """That hazards are not proportional, if the global test says so, and for which terms."""
+    *own, whole = tests.pvalues
+    if not whole < _DRIFTING:
+        return []
+    names = [tests.names[k] for k in np.argsort(own) if own[k] < _DRIFTING]
+    listed = abbreviated([renamed.get(name, name) for name in names], 40)
+    which = f", most of all for {listed}" if names else ""
+    return [
+        f"Hazards are not proportional ({pvalue_claim(whole)}){which}. Hazard ratios are then "
+        "averages over the follow-up. See proportional_hazards."
     ]
 
 

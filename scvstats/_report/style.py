@@ -19,6 +19,9 @@ PALETTE = (
 BLUE, RED, GREEN = PALETTE[:3]
 GREY = "#9A9A9A"
 
+_MOST_VECTOR_POINTS = 5_000  # More would make a PDF slow to open.
+_LINE = 0.042  # Of the Axes: room for a line of small text.
+
 
 def axes(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
     """The caller's Axes, or those of a new figure."""
@@ -48,6 +51,41 @@ def name_ticks(
         rotation=90 if upright else 0,
         fontsize=9 if len(labels) <= 30 else 7,
     )
+
+
+def scatter(ax: Axes, x: Any, y: Any, colour: str, label: str | None = None) -> None:
+    """Points that are smaller and fainter the more there are."""
+    crowding = np.clip(len(x) / 300, 1, 30) ** -0.4
+    is_many = len(x) > _MOST_VECTOR_POINTS
+    ax.scatter(
+        x, y, 20 * crowding, colour, alpha=0.8 * crowding, lw=0, label=label, rasterized=is_many
+    )
+
+
+def name_points(ax: Axes, x: Any, y: Any, names: list[str]) -> None:
+    """Users' names beside some points. They lean to the middle, and further if they meet."""
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    middle, line = (bottom + top) / 2, _LINE * (top - bottom)
+    reached: dict[tuple[bool, bool], float] = {}  # In each quarter, the last name's distance.
+    points = zip(x, y, distinct_for_plot(names), strict=True)
+    for across, up, name in sorted(points, key=lambda point: -abs(point[1] - middle)):
+        quarter = is_right, is_high = bool(across > (left + right) / 2), bool(up > middle)
+        reached[quarter] = min(abs(up - middle), reached.get(quarter, np.inf) - line)
+        height = middle + reached[quarter] * (1 if is_high else -1)
+        ax.annotate(
+            name,
+            (across, up),
+            (across + _LINE * (right - left) * (-1 if is_right else 1), height),
+            ha="right" if is_right else "left",
+            va="center",
+            fontsize=8,
+            arrowprops={
+                "arrowstyle": "-",
+                "color": GREY,
+                "linewidth": 0.5,
+                "relpos": (is_right, 0.5),
+            },
+        )
 
 
 def side_legend(

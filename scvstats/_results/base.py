@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
 from scvstats._arguments import check_choice
@@ -76,9 +75,7 @@ class Model:
         return cls(
             formula=design.formula,
             endog_names=design.response.name,
-            blueprint=blueprint
-            if replays
-            else replace(blueprint.without_values(np.empty(0, int)), scores=None),
+            blueprint=blueprint if replays else blueprint.for_names_only(),
             n_dropped=design.n_dropped,
             notes=notes,
             classes=design.response.classes,
@@ -168,6 +165,13 @@ class Results(ABC):
                 "remove_data=True. Pass new rows where that applies, or save again with the data."
             )
         return self._training
+
+    @staticmethod
+    def _lacks_rows(wanted: str) -> ScvstatsError:
+        """For what an earlier release did not compute before it removed the rows."""
+        return ScvstatsError(
+            f"This result was saved without its rows before there was {wanted}. Fit it again."
+        )
 
     def _design(self, new: Any, unseen: str, needed: Ints | None = None) -> NewRows:
         """The design of new rows, or for None of those used. ``needed`` columns are checked."""

@@ -1,20 +1,21 @@
 """A regression's model: its coefficients, its predictions, and how well they fit."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from scvstats._arguments import as_floats, check_choice
-from scvstats._arrays import Floats
+from scvstats._arguments import check_choice
+from scvstats._arrays import Floats, Ints
 from scvstats._caller import give_warnings
-from scvstats._families.baseline import LEAST_POOLED, Baseline
-from scvstats._formula.replay import NewRows
+from scvstats._families.survival import Survival
+from scvstats._formula.replay import NewRows, has_strata, replay_strata
 from scvstats._inference.diagnostics import Diagnostics, diagnose
 from scvstats._inference.infer import prediction_error
 from scvstats._inference.leverage import Leverage
-from scvstats._numerics.rounding import SAME_TIME, rounded_ends
+from scvstats._numerics.rounding import rounded_ends
 from scvstats._numerics.term_model import TermModel
 from scvstats._posterior.prediction_error import PredictionError
 from scvstats._results.findings import FindingResults
@@ -42,6 +43,17 @@ class FittedResults(FindingResults, VariableResults):
         return self._labelled(values.T, names, self._predictor_names)
 
     @property
+    def thresholds(self) -> pd.Series:
+        """The cuts between ordered levels, as in R's ``polr``.
+
+        The log odds of a level or a lower one are its threshold less the linear predictor.
+        """
+        if not self._family.is_ordered:
+            raise ScvstatsError("thresholds needs an ordered response, or family='ordinal'.")
+        names = [f"{low}|{high}" for low, high in pairwise(self.model.classes or ())]
+        return pd.Series(self._thresholds + self._origin, names, name="threshold")
+
+    @property
     def selected(self) -> list[str]:
         """The design columns that the model uses."""
         return self._names(self._terms.columns)
@@ -54,7 +66,10 @@ class FittedResults(FindingResults, VariableResults):
 
     @property
     def resid(self) -> Any:
-        """The response less the fitted values; for survival, martingale residuals."""
+        """The response less the fitted values; for survival, martingale residuals.
+
+        For ordered levels, it is the chance of a lower level than the row's less that of a higher.
+        """
         sample = self._rows_for("resid").sample
         rows, eta = self._linear(None, "raise")
         resid = self._family.residuals(sample.y, sample.row_weights, eta)
@@ -110,40 +125,17 @@ class FittedResults(FindingResults, VariableResults):
         row, or a frame of class probabilities. "linear" is the linear predictor, offset included.
 
         A row gets NaN if it lacks a value that the model uses and does not fill. A factor level
-        that the fit did not see is an error, or counts as missing with ``unseen="nan"``.
+        or stratum that the fit did not see is an error, or counts as missing with ``unseen="nan"``.
         """
         check_choice("which", which, ("mean", "linear"))
         rows, linear = self._linear(exog, unseen)
-        values = linear if which == "linear" else self._family.mean(linear)
-        return self._labelled(values, rows.labels, self._predictor_names)
-
-    def predict_survival(self, exog: Any, times: Any, *, unseen: str = "raise") -> pd.DataFrame:
-        """The chance of no event by each time, across.
-
-        It stays level after the last event. Times past the end of follow-up give a warning.
-        """
-        moments = np.atleast_1d(as_floats(times))
-        if self._baseline is None:
-            raise ScvstatsError("predict_survival needs a fit of Surv(time, event). Use predict.")
-        if moments.ndim != 1 or not (moments >= 0).all():
-            raise ScvstatsError(f"times must be numbers of at least 0, not {times!r:.60}.")
-        if len(self._baseline.times) == 0:
-            raise ScvstatsError(
-                f"This fit has events in fewer than {LEAST_POOLED} subjects, whom its baseline "
-                "hazard would identify, so remove_data=True left that out. Save it with its data."
-            )
-        if moments.max(initial=0) > (end := self._baseline.follow_up) * (1 + SAME_TIME):
-            message = (
-                f"No one was followed beyond {end:g}, so the data say nothing of survival at "
-                f"{moments.max():g}. The last chance is repeated, and is too high."
-            )
-            give_warnings([ExtrapolationWarning(message)])
-        risks = self.predict(exog, unseen=unseen)
-        return pd.DataFrame(
-            np.exp(-np.outer(risks, self._baseline.at(moments))),
-            risks.index,
-            pd.Index(np.atleast_1d(times), name="time"),
-        )
+        if exog is not None and has_strata(self.model.blueprint, exog):
+            linear[:, self._strata(exog, unseen) < 0] = np.nan
+        if which == "linear":
+            return self._labelled(linear + self._origin, rows.labels, self._predictor_names)
+        classes = self.model.classes if self._family.is_ordered else self._predictor_names
+        means = self._family.predicted(linear, self._thresholds)
+        return self._labelled(means, rows.labels, classes or [])
 
     def get_prediction(self, exog: Any = None, *, unseen: str = "raise") -> Prediction:
         """Predictions, whose ``summary_frame`` has intervals that hold after selection."""
@@ -180,12 +172,12 @@ class FittedResults(FindingResults, VariableResults):
         return by_comparison[:, -len(self.model.blueprint.names) :]
 
     def _means_or_chances(self, exog: Any, *, unseen: str = "raise") -> Any:
-        """``predict``, but for a response of classes always a frame with a column for each."""
-        if self.model.classes is None:
-            return self.predict(exog, unseen=unseen)
+        """``predict`` in any stratum, but for classes always a frame with a column for each."""
         rows, eta = self._linear(exog, unseen)
-        chances = self._family.chances(self._family.mean(eta))
-        return pd.DataFrame(chances.T, rows.labels, self.model.classes)
+        means = self._family.predicted(eta, self._thresholds)
+        if self.model.classes is None:
+            return self._labelled(means, rows.labels, [])
+        return self._labelled(self._family.chances(means), rows.labels, self.model.classes)
 
     def _column_facts(self) -> pd.DataFrame:
         """By design column. ``per_sd`` is the coefficient per SD; of classes, the largest."""
@@ -199,6 +191,22 @@ class FittedResults(FindingResults, VariableResults):
             "kept": np.isin(positions, self._kept),
         }
         return pd.DataFrame(facts, blueprint.names)
+
+    @property
+    def _origin(self) -> float:
+        """What thresholds and their linear predictor gain when the columns are not centred."""
+        if not self._family.is_ordered:
+            return 0.0
+        model = self._predictor
+        return float(model.means @ model.slopes[:, 0] + self.model.blueprint.offset_origin)
+
+    def _strata(self, exog: Any, unseen: str) -> Ints:
+        """Each row's stratum, which is 0 if there are none, and -1 where it is not known."""
+        if exog is not None:
+            return replay_strata(self.model.blueprint, exog, unseen)
+        y = self._rows_for("A value for each row used").sample.y
+        strata = Survival(*y.T).strata
+        return np.zeros(len(y), dtype=int) if strata is None else strata.astype(int)
 
     def _linear(self, exog: Any, unseen: str) -> tuple[NewRows, Floats]:
         model = self._predictor
@@ -229,21 +237,23 @@ class FittedResults(FindingResults, VariableResults):
         return list(map(ExtrapolationWarning, messages))
 
     def _without_data(self) -> Self:
-        baseline, error = self._baseline, self._prediction_error
+        error = self._prediction_error
         return (
             super()
             ._without_data()
             ._with(
-                _baseline=baseline and baseline.pooled(),
                 _prediction_error=error and error.without_rows(),
                 _diagnostics=self._diagnostics.without_rows(),
             )
         )
 
     @stored
-    def _baseline(self) -> Baseline | None:
+    def _thresholds(self) -> Floats:
+        """On the scale of the model's own η, which is 0 for the average row."""
+        if not self._family.is_ordered:
+            return np.empty(0)
         sample, (_, eta) = self._sample, self._linear(None, "raise")
-        return self._family.baseline(sample.y, sample.row_weights, eta, sample.groups)
+        return self._family.thresholds(sample.y, sample.row_weights, eta)
 
     @stored
     def _leverage(self) -> Leverage | None:
@@ -252,7 +262,7 @@ class FittedResults(FindingResults, VariableResults):
 
     @stored
     def _prediction_error(self) -> PredictionError | None:
-        if self._predictor_names:
+        if self._predictor_names or self._family.is_ordered:
             return None
         return prediction_error(self._sample, self._grouping, self._inference)
 

@@ -25,7 +25,9 @@ from scvstats._formula.tokens import Expression
 from scvstats._inference.diagnostics import Diagnostics
 from scvstats._inference.effects import Effects
 from scvstats._inference.leverage import Leverage
+from scvstats._inference.proportional_hazards import HazardTests
 from scvstats._inference.records import Estimates, Tests
+from scvstats._inference.univariate import Univariate
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.sparse_rows import SparseRows
 from scvstats._numerics.term_model import TermModel
@@ -47,6 +49,7 @@ _RECORDS: dict[str, Any] = {
     "baseline": Baseline,
     "candidates": Candidates,
     "evidence": Evidence,
+    "hazard_tests": HazardTests,
     "inclusion": Inclusion,
     "observed": Observed,
     "sparse_rows": SparseRows,
@@ -71,6 +74,7 @@ _RECORDS: dict[str, Any] = {
     "scoring": Scoring,
     "term_model": TermModel,
     "tests": Tests,
+    "univariate": Univariate,
     "variable": Variable,
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._results.base import Plots
-from scvstats._results.fitted import FittedResults
+from scvstats._results.survival import SurvivalResults
 
 if TYPE_CHECKING:
     from scvstats._report.regression import RegressionSummary
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RegressionResults(FittedResults):
+class RegressionResults(SurvivalResults):
     """The base of every regression's result."""
 
     def tidy(self, exponentiate: bool = False) -> pd.DataFrame:
@@ -87,7 +87,7 @@ class RegressionResults(FittedResults):
         """The method's own columns of ``tidy``."""
 
     def _plots(self) -> Plots:
-        from scvstats._results import effect_figures, forests
+        from scvstats._results import check_figures, effect_figures, forests
 
         kinds: dict[str, Any] = {"findings": forests.findings} if self._has_findings else {}
         kinds |= {
@@ -95,4 +95,8 @@ class RegressionResults(FittedResults):
             "effect": effect_figures.effect,
             "spectrum": effect_figures.spectrum,
         }
+        if self._training is not None:
+            kinds["residuals"] = check_figures.residuals
+        if self._training is not None or self._univariate is not None:
+            kinds["volcano"] = check_figures.volcano
         return {name: partial(draw, self) for name, draw in kinds.items()}

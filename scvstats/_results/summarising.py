@@ -7,10 +7,11 @@ from scvstats._inference.infer import DOUBLE_SELECTION, FULL_MODEL
 from scvstats._report.names import member_list
 from scvstats._report.numbers import significant
 from scvstats._report.regression import Details, RegressionSummary, SummaryOptions
-from scvstats._report.regression_notes import cautions, dilution_note, procedure_note
+from scvstats._report.regression_notes import cautions, dilution_note, hazards_note, procedure_note
 from scvstats._report.tables import rounded
 from scvstats._results.fitted import FittedResults
 from scvstats._results.shown import Shown
+from scvstats._results.survival import SurvivalResults
 from scvstats._selection.clustering.partition import members_of
 
 
@@ -53,9 +54,12 @@ def _facts(fit: FittedResults, yname: str | None, is_classical: bool) -> dict[st
         rows += f" ({counts[1]:,} {'are ' * (not isinstance(classes[1], str))}{classes[1]})"
     elif len(counts) == 2:
         rows += f" ({counts[1]:,} events)"
-    elif len(counts):
+    elif len(counts) and not fit._family.is_ordered:
         response += f", {len(classes)} classes"
-    facts: dict[str, object] = {"Response": response, "Rows": rows}
+    facts: dict[str, object] = {"Response": response}
+    if fit._family.is_ordered:
+        facts["Levels"] = f"{len(classes)}, {classes[0]} to {classes[-1]}"
+    facts["Rows"] = rows
     if model.n_dropped:
         facts["Rows dropped"] = f"{model.n_dropped:,}"
     predictors = f"{p:,}"
@@ -119,6 +123,8 @@ def _notes(
     row_labels = None if fit._training is None else fit._training.index
     named = columns.rename(index=shown.renamed)
     notes = [*fit.model.notes, *cautions(fit._family, fit._diagnostics, named, row_labels)]
+    if isinstance(fit, SurvivalResults) and (tests := fit._hazard_tests) is not None:
+        notes += hazards_note(tests, shown.renamed)
     if findings is not None:
         reported = np.concatenate([fit._terms.columns, *findings["columns"]])
         confirmed = np.flatnonzero((columns["adjusted_pvalue"] < options.alpha) & ~columns["kept"])

@@ -299,6 +299,21 @@ def _from_format_4(result: Any) -> None:
         _at(fit, "model", "blueprint")["two_values"] = np.where(has_two, [low, high], np.nan)
 
 
+def _from_format_5(result: Any) -> None:
+    """Strata have a baseline each. Checks of the fit are new."""
+    fit, none = result["fields"], np.empty(0)
+    added: dict[str, Fields] = {
+        "blueprint": {"strata": None},
+    }
+    for name, fields in list(_records(result)):
+        fields |= added.get(name, {})
+    if "_baseline" in fit:
+        baseline = fit.pop("_baseline")
+        fit["_baselines"] = [] if baseline is None else [baseline]
+    if "plan" in fit and fit["training"] is None:
+        fit |= {"_thresholds": none, "_hazard_tests": None, "_univariate": None}
+
+
 def _record(name: str, **fields: Any) -> Fields:
     return {"record": name, "fields": fields}
 
@@ -323,4 +338,5 @@ STEPS: list[Callable[[Any], None]] = [
     _from_format_2,
     _from_format_3,
     _from_format_4,
+    _from_format_5,
 ]

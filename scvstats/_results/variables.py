@@ -1,4 +1,4 @@
-"""What a regression result says of a variable, through all the terms that hold it."""
+"""What a regression result says of a variable: by itself, and through the terms that hold it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,8 @@ from scvstats._arguments import check_fraction
 from scvstats._families.baseline import LEAST_POOLED
 from scvstats._formula.changes import Averages, Changes, UsedRows
 from scvstats._formula.labels import column_sources
+from scvstats._inference.adjustment import benjamini_hochberg
+from scvstats._inference.univariate import Univariate, each_by_itself
 from scvstats._results.effects import EffectResults
 from scvstats._results.records import stored
 
@@ -50,6 +52,27 @@ class VariableResults(EffectResults):
         pvalues = {name: self._variable_pvalue(name) for name in self._holding}
         return pd.Series(pvalues, name="pvalue", dtype=float).rename_axis("variable")
 
+    @property
+    def univariate(self) -> pd.DataFrame:
+        """Each column that is not kept, fitted by itself beside only the kept terms.
+
+        A factor's columns are fitted together, and a product with its lower terms. ``qvalue`` is
+        Benjamini and Hochberg's. A column shows here whenever it goes with one that matters.
+        """
+        if (found := self._univariate) is None:
+            raise self._lacks_rows("univariate")
+        free = np.delete(np.arange(found.pvalues.shape[1]), self._kept)
+        pvalues = found.pvalues[:, free].ravel()
+        columns = {
+            "estimate": found.estimates[:, free].ravel(),
+            "bse": found.errors[:, free].ravel(),
+            "pvalue": pvalues,
+            "qvalue": benjamini_hochberg(pvalues),
+        }
+        return pd.DataFrame(
+            columns, self._by_comparison(pd.Index(self._names(free), name="variable"))
+        )
+
     def _header(self, name: Any) -> str:
         """A variable's name in the table, which as in a formula may have spaces around it."""
         name = str(name)
@@ -88,6 +111,11 @@ class VariableResults(EffectResults):
             return Changes(self.model.blueprint, None, vars(self).get("_averages", {}))
         rows = UsedRows(training.sample.x, training.sample.row_weights, training.observed)
         return Changes(self.model.blueprint, rows, {})
+
+    @stored
+    def _univariate(self) -> Univariate | None:
+        lower = self.model.blueprint.lower_columns()
+        return each_by_itself(self._sample, *self._column_moments, lower)
 
     @stored
     def _averages(self) -> dict[tuple[int, str | None], Averages]:

@@ -4,12 +4,15 @@ The subjects stand in a random queue, one stratum after another. Taking evenly s
 then takes each stratum in proportion.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Ints
 from scvstats._sample.sample import Sample
+
+_MATCHED = 20  # Strata of fewer rows are matched sets, if there are at least so many.
 
 
 class Fold(NamedTuple):
@@ -21,6 +24,7 @@ class Fold(NamedTuple):
 
 def hold_out(sample: Sample, rng: np.random.Generator, share: float = 0.5) -> Fold:
     """The fold that holds out a random share of the subjects."""
+    sample = _with_whole_sets(sample)
     total = sample.n_subjects
     count = min(max(round(share * total), 1), total - 1)
     places = ((np.arange(count) + rng.random()) * total / count).astype(int)
@@ -29,8 +33,22 @@ def hold_out(sample: Sample, rng: np.random.Generator, share: float = 0.5) -> Fo
 
 def cross_validation(sample: Sample, rng: np.random.Generator, count: int) -> list[Fold]:
     """Folds that hold out each subject once. There are no more folds than subjects."""
+    sample = _with_whole_sets(sample)
     queue, count = _queue(sample, rng), min(count, sample.n_subjects)
     return [_without(sample, queue[fold::count]) for fold in range(count)]
+
+
+def _with_whole_sets(sample: Sample) -> Sample:
+    """Matched sets count as subjects, since a case without its controls tells nothing."""
+    sets = sample.model_strata
+    if sets is None or sets.max() + 1 < max(_MATCHED, len(sets) / _MATCHED):
+        return sample
+    if (
+        sample.groups is not None
+        and len(np.unique([sample.groups, sets], axis=1).T) > sample.n_subjects
+    ):
+        return sample  # A subject in several sets could not stay whole.
+    return replace(sample, groups=sets)
 
 
 def _queue(sample: Sample, rng: np.random.Generator) -> Ints:

@@ -12,6 +12,7 @@ from scvstats._families.gaussian import Gaussian
 from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
+from scvstats._numerics.blocks import IN_CACHE, blocks
 from scvstats._numerics.standardise import Standardised, standardise
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
@@ -127,6 +128,31 @@ class Sample:
                 start[:] = self.family.start(self.y, self.row_weights, self.shift)
         return fit_likelihood(self.likelihood, terms, self.shift, self.has_level, prior, start, tol)
 
+    def within_strata(self, values: Floats) -> Floats:
+        """Variables less their stratum's mean, which a model with strata cannot see."""
+        if self.model_strata is None:
+            return values
+        from scipy.sparse import csr_array
+
+        strata, n = self.model_strata, len(self.y)
+        averaging = csr_array((1 / np.bincount(strata)[strata], (strata, np.arange(n))))
+        centred = np.array(values, order="C")
+        for part in blocks(len(centred), n, IN_CACHE):
+            centred[part] -= (averaging @ centred[part].T).T[:, strata]
+        return centred
+
+    def vectors_within_strata(self, vectors: Floats) -> Floats:
+        """The same for the vectors of ``standardised``, whose rows carry the roots of weights."""
+        if self.model_strata is None or self.weights is None:
+            return self.within_strata(vectors)
+        roots = np.sqrt(self.row_weights)
+        return np.asarray(self.within_strata(vectors / roots) * roots)
+
+    @cached_property
+    def model_strata(self) -> Ints | None:
+        """The sets of rows with a baseline of their own, numbered from 0, if there are several."""
+        return self.family.strata(self.y)
+
     def null_level(self, tol: float = ROUNDING) -> Floats:
         """The intercept of each linear predictor in the model that has no term."""
         return self.family.null_level(
@@ -141,7 +167,7 @@ class Sample:
 
     @property
     def has_level(self) -> bool:
-        """Whether an intercept is estimated. Cox's columns are centred, yet it has none."""
+        """Whether an intercept is estimated. With a baseline it is not, yet columns are centred."""
         return self.intercept and self.family.has_intercept
 
     def standardised(self, rows: Ints | None = None, reduce: bool = True) -> Standardised:

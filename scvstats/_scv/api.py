@@ -70,9 +70,10 @@ def scv_gs(
     average : bool
         Average ``params`` and ``predict`` over models, which predicts better. ``selected``, the
         clusters and the findings remain those of the plain fit.
-    family : {"auto", "gaussian", "binomial", "multinomial", "poisson", "cox"}
-        ``"auto"`` is Cox for ``Surv(time, event)``, binomial for two levels or zeros and ones,
-        multinomial for more levels in no order, and otherwise Gaussian. It never guesses counts.
+    family : {"auto", "gaussian", "binomial", "multinomial", "ordinal", "poisson", "cox"}
+        ``"auto"`` is Cox for ``Surv()``, binomial for two levels, zeros and ones or ``cbind()``,
+        ordinal for more levels of an ordered categorical, multinomial for more in no order, and
+        otherwise Gaussian. It never guesses counts.
     weights : str or array, optional
         Each row's weight. Only their ratios matter, unless they are the trials of a share or the
         exposure of a rate. A column named here is left out of ``.``.

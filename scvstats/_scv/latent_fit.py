@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from scvstats._families.survival import Survival
 from scvstats._sample.sample import Sample
 from scvstats.exceptions import ScvstatsError
 
@@ -50,9 +52,20 @@ def _classes(sm: Any, sample: Sample, exog: pd.DataFrame, response: str | None) 
 
 def _hazards(sm: Any, sample: Sample, exog: pd.DataFrame, response: str | None) -> Any:
     _refuse_weights(sample)
-    times, events = sample.y.T
-    model = sm.PHReg(times, exog, events, offset=sample.offset, **vars(sample.family))
+    times, events, entries, strata = Survival(*sample.y.T)
+    if entries is not None:  # statsmodels has a row at risk at its entry, and R does not.
+        entries = np.nextafter(entries, np.inf).clip(0)
+    model = sm.PHReg(times, exog, events, entries, strata, sample.offset, **vars(sample.family))
     return model.fit(sample.groups)
+
+
+def _ordered(sm: Any, sample: Sample, exog: pd.DataFrame, response: str | None) -> Any:
+    from statsmodels.miscmodels.ordinal_model import OrderedModel
+
+    _refuse_weights(sample)
+    y = pd.Series(sample.y, exog.index, name=response)
+    model = OrderedModel(y, exog, sample.offset, distr="logit")
+    return model.fit(method="newton", disp=False, **_clustered(sample))
 
 
 _TWINS = {
@@ -60,6 +73,7 @@ _TWINS = {
     "binomial": _glm,
     "poisson": _glm,
     "multinomial": _classes,
+    "ordinal": _ordered,
     "cox": _hazards,
 }
 

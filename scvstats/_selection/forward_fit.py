@@ -203,7 +203,7 @@ class _Likelihood(ForwardFit):
         self.size = len(self._fit.terms)
 
     def _drops(self) -> tuple[Floats, Floats]:
-        sample, vectors = self._sample, self.candidates.vectors
+        sample, vectors = self._sample, self._visible
         working = sample.family.working(sample.likelihood, self._fit.eta)
         basis = self._weighted_basis(self._fit.terms, working.roots)
         resid = working.resid - working.resid @ basis.T @ basis
@@ -224,6 +224,11 @@ class _Likelihood(ForwardFit):
             smaller = self._sample.fit(full.terms[others], start=start, tol=_TRIAL_TOL)
             yield owner, self._evidence_between(smaller, full, full.terms[~others])
 
+    @cached_property
+    def _visible(self) -> Floats:
+        """The candidates' vectors, less what differs between strata."""
+        return self._sample.vectors_within_strata(self.candidates.vectors)
+
     def _fit_with(self, vectors: Floats) -> LikelihoodFit:
         terms = np.vstack([self._fit.terms, self._sample.per_sd(vectors)])
         return self._sample.fit(terms, start=self._fit.coefficients, tol=_TRIAL_TOL)
@@ -240,6 +245,7 @@ class _Likelihood(ForwardFit):
     def _weighted_basis(self, terms: Floats, roots: Floats) -> Floats:
         """An orthonormal basis of any intercept and then the terms, under the working weights."""
         constant = np.ones((int(self._sample.intercept), len(roots)))
+        terms = self._sample.within_strata(terms)
         return np.linalg.qr((np.vstack([constant, terms]) * roots).T).Q.T
 
 

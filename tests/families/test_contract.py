@@ -14,6 +14,7 @@ from scvstats._families.gaussian import Gaussian
 from scvstats._families.kernel_codes import CURVATURE
 from scvstats._families.multinomial import Multinomial
 from scvstats._families.newton_kernels import fill_hessian
+from scvstats._families.ordinal import Ordinal
 from scvstats._families.poisson import Poisson, Rates
 from scvstats._families.registry import FAMILIES, SAVED_FAMILIES
 
@@ -28,6 +29,7 @@ RESPONSES = {
     Poisson(): 1.0 * RNG.poisson(3, N),
     Rates(): RNG.poisson(3, N) / 2,
     Multinomial(3): np.arange(N) % 3.0,
+    Ordinal(): np.arange(N) % 4.0,
     Cox("efron"): SURVIVAL,
     Cox("breslow"): SURVIVAL,
 }
@@ -69,6 +71,8 @@ def test_a_perfect_fit_has_no_deviance(family):
     if isinstance(family, Cox):  # Whoever fails outweighs all the others at risk.
         likelihood = family.likelihood(SURVIVAL, np.ones(N))
         eta = (20 * SURVIVAL[:, 1] - 40 * SURVIVAL[:, 0])[None]
+    elif isinstance(family, Ordinal):
+        eta = 60 * (RESPONSES[family][None] - 1.5)
     else:
         for _ in range(60):
             working = family.working(likelihood, eta)

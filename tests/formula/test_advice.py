@@ -17,7 +17,7 @@ def followed(table):
 @pytest.mark.parametrize(
     ("term", "remedy"),
     [
-        ("strata(g)", "keep="),
+        ("a:strata(g)", r"x:C\(site\)"),
         ("cluster(g)", "groups="),
         ("(1 | g)", "groups="),
         ("lag(a)", r"shift\(\)"),

@@ -29,6 +29,8 @@ def answer(fit, name):
         return value(new, [1, 3, 6])
     if name == "findings":
         return value[["probability", "effect", "lower", "upper"]]
+    if name == "predictions":
+        return value.drop(columns="observed")
     if name == "effect_of":
         return value("x1", by="g")
     if name == "get_prediction":
@@ -105,3 +107,12 @@ def test_an_older_file_has_findings_only_if_it_has_its_rows():
     assert "findings" not in fit.plot_kinds
     with pytest.raises(scvstats.ScvstatsError, match="Fit again"):
         _ = fit.findings
+
+
+def test_an_older_file_has_the_checks_only_if_it_has_its_rows():
+    whole, bare = (scvstats.load(FOLDER / f"4-cox{end}.zip") for end in ("", "_remove_data"))
+    assert whole.proportional_hazards.index[-1] == "GLOBAL"
+    assert whole.univariate.qvalue.dropna().index.tolist() == ["g[v]", "g[w]", "x21"]
+    for name in ("proportional_hazards", "univariate"):
+        with pytest.raises(scvstats.ScvstatsError, match=f"before there was {name}"):
+            getattr(bare, name)

@@ -19,6 +19,7 @@ def test_every_kind_draws_with_names_that_look_like_maths(table, signal):
             assert fit.plot(kind, ax) is ax
             ax.figure.canvas.draw()
             assert ax.get_title()
+            plt.close(ax.figure)
 
 
 def test_the_map_shows_correlations_in_order_of_cluster(fit, simulation):
@@ -45,7 +46,7 @@ def test_bars_are_coefficients_per_sd_coloured_by_cluster(fit, simulation):
 
 
 def test_an_unknown_kind_lists_the_known_ones(fit):
-    with pytest.raises(scvstats.ScvstatsError, match=r"'scan', .*'spectrum', not 'dendrogram'"):
+    with pytest.raises(scvstats.ScvstatsError, match=r"'scan', .*'volcano', not 'dendrogram'"):
         fit.plot("dendrogram")
 
 

@@ -183,7 +183,7 @@ def _ask(
     data = fitter.data
     forced = np.isin(np.arange(sample.x.shape[1]), sample.kept)
     supports = np.zeros((1, len(forced)), dtype=bool)
-    if len(data.columns) and np.ptp(sample.y[train]):
+    if len(data.columns) and (sample.y[train] != sample.y[train[0]]).any():
         # Constant columns stay, as zeros, so that positions mean the same in every split.
         x = np.zeros((len(train), len(forced)), order="F")
         x[:, data.positions] = centred(sample.x, data.positions, data.means, train)
