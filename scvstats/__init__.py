@@ -4,6 +4,7 @@ from scvstats import datasets
 from scvstats._centroids.api import shrunken_centroids
 from scvstats._centroids.results import CentroidsResults
 from scvstats._compare.api import compare
+from scvstats._compare.evaluate import evaluate
 from scvstats._compare.results import ComparisonResults
 from scvstats._copula.api import copula_graph
 from scvstats._copula.results import CopulaGraphResults
@@ -58,6 +59,7 @@ __all__ = [
     "csuv",
     "datasets",
     "dcor_screen",
+    "evaluate",
     "f_measure",
     "gaussianize",
     "load",

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import Seed, check_count
-from scvstats._compare.fold_fits import FoldFits, Outcome, as_chances
-from scvstats._compare.numerics import score
+from scvstats._compare.fold_fits import FoldFits
+from scvstats._compare.outcome import Outcome
 from scvstats._compare.results import ComparisonResults
+from scvstats._compare.scoring import scored_fields
+from scvstats._families.reading import Level
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import as_level
@@ -167,63 +169,30 @@ def _collect(
     prepared: Prepared, folds: list[Fold], by_method: dict[str, list[Outcome | str]]
 ) -> ComparisonResults:
     design, sample = prepared.design, prepared.sample
-    terms, classes = pd.Index(design.blueprint.terms).unique(), design.response.classes
-    measure = sample.family.measure
-    attempts_made = [
-        each for attempts in by_method.values() for each in attempts if isinstance(each, Outcome)
-    ]
-    if classes or any(each.means.ndim == 2 for each in attempts_made):
-        codes, positions = np.unique(sample.y, return_inverse=True)
-        if not classes:  # Numbers, which a classifier has taken for classes.
-            classes = design.blueprint.variables[0].levels or list(map(as_level, codes))
-        elif design.blueprint.variables[0].levels is None:
-            codes = np.array(classes, dtype=float)
-        sample, measure = replace(sample, y=positions.astype(float)), "error rate"
-    means = np.full((len(by_method), len(sample.y), len(classes or [0])), np.nan)
-    rankings = np.full(means.shape[:2], np.nan)
-    sizes, seconds = np.full((2, len(by_method)), np.nan)
-    failures, chosen = {}, {}
-    for number, (name, attempts) in enumerate(by_method.items()):
-        outcomes = [each for each in attempts if isinstance(each, Outcome)]
-        if len(outcomes) < len(folds):
-            failures[name] = next(each for each in attempts if isinstance(each, str))
-            continue
-        for fold, each in zip(folds, outcomes, strict=True):
-            means[number, fold.test] = (
-                as_chances(each.means, classes, codes)
-                if classes
-                else each.means.to_numpy()[:, None]
-            )
-            is_ranked = each.ranking is not None
-            rankings[number, fold.test] = (
-                each.ranking if is_ranked else means[number, fold.test, -1]
-            )
-        sizes[number] = np.mean([each.size for each in outcomes])
-        seconds[number] = np.median([each.seconds for each in outcomes])  # Not the compiling one.
-        picks = pd.Series([term for each in outcomes for term in sorted(each.terms)], dtype=object)
-        chosen[name] = picks.value_counts() / len(folds)
-        terms = terms.union(chosen[name].index, sort=False)
+    outcomes, failures = {}, {}
+    for name, attempts in by_method.items():
+        if causes := [each for each in attempts if isinstance(each, str)]:
+            failures[name] = causes[0]
+        outcomes[name] = [each for each in attempts if isinstance(each, Outcome) and not causes]
     cautions = [ScvstatsWarning(f"{name!r} failed {why}") for name, why in failures.items()]
-    if not chosen:
+    if len(failures) == len(by_method):
         raise ScvstatsError(f"No method could be fitted. {' '.join(map(str, cautions))}")
 
-    errors = score(sample, means, rankings, folds, measure)
-    if unscored := sum(len(fold.test) for fold in folds) - errors.n_scored:
+    classes, codes = design.response.classes, dict[Level, float]()
+    if classes or any(each.means.ndim == 2 for own in outcomes.values() for each in own):
+        numbers, positions = np.unique(sample.y, return_inverse=True)
+        if not classes:  # Numbers, which a classifier has taken for classes.
+            classes = design.blueprint.variables[0].levels or list(map(as_level, numbers))
+        elif design.blueprint.variables[0].levels is None:
+            numbers = np.array(classes, dtype=float)
+        sample = replace(sample, y=positions.astype(float))
+        codes = dict(zip(classes, numbers, strict=True))
+    fields = scored_fields(sample, design.index, codes, folds, outcomes, design.blueprint.terms)
+    if unscored := sum(len(fold.test) for fold in folds) - fields["_errors"].n_scored:
         message = (
             f"{unscored:,} held-out rows have a factor level that their fold's fit did not see, "
             "and were scored for no method. Pool rare levels to include them."
         )
         cautions.append(ScvstatsWarning(message))
-    shares = pd.DataFrame(chosen, terms).fillna(0).reindex(columns=list(by_method))
-    return ComparisonResults(
-        **prepared.basics(cautions, keeps_rows=False),
-        methods=list(by_method),
-        failures=failures,
-        n_folds=len(folds),
-        measure=measure,
-        _errors=errors,
-        _sizes=sizes,
-        _seconds=seconds,
-        _terms=terms.tolist(),
-        _shares=shares.to_numpy(dtype=float),
-    )
+    basics = prepared.basics(cautions, keeps_rows=False)
+    return ComparisonResults(**basics, **fields, failures=failures, n_folds=len(folds))

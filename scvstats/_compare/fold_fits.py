@@ -14,8 +14,9 @@ from scvstats._arguments import seeded_copy
 from scvstats._arrays import Floats
 from scvstats._centroids.results import CentroidsResults
 from scvstats._compare import foreign
+from scvstats._compare.outcome import Outcome
 from scvstats._families.base import Family
-from scvstats._families.reading import FamilyChoice, Level
+from scvstats._families.reading import FamilyChoice
 from scvstats._formula.design import Design, build_design
 from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
@@ -23,20 +24,6 @@ from scvstats._formula.replay import replay
 from scvstats._results.regression import RegressionResults
 from scvstats._sample.folds import Fold
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """``means`` is a Series, or a frame of the probabilities of the classes that the fit saw.
-
-    ``ranking`` orders the rows for an AUC, where the method has no probabilities to do so.
-    """
-
-    means: Any
-    terms: set[str]
-    size: int
-    seconds: float
-    ranking: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,19 +77,18 @@ class FoldFits:
         seconds = time.perf_counter() - start
         if not isinstance(fit, RegressionResults | CentroidsResults):
             raise ScvstatsError(f"it gave a {type(fit).__name__}, which predicts no response.")
-        predict = fit.predict_proba if isinstance(fit, CentroidsResults) else fit._means_or_chances
-        means = predict(test, unseen="nan")
-        terms = dict(zip(fit.model.blueprint.names, fit.model.blueprint.terms, strict=True))
-        return Outcome(means, {terms[name] for name in fit.selected}, len(fit.selected), seconds)
+        return Outcome.of(fit, test, "nan", seconds)
 
     def _estimator(
         self, estimator: Any, train: pd.DataFrame, test: pd.DataFrame, by_row: dict[str, Any]
     ) -> Outcome:
         options = {name: self.options[name] for name in ("missing", "max_columns")}
+        # To scikit-learn ordered levels are classes, and a fold may lack one.
+        family = "multinomial" if self.family.is_ordered else self.family.name
         design = build_design(
             self.formula,
             train,
-            Needs(family=FamilyChoice(self.family.name)),
+            Needs(family=FamilyChoice(family)),
             caller=self.options["eval_env"],
             **options,
             **by_row,
@@ -127,12 +113,13 @@ class FoldFits:
         seconds = time.perf_counter() - start
 
         found: Any
-        ranking = None
+        ranking, votes = None, False
         if hasattr(fitted, "predict_proba"):
             found = pd.DataFrame(fitted.predict_proba(unseen), columns=classes)
         elif hasattr(fitted, "decision_function"):
             found = pd.DataFrame(np.eye(int(y.max()) + 1)[fitted.predict(unseen)], columns=classes)
             ranking = fitted.decision_function(unseen) if y.max() == 1 else None
+            votes = True
         else:
             values = np.ravel(fitted.predict(unseen))
             found = pd.Series(self.family.with_offset(values, new.offset))
@@ -140,7 +127,7 @@ class FoldFits:
         found.loc[np.isnan(new.x).any(axis=1)] = np.nan
         used = foreign.columns_used(fitted, np.arange(design.x.shape[1]))
         terms = {design.blueprint.terms[j] for j in used}
-        return Outcome(found, terms, len(used), seconds, ranking)
+        return Outcome(found, terms, len(used), seconds, ranking, votes)
 
 
 def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:
@@ -154,13 +141,6 @@ def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:
         return parts
     spreads = np.sqrt(np.average((design.x - means) ** 2, axis=0, weights=design.weights))
     return (parts[0] - means) / spreads, (parts[1] - means) / spreads
-
-
-def as_chances(means: Any, classes: list[Level], codes: Floats) -> Floats:
-    """A column for each class. A regression's number is split between the nearest ``codes``."""
-    if isinstance(means, pd.DataFrame):
-        return np.asarray(means.reindex(columns=classes, fill_value=0).to_numpy(dtype=float))
-    return np.column_stack([np.interp(means, codes, each) for each in np.eye(len(codes))])
 
 
 def _accepted(method: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:

@@ -1,20 +1,20 @@
 """The error of predictions for held-out rows, and how much of it is chance."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.base import Family
+from scvstats._compare.calibration import SUREST, biases, calibration_slopes
+from scvstats._compare.held_out import HeldOut
 from scvstats._families.concordance import pair_weights
 from scvstats._families.survival import Survival
 from scvstats._numerics.tolerances import TINY
 from scvstats._sample.folds import Fold
 from scvstats._sample.sample import Sample
 
-_SUREST = 1e-15  # A probability is kept this far from 0, so that one certain mistake stays finite.
+_NONE: Floats = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,8 @@ class Errors:
     """For each method: its error and the standard errors of that and of its lead or lag.
 
     ``excess_errors`` are those of the difference from the best method on the same rows.
-    ``baseline`` is the error of a model without predictors. Mean ``deviances`` and ``aucs`` are
-    empty where they do not apply.
+    ``baseline`` is the error of a model without predictors. The arrays from the mean ``deviances``
+    on are empty where they do not apply.
     """
 
     errors: Floats
@@ -33,72 +33,84 @@ class Errors:
     n_scored: int
     deviances: Floats
     aucs: Floats
+    auc_errors: Floats
+    concordances: Floats
+    biases: Floats
+    slopes: Floats
+    briers: Floats
 
 
-def score(
-    sample: Sample, means: Floats, rankings: Floats, folds: list[Fold], measure: str
-) -> Errors:
-    """``means`` is (method, row, class), with one class for a response that is not classes.
+def score(held_out: HeldOut, null: Floats, measure: str) -> Errors:
+    """``null`` has the predictions of a model without predictors, by row and class.
 
-    It is all NaN for a method that failed. Only the rows that every other predicted are scored.
-    ``rankings`` is (method, row), and gives the AUC of two classes. Standard errors are over rows
-    or subjects, and take the fitted models as given.
+    Standard errors are over rows or subjects, and take the fitted models as given.
     """
-    worked = ~np.isnan(means).all(axis=(1, 2))
-    rows = np.flatnonzero(~np.isnan(means[worked]).any(axis=(0, 2)))
-    guesses = np.nan_to_num(
-        np.concatenate([means, _without_predictors(sample, folds, means.shape[2])[None]])[:, rows],
-        nan=1,
-    )
-    y, weights = sample.y[rows], sample.row_weights[rows]
-    parts = [part for fold in folds if len(part := np.flatnonzero(np.isin(rows, fold.test)))]
-    held_out = _HeldOut(sample.family, y, weights, parts)
-    errors, influence, losses = _MEASURES[measure](held_out, guesses)
-    aucs: Floats = np.empty(0)
-    if means.shape[2] == 2:
-        risks = np.vstack([np.nan_to_num(rankings[:, rows]), guesses[-1, :, 1]])
-        aucs = 1 - _discordance(Survival(1 - y, y), risks, held_out.shares, parts)[0]
-    if sample.groups is not None:
-        subjects = np.unique(sample.groups[rows], return_inverse=True)[1]
-        influence = np.array([np.bincount(subjects, each) for each in influence])
+    worked, rows = held_out.worked, held_out.take(held_out.scored)
+    sample, n_classes = rows.sample, len(rows.classes)
+    guesses = np.nan_to_num(np.concatenate([rows.means, null[None, held_out.scored]]), nan=1)
+    errors, influence, deviances = _MEASURES[measure](rows, guesses)
+    errors, baseline, influence = np.where(worked, errors[:-1], np.nan), errors[-1], influence[:-1]
 
-    def of_methods(values: Floats) -> Floats:
-        return np.where(worked, values[:-1], np.nan) if len(values) else values
+    aucs = auc_errors = concordances = briers = _NONE
+    if n_classes:
+        truth = sample.y[:, None] == np.arange(n_classes)
+        # Of two classes, the second's square error says it all.
+        briers = np.sum((rows.means - truth) ** 2, axis=2) @ _shares(rows) / (1 + (n_classes == 2))
+    if n_classes == 2:
+        aucs, auc_errors = _areas(rows)
+    elif (survival := sample.family.as_survival(sample.y)) is not None:
+        concordances = _concordance(rows, survival, np.nan_to_num(rows.rankings))[0]
 
-    def spread(shares: Floats) -> Floats:
-        return of_methods(
-            np.sqrt(np.sum(shares**2, axis=1) * shares.shape[1] / max(shares.shape[1] - 1, 1))
-        )
+    def of_methods(values: Floats, needs_chances: bool = False) -> Floats:
+        has_one = worked & ~(rows.votes & needs_chances)
+        return np.where(has_one, values[: len(worked)], np.nan) if len(values) else values
 
-    excess = influence - influence[np.nanargmin(of_methods(errors))]
+    best = influence[np.nan_to_num(errors, nan=np.inf).argmin()]
     return Errors(
-        of_methods(errors),
-        spread(influence),
-        spread(excess),
-        float(errors[-1]),
-        len(rows),
-        of_methods(losses),
-        of_methods(aucs),
+        errors=errors,
+        standard_errors=of_methods(_spread(sample, influence)),
+        excess_errors=of_methods(_spread(sample, influence - best)),
+        baseline=float(baseline),
+        n_scored=len(sample.y),
+        deviances=of_methods(deviances, needs_chances=True),
+        aucs=of_methods(aucs),
+        auc_errors=of_methods(auc_errors),
+        concordances=of_methods(concordances),
+        biases=of_methods(biases(rows), needs_chances=True),
+        slopes=of_methods(calibration_slopes(rows), needs_chances=True),
+        briers=of_methods(briers, needs_chances=True),
     )
 
 
-class _HeldOut(NamedTuple):
-    """The rows that are scored. ``parts`` lists those of each fold."""
+def without_predictors(sample: Sample, folds: list[Fold], n_classes: int) -> Floats:
+    """By row and class, the predictions of each fold's model that has only a level."""
+    guesses = np.ones((len(sample.y), n_classes or 1))
+    for rows, test in folds:
+        train = sample.take(rows, columns=False)
+        if n_classes:
+            counts = np.bincount(train.y.astype(int), train.row_weights, n_classes)
+            guesses[test] = counts / train.row_weights.sum()
+        else:
+            guesses[test, 0] = sample.family.mean(train.null_level(tol=1e-8) + sample.shift[test])
+    return guesses
 
-    family: Family
-    y: Floats
-    weights: Floats
-    parts: Sequence[Ints]
 
-    @property
-    def shares(self) -> Floats:
-        """The weights, scaled to sum to 1."""
-        return np.asarray(self.weights / self.weights.sum())
+def _shares(rows: HeldOut) -> Floats:
+    """The weights, scaled to sum to 1."""
+    return np.asarray(rows.sample.row_weights / rows.sample.row_weights.sum())
 
-    def mean(self, by_row: Floats) -> tuple[Floats, Floats]:
-        """Each method's mean over the rows, and each row's influence on it."""
-        means = by_row @ self.shares
-        return means, (by_row - means[:, None]) * self.shares
+
+def _mean(rows: HeldOut, by_row: Floats) -> tuple[Floats, Floats]:
+    """Each method's mean over the rows, and each row's influence on it."""
+    means = np.array([np.sum(each * _shares(rows)) for each in by_row])  # No other method moves it.
+    return means, (by_row - means[:, None]) * _shares(rows)
+
+
+def _spread(sample: Sample, influence: Floats) -> Floats:
+    """The standard error that each row's influence makes."""
+    count = sample.n_subjects
+    squares = np.sum(sample.subjects.sums(influence) ** 2, axis=1)
+    return np.asarray(np.sqrt(squares * count / max(count - 1, 1)))
 
 
 class _Measured(NamedTuple):
@@ -109,31 +121,33 @@ class _Measured(NamedTuple):
     deviances: Floats
 
 
-def _mean_deviance(rows: _HeldOut, guesses: Floats) -> _Measured:
-    errors, influence = rows.mean(rows.family.row_losses(rows.y, guesses.squeeze(axis=2)))
+def _mean_deviance(rows: HeldOut, guesses: Floats) -> _Measured:
+    losses = rows.sample.family.row_losses(rows.sample.y, guesses.squeeze(axis=2))
+    errors, influence = _mean(rows, losses)
     return _Measured(errors, influence, errors)
 
 
-def _root_mean_square(rows: _HeldOut, guesses: Floats) -> _Measured:
+def _root_mean_square(rows: HeldOut, guesses: Floats) -> _Measured:
     squares, influence, _ = _mean_deviance(rows, guesses)
     # Each row's influence on the root is that on the square, over twice the root.
     roots = np.sqrt(squares)
     return _Measured(roots, influence / np.maximum(2 * roots, TINY)[:, None], squares)
 
 
-def _error_rate(rows: _HeldOut, guesses: Floats) -> _Measured:
-    of_truth = guesses[:, np.arange(len(rows.y)), rows.y.astype(int)]
-    deviances = -2 * np.log(of_truth.clip(_SUREST, 1)) @ rows.shares
-    return _Measured(*rows.mean(1.0 * (guesses.argmax(axis=2) != rows.y)), deviances)
+def _error_rate(rows: HeldOut, guesses: Floats) -> _Measured:
+    y = rows.sample.y.astype(int)
+    deviances = -2 * np.log(guesses[:, np.arange(len(y)), y].clip(SUREST, 1)) @ _shares(rows)
+    return _Measured(*_mean(rows, 1.0 * (guesses.argmax(axis=2) != y)), deviances)
 
 
-def _discordant_share(rows: _HeldOut, guesses: Floats) -> _Measured:
-    errors, influence = _discordance(Survival(*rows.y.T), guesses[:, :, 0], rows.shares, rows.parts)
+def _discordant_share(rows: HeldOut, guesses: Floats) -> _Measured:
+    family, y = rows.sample.family, rows.sample.y
+    concordance, influence = _concordance(rows, Survival(*y.T), guesses[:, :, 0])
     with np.errstate(divide="ignore"):
         eta = np.log(guesses.swapaxes(1, 2)).clip(-700)
-    weights = rows.weights / rows.weights.mean()
-    by_fold = [rows.family.deviances(rows.y[k], weights[k], eta[:, :, k]) for k in rows.parts]
-    return _Measured(errors, influence, np.asarray(sum(by_fold)) / len(rows.y))
+    weights = _shares(rows) * len(y)
+    by_fold = [family.deviances(y[k], weights[k], eta[:, :, k]) for k in rows.parts]
+    return _Measured(1 - concordance, -influence, np.asarray(sum(by_fold)) / len(y))
 
 
 _MEASURES = {
@@ -144,29 +158,25 @@ _MEASURES = {
 }
 
 
-def _discordance(
-    survival: Survival, risks: Floats, weights: Floats, parts: Sequence[Ints]
-) -> tuple[Floats, Floats]:
-    """1 - C, and each row's influence. Pairs are within folds, as only those share a model."""
-    right, pairs = np.zeros((2, *risks.shape))
-    for method, risk in enumerate(risks):
-        for part in parts:
-            right[method, part], pairs[method, part] = pair_weights(
-                survival.take(part), risk[part], weights[part]
-            )
-    totals = pairs.sum(axis=1, keepdims=True) + TINY
+def _areas(rows: HeldOut) -> tuple[Floats, Floats]:
+    """Each AUC and its standard error, which for single rows is DeLong's."""
+    sample = rows.sample
+    y: Ints = sample.y.astype(int)
+    aucs, influence = _concordance(rows, Survival(1.0 - y, 1.0 * y), np.nan_to_num(rows.rankings))
+    if sample.subjects.repeat:
+        return aucs, _spread(sample, influence)
+    counts = np.bincount(y)[y]
+    return aucs, np.sqrt(influence**2 @ (counts / np.maximum(counts - 1, 1)))
+
+
+def _concordance(rows: HeldOut, survival: Survival, risks: Floats) -> tuple[Floats, Floats]:
+    """C, and each row's influence. Pairs are within folds, as only those share a model."""
+    (right, pairs), weights = np.zeros((2, *risks.shape)), _shares(rows)
+    for part in rows.parts:
+        for method, risk in enumerate(risks):
+            found = pair_weights(survival.take(part), risk[part], weights[part])
+            right[method, part], pairs[method, part] = found
+    totals = pairs.sum(axis=1, keepdims=True)
+    totals[totals < weights.min() ** 2] = np.nan  # There is no pair to rank.
     concordance = right.sum(axis=1, keepdims=True) / totals
-    return 1 - concordance[:, 0], 2 * (concordance * pairs - right) / totals
-
-
-def _without_predictors(sample: Sample, folds: list[Fold], width: int) -> Floats:
-    guesses = np.ones((len(sample.y), width))
-    for rows, test in folds:
-        train = sample.take(rows, columns=False)
-        if width > 1:
-            guesses[test] = (
-                np.bincount(train.y.astype(int), train.row_weights, width) / train.row_weights.sum()
-            )
-        else:
-            guesses[test, 0] = sample.family.mean(train.null_level(tol=1e-8) + sample.shift[test])
-    return guesses
+    return concordance[:, 0], 2 * (right - concordance * pairs) / totals

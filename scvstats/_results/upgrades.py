@@ -300,10 +300,14 @@ def _from_format_4(result: Any) -> None:
 
 
 def _from_format_5(result: Any) -> None:
-    """Strata have a baseline each. Checks of the fit are new."""
+    """Strata have a baseline each. Checks of the fit are new, and so are held-out predictions."""
     fit, none = result["fields"], np.empty(0)
     added: dict[str, Fields] = {
         "blueprint": {"strata": None},
+        "compare": {"held_out": None, "labels": None},
+        "held_out_errors": dict.fromkeys(
+            ("auc_errors", "concordances", "biases", "slopes", "briers"), none
+        ),
     }
     for name, fields in list(_records(result)):
         fields |= added.get(name, {})

@@ -116,3 +116,5 @@ def test_an_older_file_has_the_checks_only_if_it_has_its_rows():
     for name in ("proportional_hazards", "univariate"):
         with pytest.raises(scvstats.ScvstatsError, match=f"before there was {name}"):
             getattr(bare, name)
+    with pytest.raises(scvstats.ScvstatsError, match="Run it again"):
+        _ = scvstats.load(FOLDER / "2-compare.zip").predictions
