@@ -45,3 +45,18 @@ fit.plot("spectrum", x=wavelengths).figure.savefig("calibration.png", dpi=150)
 # %%
 # Neighbouring channels form the clusters.
 fit.plot("correlation", order="column")
+
+# %%
+# A test set
+# ----------
+# Hold back the last 43 samples. Calibrate on the others, and judge the calibration on those by its
+# error (the RMSEP), its bias and its slope.
+train, test = data[:172], data[172:]
+fits = {name: methods[name](formula, train) for name in ("SCV-GS", "averaged", "ridge")}
+tested = scvstats.evaluate(fits, test)
+print(tested.summary())
+tested.plot("predicted")
+
+# %%
+# The residuals bend: absorbance is not quite linear in fat.
+fits["averaged"].plot("residuals")
