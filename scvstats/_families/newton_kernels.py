@@ -116,12 +116,13 @@ def fit_each(
     z, precisions = np.empty((k + size, n)), np.full(k + size, precision)
     z[:k] = shared
     at, total = first_iterate(rows, z, np.ones(n), offset), (k + size) * width
-    hessian, contrast = np.empty((total, total)), np.zeros(total)
-    every, slots = np.ones((1, total), np.bool_), np.arange(total)
-    slopes, variances = (
-        np.empty((max(width - 1, 1), count, size)),
-        np.empty((max(width - 1, 1), count, size)),
-    )
+    n_effects, hessian = max(width - 1, 1), np.empty((total, total))
+    contrasts = np.zeros((n_effects * size, total))
+    for row in range(len(contrasts)):
+        first = (k + row % size) * width
+        contrasts[row, first] = -1.0  # One predictor is compared with nothing, and overwrites this.
+        contrasts[row, first + row // size + (width > 1)] = 1.0
+    slopes, variances = np.empty((n_effects, count, size)), np.empty((n_effects, count, size))
     losses, chi_squares = np.empty(count), np.zeros(count)
     for s in range(count):
         beta = start[s].reshape(-1)
@@ -133,16 +134,10 @@ def fit_each(
         losses[s] = _find_mode(at, z, precisions, beta, _EACH_TOL, hessian)
         for i in range(n * (width == 1)):
             chi_squares[s] += at.score[0, i] ** 2 / max(at.state[CURVATURE, i], TINY)
-        for a in range(size):
-            for c in range(len(slopes)):
-                first = (k + a) * width
-                contrast[:] = 0.0
-                contrast[first] = -1.0
-                contrast[first + c + (width > 1)] = 1.0
-                slopes[c, s, a] = dot(contrast, beta)
-                variances[c, s, a] = dot(
-                    contrast, solve_supports(hessian, contrast, every, slots)[0]
-                )
+        solved = np.ascontiguousarray(np.linalg.solve(hessian, contrasts.T).T)
+        for row in range(len(contrasts)):
+            slopes[row // size, s, row % size] = dot(contrasts[row], beta)
+            variances[row // size, s, row % size] = dot(contrasts[row], solved[row])
     return slopes, variances, losses, chi_squares
 
 

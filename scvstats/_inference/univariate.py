@@ -25,6 +25,7 @@ from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
 from scvstats._sample.sample import Sample
 
 _UNBOUNDED = 30.0  # An error per SD that only the flat prior keeps finite.
+_MOST_REFITTED = 30  # Columns of a factor. Each level that separates needs a fit without it.
 _IDENTIFIED = 1e-6  # A column's share of the directions that the rows do not tell apart.
 
 
@@ -139,9 +140,12 @@ class _Fits:
         # Where a column separates the outcomes Wald's test has no power. The likelihood ratio is
         # then about the chance of so lopsided a split.
         is_unbounded = (variances > _UNBOUNDED**2) & ~np.isnan(values)
-        if size == 1:
-            drops = null.deviance + sample.likelihood.saturated - losses[:, None]
-            pvalues = np.where(is_unbounded, np.exp(-drops.clip(0) / inflation**2 / 2), pvalues)
+        for number, column in np.argwhere(is_unbounded.any(axis=0) & (size <= _MOST_REFITTED)):
+            others = np.vstack([self.kept, np.delete(sets[number], column, axis=0)])
+            without = null if size == 1 else sample.fit(others, FLAT_PRIOR)
+            drop = max(without.deviance + sample.likelihood.saturated - losses[number], 0)
+            own = is_unbounded[:, number, column], number, column
+            pvalues[own] = np.exp(-drop / inflation[own] ** 2 / 2)
         values[is_unbounded] *= np.inf
         errors[is_unbounded] = np.inf
         return values, errors, pvalues

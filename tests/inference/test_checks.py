@@ -134,6 +134,18 @@ def test_a_column_that_separates_or_that_the_kept_terms_span():
     assert [text.get_text() for text in fit.plot("volcano").texts] == ["sure", "x1"]
 
 
+def test_a_level_that_separates_is_tested_by_the_likelihood_ratio():
+    data = halves()[0].assign(ill=lambda data: data.ill | (data.grade == "c"))
+    found = scvstats.scv_gs("ill ~ x1 + grade", data).univariate
+    merged, whole = (
+        smf.glm(f"ill ~ {right}", data, family=BINOMIAL).fit()
+        for right in ("I(grade == 'b')", "grade")
+    )
+    drop = merged.deviance - whole.deviance
+    assert -2 * np.log(found.pvalue["grade[T.c]"]) == pytest.approx(drop, rel=1e-4)
+    assert found.pvalue["grade[T.b]"] == pytest.approx(whole.pvalues["grade[T.b]"], rel=1e-4)
+
+
 @pytest.mark.parametrize(("left", "family"), [("y", "auto"), ("floor(exp(y / 2))", "poisson")])
 def test_one_far_row_does_not_make_a_discovery(left, family):
     data = noise(200, 3).rename(columns={"x2": "y"})
