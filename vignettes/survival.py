@@ -61,8 +61,8 @@ model = scvstats.scv_gs(f"Surv(years, event) ~ {right}", rotterdam, keep="hormon
 print(model.summary())
 
 # %%
-# The summary warns that the hazards are not proportional. Progesterone receptors protect early,
-# and less so later, so their hazard ratio is an average over the follow-up.
+# The summary warns that the hazards are not proportional. The effect that drifts most is that of
+# the two hormone receptors, so their hazard ratio is only an average over the follow-up.
 print(model.proportional_hazards.round(3))
 
 # %%
