@@ -219,7 +219,7 @@ def _with_dependence(sample: Sample, design: Design) -> Sample:
 def _how_rows_count(sample: Sample, weights: Any) -> list[str]:
     """Notes on the weights, subjects, blocks and strata of a fit."""
     notes = []
-    if weights is not None and sample.weights is not None:
+    if weights is not None and sample.weights is not None:  # The trials of cbind() need no note.
         subject = f"The weights in {weights!r}" if isinstance(weights, str) else "The weights"
         notes.append(f"{subject} {sample.family.describe_weights(sample.weights)}")
     if sample.is_series:

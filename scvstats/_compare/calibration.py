@@ -30,8 +30,8 @@ def biases(rows: HeldOut) -> Floats:
     if rows.classes:
         predicted = rows.means @ np.arange(len(rows.classes))
     elif isinstance(sample.family, Cox):
-        times, observed, entries, _ = Survival(*sample.y.T)
-        ends = np.column_stack([np.full(len(times), -1.0) if entries is None else entries, times])
+        times, observed, entries, _ = Survival(*sample.y.T).as_four_columns().T
+        ends = np.column_stack([entries, times])
         predicted = np.array([np.diff(rows.hazards(k, ends))[:, 0] for k in range(len(predicted))])
     return np.asarray(np.average(predicted - observed, axis=1, weights=sample.row_weights))
 
@@ -41,7 +41,7 @@ def calibration_slopes(rows: HeldOut) -> Floats:
     if _has_no_order(rows):
         return np.empty(0)
     sample, slopes = _for_recalibration(rows), np.full(len(rows.means), np.nan)
-    for method in np.flatnonzero(rows.worked & ~rows.votes):
+    for method in np.flatnonzero(rows.worked & ~rows.lacks_chances):
         eta = _linear_predictor(rows, rows.means[method]) - sample.shift
         if max(np.ptp(eta[part]) for part in rows.parts) > ROUNDING * max(np.abs(eta).max(), 1e-3):
             slopes[method] = _slope(sample, eta)
@@ -63,9 +63,7 @@ def _for_recalibration(rows: HeldOut) -> Sample:
         )
     if not isinstance(sample.family, Cox):
         return sample
-    times, events, entries, strata = Survival(*sample.y.T)
-    if entries is None or strata is None:
-        entries, strata = np.full(len(times), -np.inf), np.zeros(len(times))
+    times, events, entries, strata = Survival(*sample.y.T).as_four_columns().T
     strata = strata * (rows.folds.max() + 1) + rows.folds
     return replace(sample, y=np.column_stack([times, events, entries, strata]))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._families.survival import Survival, Timeline, kaplan_meier
+from scvstats._families.survival import LifeTable, Survival
 from scvstats._numerics.bins import binned_means, quantile_bins
 
 _Z = 1.959964  # For 95% intervals.
@@ -52,24 +52,24 @@ def of_risks(predicted: Floats, survival: Survival, weights: Floats, time: float
     means, observed, counts = np.full((3, bins.max() + 1), np.nan)
     for number in range(len(means)):
         rows = np.flatnonzero(bins == number)
-        own, shares = survival.take(rows), weights[rows] / weights[rows].sum()
-        times, chances = kaplan_meier(own, shares)
-        passed = int(times.searchsorted(time, "right"))
-        means[number], chance = shares @ predicted[rows], np.append(1, chances)[passed]
-        if times[-1] >= time or chance == 0:
-            observed[number], counts[number] = 1 - chance, _worth(own, shares, passed, chance)
+        shares = weights[rows] / weights[rows].sum()
+        means[number] = shares @ predicted[rows]
+        observed[number], counts[number] = _risk_by(time, survival.take(rows), shares)
     return Calibration(means, observed, *_wilson(observed, counts))
 
 
-def _worth(survival: Survival, shares: Floats, n_times: int, chance: float) -> float:
-    """The number of uncensored rows that would give a chance Greenwood's variance."""
-    weights = shares / (shares @ shares)
+def _risk_by(time: float, survival: Survival, shares: Floats) -> tuple[float, float]:
+    """Kaplan and Meier's risk, and how many uncensored rows would have its Greenwood variance."""
+    weights = shares / (shares @ shares)  # They sum to Kish's effective number.
+    table = LifeTable.of(survival, weights)
+    n_times = table.times.searchsorted(time, "right")
+    chance = float(table.kaplan_meier()[n_times])
+    if table.times[-1] < time and chance > 0:
+        return np.nan, np.nan
     if not 0 < chance < 1:
-        return float(weights.sum())
-    line = Timeline.of(survival._replace(strata=np.zeros(len(shares))))
-    at_risk = line.at_risk(weights)[:n_times]
-    events = np.bincount(line.lasts, weights * survival.events)[:n_times]
-    return float((1 - chance) / chance / np.sum(events / at_risk / (at_risk - events)))
+        return 1 - chance, float(weights.sum())
+    at_risk, events = table.at_risk[:n_times], table.events[:n_times]
+    return 1 - chance, float((1 - chance) / chance / np.sum(events / at_risk / (at_risk - events)))
 
 
 def _wilson(shares: Floats, counts: Floats) -> tuple[Floats, Floats]:

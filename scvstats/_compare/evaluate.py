@@ -81,15 +81,7 @@ def evaluate(
         offset=None if response.offset is None else np.nan_to_num(response.offset),
     )
     outcomes = {name: [Outcome.of(each, frame, unseen, np.nan)] for name, each in fits.items()}
-    is_predicted = [
-        each.means.notna().to_numpy().reshape(len(rows), -1) for (each,) in outcomes.values()
-    ]
-    if (n_scored := int(np.hstack(is_predicted).all(axis=1).sum())) < 2:
-        raise ScvstatsError(
-            f"{n_scored} of the new rows have every value that the fit uses, and a score needs at "
-            "least 2. Fill them in, or fit with missing='impute'."
-        )
-
+    n_scored = _count_scored([outcome for (outcome,) in outcomes.values()])
     notes = []
     if n_dropped := table.n_rows - n_scored:
         notes.append(
@@ -128,6 +120,17 @@ def _named(given: Any) -> dict[str, Fit]:
     return {str(name): each for name, each in fits.items()}
 
 
+def _count_scored(outcomes: list[Outcome]) -> int:
+    """The number of rows that every fit has predicted."""
+    predictions = np.column_stack([each.means for each in outcomes])
+    if (count := int(np.sum(~np.isnan(predictions).any(axis=1)))) < 2:
+        raise ScvstatsError(
+            f"{count} of the new rows have every value that the fit uses, and a score needs at "
+            "least 2. Fill them in, or fit with missing='impute'."
+        )
+    return count
+
+
 def _shared_response(fits: dict[str, Fit], new: Any, weights: Floats | None) -> NewResponse:
     """The response, which each fit must read alike for their errors to be compared."""
     read = {}
@@ -137,8 +140,11 @@ def _shared_response(fits: dict[str, Fit], new: Any, weights: Floats | None) -> 
         read[name] = read_new_response(model.blueprint, family, model.classes, new, weights)
     first, *others = fits
     for name in others:
-        is_same = all(map(np.array_equal, read[name][:2], read[first][:2]))
-        if not is_same or fits[name].model.classes != fits[first].model.classes:
+        if not (
+            np.array_equal(read[name].rows, read[first].rows)
+            and np.array_equal(read[name].y, read[first].y)
+            and fits[name].model.classes == fits[first].model.classes
+        ):
             raise ScvstatsError(
                 f"{first!r} and {name!r} differ in their response, its classes or its strata, so "
                 "their errors cannot be compared. Evaluate each by itself."

@@ -113,13 +113,13 @@ class FoldFits:
         seconds = time.perf_counter() - start
 
         found: Any
-        ranking, votes = None, False
+        ranking, lacks_chances = None, False
         if hasattr(fitted, "predict_proba"):
             found = pd.DataFrame(fitted.predict_proba(unseen), columns=classes)
         elif hasattr(fitted, "decision_function"):
             found = pd.DataFrame(np.eye(int(y.max()) + 1)[fitted.predict(unseen)], columns=classes)
             ranking = fitted.decision_function(unseen) if y.max() == 1 else None
-            votes = True
+            lacks_chances = True
         else:
             values = np.ravel(fitted.predict(unseen))
             found = pd.Series(self.family.with_offset(values, new.offset))
@@ -127,7 +127,7 @@ class FoldFits:
         found.loc[np.isnan(new.x).any(axis=1)] = np.nan
         used = foreign.columns_used(fitted, np.arange(design.x.shape[1]))
         terms = {design.blueprint.terms[j] for j in used}
-        return Outcome(found, terms, len(used), seconds, ranking, votes)
+        return Outcome(found, terms, len(used), seconds, ranking, lacks_chances)
 
 
 def _as_given(estimator: Any, design: Design, new: Floats) -> tuple[Any, Any]:

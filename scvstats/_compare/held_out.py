@@ -16,7 +16,8 @@ class HeldOut:
 
     That has no predictors, and its y numbers the classes, if there are any. ``means`` is (method,
     row, class), with one class for any other response, and is NaN where there is no prediction.
-    ``rankings`` and ``strata`` are (method, row), and are as in an ``Outcome``, like ``votes``.
+    ``rankings`` orders each method's rows for an AUC, and ``strata`` has their places among the
+    ``baselines``, or -1. A method that ``lacks_chances`` gives classes no real probabilities.
     """
 
     sample: Sample
@@ -24,7 +25,7 @@ class HeldOut:
     classes: list[Level]
     means: Floats
     rankings: Floats
-    votes: Mask
+    lacks_chances: Mask
     baselines: list[Baseline]
     strata: Ints
 

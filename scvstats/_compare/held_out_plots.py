@@ -18,7 +18,7 @@ from scvstats._arrays import Floats
 from scvstats._compare import curves
 from scvstats._compare.held_out import HeldOut
 from scvstats._families.cox import Cox
-from scvstats._families.survival import Survival, kaplan_meier
+from scvstats._families.survival import LifeTable, Survival
 from scvstats._numerics.bins import quantile_bins
 from scvstats._report.escape import distinct_for_plot, for_plot
 from scvstats._report.style import BLUE, GREY, PALETTE, axes, say_instead, scatter
@@ -81,10 +81,8 @@ class _Plots:
         drawn = zip(self._events(methods), cycle(PALETTE), strict=False)
         for (label, number, observed, chances), colour in drawn:
             if len(self.rows.classes) == 2:
-                chances, label = (
-                    self.rows.rankings[number],
-                    f"{label} (AUC {self.table['auc'].iloc[number]:.3f})",
-                )
+                chances = self.rows.rankings[number]
+                label += f" (AUC {self.table['auc'].iloc[number]:.3f})"
             if np.ptp(observed):
                 ax.plot(*curves.roc(observed, chances, self._weights), color=colour, label=label)
         ax.set_title(self._titled("ROC", *methods[: self._n_shown]))
@@ -103,10 +101,8 @@ class _Plots:
 
     def chances(self, ax: Axes | None, method: str | None = None) -> Axes:
         """How often a class came, in bins of its predicted chance."""
-        methods, classes = (
-            [k for k in self._methods(method) if not self.rows.votes[k]],
-            self.rows.classes,
-        )
+        classes = self.rows.classes
+        methods = [k for k in self._methods(method) if not self.rows.lacks_chances[k]]
         if not methods:
             return say_instead(axes(ax), "There are no probabilities to calibrate.")
         found = [
@@ -147,13 +143,17 @@ class _Plots:
         names = {1: ["all"], 2: ["low", "high"], 3: ["low", "middle", "high"]}.get(count)
         for number, colour in zip(range(count), colours, strict=False):
             rows = np.flatnonzero(groups == number)
-            times, chances = kaplan_meier(survival.take(rows), self._weights[rows])
+            table = LifeTable.of(survival.take(rows), self._weights[rows])
             label = f"{names[number] if names else number + 1}: {len(rows):,} rows, "
             label += f"{survival.events[rows].sum():,.0f} events"
             ax.step(
-                np.append(0, times), np.append(1, chances), where="post", color=colour, label=label
+                np.append(0, table.times),
+                table.kaplan_meier(),
+                where="post",
+                color=colour,
+                label=label,
             )
-            grid = np.linspace(0, times[-1], 100)
+            grid = np.linspace(0, table.times[-1], 100)
             expected = np.exp(-self.rows.take(rows).hazards(best, grid[None]))
             if not np.isnan(expected).any():
                 ax.plot(grid, np.average(expected, 0, self._weights[rows]), ":", color=colour)

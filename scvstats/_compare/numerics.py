@@ -41,13 +41,15 @@ class Errors:
 
 
 def score(held_out: HeldOut, null: Floats, measure: str) -> Errors:
-    """``null`` has the predictions of a model without predictors, by row and class.
+    """Each method's error and calibration, on the rows that all have predicted.
 
-    Standard errors are over rows or subjects, and take the fitted models as given.
+    ``null`` has the predictions of a model without predictors, by row and class. Standard errors
+    are over rows or subjects, and take the fitted models as given.
     """
-    worked, rows = held_out.worked, held_out.take(held_out.scored)
+    worked, scored = held_out.worked, held_out.scored
+    rows = held_out.take(scored)
     sample, n_classes = rows.sample, len(rows.classes)
-    guesses = np.nan_to_num(np.concatenate([rows.means, null[None, held_out.scored]]), nan=1)
+    guesses = np.nan_to_num(np.concatenate([rows.means, null[None, scored]]), nan=1)
     errors, influence, deviances = _MEASURES[measure](rows, guesses)
     errors, baseline, influence = np.where(worked, errors[:-1], np.nan), errors[-1], influence[:-1]
 
@@ -62,7 +64,7 @@ def score(held_out: HeldOut, null: Floats, measure: str) -> Errors:
         concordances = _concordance(rows, survival, np.nan_to_num(rows.rankings))[0]
 
     def of_methods(values: Floats, needs_chances: bool = False) -> Floats:
-        has_one = worked & ~(rows.votes & needs_chances)
+        has_one = worked & ~(rows.lacks_chances & needs_chances)
         return np.where(has_one, values[: len(worked)], np.nan) if len(values) else values
 
     best = influence[np.nan_to_num(errors, nan=np.inf).argmin()]
@@ -102,8 +104,10 @@ def _shares(rows: HeldOut) -> Floats:
 
 def _mean(rows: HeldOut, by_row: Floats) -> tuple[Floats, Floats]:
     """Each method's mean over the rows, and each row's influence on it."""
-    means = np.array([np.sum(each * _shares(rows)) for each in by_row])  # No other method moves it.
-    return means, (by_row - means[:, None]) * _shares(rows)
+    shares = _shares(rows)
+    # A matrix product would round a method's mean by how many others there are.
+    means = np.array([np.sum(each * shares) for each in by_row])
+    return means, (by_row - means[:, None]) * shares
 
 
 def _spread(sample: Sample, influence: Floats) -> Floats:

@@ -15,9 +15,9 @@ from scvstats._results.regression import RegressionResults
 class Outcome:
     """``means`` is a Series, or a frame of the probabilities of the classes that the fit saw.
 
-    ``ranking`` orders the rows for an AUC, where the method has no probabilities to do so. One that
-    only ``votes`` gives its class the probability 1. For survival, ``strata`` has each row's place
-    among the ``baselines``, or -1.
+    ``ranking`` orders the rows for an AUC, where the method has no probabilities to do so. A
+    classifier that ``lacks_chances`` gives its class a 1 in ``means``. For survival, ``strata`` has
+    each row's place among the ``baselines``, or -1.
     """
 
     means: Any
@@ -25,7 +25,7 @@ class Outcome:
     size: int
     seconds: float
     ranking: Floats | None = None
-    votes: bool = False
+    lacks_chances: bool = False
     baselines: list[Baseline] = field(default_factory=list)
     strata: Ints | None = None
 

@@ -85,7 +85,11 @@ class ComparisonResults(Results):
         For two classes that is the chance of the second, and more have a column each, as
         ``method[class]``. For survival it is the relative hazard, and ``time`` is given too.
         """
-        rows = self._rows("predictions")
+        if (rows := self._held_out) is None:
+            raise ScvstatsError(
+                "predictions needs the held-out rows, and this result was saved without them. Run "
+                "it again, and save it with its data."
+            )
         y, classes = rows.sample.y, rows.classes
         columns: list[tuple[str, Any]] = [("observed", y)]
         if classes:
@@ -132,14 +136,6 @@ class ComparisonResults(Results):
             baseline=self.baseline,
         )
         return summarise(shown, title, max_rows)
-
-    def _rows(self, wanted: str) -> HeldOut:
-        if self._held_out is None:
-            raise ScvstatsError(
-                f"{wanted} needs the held-out rows, and this result was saved without them. Run it "
-                "again, and save it with its data."
-            )
-        return self._held_out
 
     def _without_data(self) -> Self:
         return super()._without_data()._with(_held_out=None, _labels=None)

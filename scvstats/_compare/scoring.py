@@ -77,6 +77,7 @@ def _held_out(
     shape, classes = (len(by_method), len(sample.y)), list(codes)
     means, rankings = np.full((*shape, len(classes) or 1), np.nan), np.full(shape, np.nan)
     numbers, strata = np.full(len(sample.y), -1), np.full(shape, -1)
+    lacks_chances = np.zeros(len(by_method), dtype=bool)
     baselines: list[Baseline] = []
     for method, outcomes in enumerate(by_method):
         for number, ((_, rows), each) in enumerate(zip(folds, outcomes, strict=False)):
@@ -84,17 +85,12 @@ def _held_out(
             means[method, rows], numbers[rows] = found, number
             mean_level = found @ np.arange(len(classes)) if codes else found[:, 0]
             rankings[method, rows] = mean_level if each.ranking is None else each.ranking
+            is_regression_on_classes = bool(codes) and each.means.ndim == 1
+            lacks_chances[method] |= each.lacks_chances or is_regression_on_classes
             if each.strata is not None:
                 strata[method, rows] = np.where(each.strata < 0, -1, each.strata + len(baselines))
                 baselines += each.baselines
-    # A regression's number is no probability either.
-    votes = np.array(
-        [
-            any(each.votes or (bool(codes) and each.means.ndim == 1) for each in own)
-            for own in by_method
-        ]
-    )
-    whole = HeldOut(sample, numbers, classes, means, rankings, votes, baselines, strata)
+    whole = HeldOut(sample, numbers, classes, means, rankings, lacks_chances, baselines, strata)
     return whole.take(np.flatnonzero(numbers >= 0))
 
 

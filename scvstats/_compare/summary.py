@@ -28,7 +28,7 @@ class Comparison(NamedTuple):
 
 
 def summarise(result: Comparison, title: str | None, max_rows: int | None) -> Summary:
-    """A single fit has no excess, and a fit already made no time or folds."""
+    """The errors, calibration and selections, less what one fit or no folds would leave empty."""
     is_folded, is_contest = result.n_folds > 0, len(result.table) > 1
     header = header_table(
         title or ("Comparison of Methods" if is_folded else "Evaluation on New Rows"),

@@ -84,9 +84,11 @@ class Cox(WithBaseline):
         return np.array(self.as_survival(y).events, ndmin=2, order="C")
 
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
-        line = Timeline.of(self.as_survival(y))
-        times = line.order, line.bounds, line.eras, *line.late_entries()
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, *times)
+        return self._likelihood_along(Timeline.of(self.as_survival(y)), y, weights)
+
+    def _likelihood_along(self, line: Timeline, y: Floats, weights: Floats) -> Likelihood:
+        risk_sets = line.order, line.bounds, line.eras, *line.late_entries()
+        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, *risk_sets)
         return Likelihood(rows, self._least_loss(rows))
 
     def _least_loss(self, rows: KernelRows) -> float:
@@ -108,7 +110,8 @@ class Cox(WithBaseline):
         return self.likelihood(y, weights).saturated
 
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:
-        likelihood, line = self.likelihood(y, weights), Timeline.of(self.as_survival(y))
+        line = Timeline.of(self.as_survival(y))
+        likelihood = self._likelihood_along(line, y, weights)
         kind = NestedRiskSets if line.is_nested else StaggeredRiskSets
         return kind.of(line, likelihood.rows, likelihood.at(eta))
 
@@ -151,7 +154,7 @@ class Cox(WithBaseline):
         line = Timeline.of(survival)
         # The kernel's risks are relative to the largest of their era.
         tops = np.maximum.reduceat(eta[0, line.order], line.bounds[line.eras[:-1]])
-        steps = self.likelihood(y, weights).at(eta).state[HAZARD, line.lasts]
+        steps = self._likelihood_along(line, y, weights).at(eta).state[HAZARD, line.lasts]
         steps *= np.exp(-tops)[line.era_of_times[line.lasts]]
         strata = np.zeros(len(y)) if survival.strata is None else survival.strata
         subjects, found = np.arange(len(y)) if groups is None else groups, []
@@ -185,11 +188,10 @@ def read_survival(column: ResponseColumn) -> tuple[Floats, list[str]]:
     *starts, times = tie_rounded(np.concatenate([*starts, times])).reshape(-1, len(times))
     if not starts and column.strata is None:
         return np.column_stack([times, events]), notes
-    entries = np.full(len(times), -np.inf)
-    if starts:  # A row whose two times were tied by rounding is still at risk at its stop.
-        entries = np.minimum(starts[0], np.nextafter(times, -np.inf))
-    strata = np.zeros(len(times)) if column.strata is None else column.strata
-    return np.column_stack([times, events, entries, strata]), notes
+    # A row whose two times were tied by rounding is still at risk at its stop.
+    entries = np.minimum(starts[0], np.nextafter(times, -np.inf)) if starts else None
+    strata = None if column.strata is None else 1.0 * column.strata
+    return Survival(times, events, entries, strata).as_four_columns(), notes
 
 
 def read_status(name: str, status: Floats) -> tuple[Floats, list[str]]:

@@ -76,11 +76,12 @@ def cox_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats)
 def cox_times_hessian(rows: KernelRows, state: Floats, vector: Floats, out: Floats) -> None:
     """Write the Hessian times ``vector``."""
     at_risk, dying = _sum_risks_times(rows, state, vector, out)
+    steps, spared = at_risk, dying  # Each time's sums are read once, and then give up their room.
     for t in range(len(at_risk)):
-        everyone = state[AT_RISK_SQUARE, t] * at_risk[t] - state[MIXED_SQUARE, t] * dying[t]
-        dying[t] = state[MIXED_SQUARE, t] * at_risk[t] - state[DYING_SQUARE, t] * dying[t]
-        at_risk[t] = everyone
-    _sum_exposed(rows, at_risk, dying, out)
+        of_all, of_dying = at_risk[t], dying[t]
+        steps[t] = state[AT_RISK_SQUARE, t] * of_all - state[MIXED_SQUARE, t] * of_dying
+        spared[t] = state[MIXED_SQUARE, t] * of_all - state[DYING_SQUARE, t] * of_dying
+    _sum_exposed(rows, steps, spared, out)
     for i in range(len(out)):
         out[i] = state[CURVATURE, i] * vector[i] - state[RISK, i] * out[i]
 

@@ -29,12 +29,21 @@ class Survival(NamedTuple):
         """The same of some rows."""
         return Survival(*(column[rows] for column in self if column is not None))
 
+    def as_four_columns(self) -> Floats:
+        """The y in which, for want of entries or strata, all rows begin at once in one stratum."""
+        n = len(self.times)
+        entries = np.full(n, -np.inf) if self.entries is None else self.entries
+        strata = np.zeros(n) if self.strata is None else self.strata
+        return np.column_stack([self.times, self.events, entries, strata])
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Row i is at risk from time number ``firsts[i]`` to ``lasts[i]``.
 
-    ``order``, ``bounds`` and ``eras`` are as in ``KernelRows``. Each stratum begins an era.
+    The rows that leave at time t are ``order[bounds[t] : bounds[t + 1]]``. An era is a run of times
+    that shares no row with any other: a stratum, or an episode where all were cut at the same
+    times. ``eras`` has the first time of each, and then the number of times.
     """
 
     order: Ints
@@ -81,15 +90,26 @@ class Timeline:
     def at_risk(self, weights: Floats) -> Floats:
         """The rows' weight at each time. The weights must be of like size."""
         size = len(self.bounds)
-        changes = np.bincount(self.firsts, weights, size) - np.bincount(
-            self.lasts + 1, weights, size
-        )
-        return np.asarray(changes.cumsum()[:-1])
+        entering = np.bincount(self.firsts, weights, size)
+        gone = np.bincount(self.lasts + 1, weights, size)
+        return np.asarray(np.cumsum(entering - gone)[:-1])
 
 
-def kaplan_meier(survival: Survival, weights: Floats) -> tuple[Floats, Floats]:
-    """The distinct times, and the chance of no event by each. Strata are pooled."""
-    line = Timeline.of(survival._replace(strata=np.zeros(len(weights))))
-    hazards = np.bincount(line.lasts, weights * survival.events) / line.at_risk(weights)
-    spared = np.where(hazards < 1 - _ALL_FAIL, 1 - hazards, 0)
-    return survival.times[line.order[line.bounds[:-1]]], np.asarray(spared.cumprod())
+class LifeTable(NamedTuple):
+    """At each of the distinct ``times``, the weight ``at_risk`` and that of the ``events``."""
+
+    times: Floats
+    at_risk: Floats
+    events: Floats
+
+    @classmethod
+    def of(cls, survival: Survival, weights: Floats) -> "LifeTable":
+        """The table of all the strata together."""
+        line = Timeline.of(survival._replace(strata=np.zeros(len(weights))))
+        events = np.bincount(line.lasts, weights * survival.events).astype(float)
+        return cls(survival.times[line.order[line.bounds[:-1]]], line.at_risk(weights), events)
+
+    def kaplan_meier(self) -> Floats:
+        """The chance of no event before the first time, which is 1, and then by each time."""
+        hazards = self.events / self.at_risk
+        return np.append(1.0, np.where(hazards < 1 - _ALL_FAIL, 1 - hazards, 0).cumprod())

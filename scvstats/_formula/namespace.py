@@ -23,6 +23,10 @@ def _log(values: Any, base: float | None = None) -> Any:
     return np.log(values) if base is None else np.log(values) / np.log(base)
 
 
+def _cbind(*columns: Any) -> Any:
+    return np.column_stack(np.broadcast_arrays(*columns)).astype(float)
+
+
 def _surv(time: Any, time2: Any = None, event: Any = None) -> Any:
     if event is None:
         time2, event = None, 1 if time2 is None else time2
@@ -38,7 +42,7 @@ def _surv(time: Any, time2: Any = None, event: Any = None) -> Any:
         raise ValueError(
             "its status is not numbers; name the event, as in Surv(time, status == 'dead')"
         )
-    return np.column_stack(np.broadcast_arrays(*times, event)).astype(float)
+    return _cbind(*times, event)
 
 
 def _strata(*columns: Any) -> Categorised:
@@ -56,7 +60,7 @@ def _strata(*columns: Any) -> Categorised:
 
 _R_FUNCTIONS: dict[str, Any] = {
     "c": lambda *values: list(values),
-    "cbind": lambda *columns: np.column_stack(np.broadcast_arrays(*columns)).astype(float),
+    "cbind": _cbind,
     "factor": lambda values, levels=None: Categorised(values, levels=levels),
     "ifelse": ifelse,
     "offset": lambda values: 1.0 * values,

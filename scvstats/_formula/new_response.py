@@ -35,7 +35,10 @@ def read_new_response(
     data: Any,
     weights: Floats | None,
 ) -> NewResponse:
-    """A stratum need not be one that the fit saw, since rows are ranked within their own."""
+    """The response, weights and offset of the rows that can be scored.
+
+    A stratum need not be one that the fit saw, since rows are ranked within their own.
+    """
     table, variable = Table(data), blueprint.variables[0]
     name, role = label_of(variable.source), "which the response is read from"
     values = replay_essential(blueprint, 0, table, "extend", role)

@@ -22,7 +22,7 @@ from scvstats.exceptions import ScvstatsError
 
 
 def check_presence(parsed: Formula, needs: Needs) -> None:
-    """A method either needs a response or takes none, and not each takes an offset or strata."""
+    """Refuse a response, an offset or strata that the method cannot take, or a response lacking."""
     response = parsed.response
     if response is None and needs.response != "none":
         raise ScvstatsError("This method needs a response on the left of '~', as in 'y ~ .'.")

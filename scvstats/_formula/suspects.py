@@ -9,8 +9,9 @@ import pandas as pd
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._formula.blueprint import refuse_infinite
 from scvstats._formula.table import Table
-from scvstats._numerics.blocks import in_blocks
+from scvstats._numerics.blocks import blocks
 from scvstats._numerics.tolerances import ROUNDING
+from scvstats._sample.subjects import Subjects
 from scvstats._wording import listing, spelled
 from scvstats.exceptions import ScvstatsError
 
@@ -18,7 +19,6 @@ _SAVED_INDEX = re.compile(r"(Unnamed: 0(\.\d+)*)?")
 _TOTAL = re.compile(r"\b(total[se]?|sum(me|a)?|gesamt|insgesamt)\b|合计|总计|合計", re.IGNORECASE)
 _TOTALS_PROBES = 8  # Columns enough that chance cannot make most of a row look like sums.
 _TOTALS_ROUNDING = 2e-4  # Relative: a spreadsheet adds the digits that it does not show.
-_FIRST_STRATA = 3
 _MOST_STRAY_ROWS = 3  # A second header, a row of units, and a footnote.
 
 
@@ -115,13 +115,9 @@ def find_varying(columns: Floats, names: list[str], intercept: bool = True) -> M
 
 def find_varying_within(columns: Floats, strata: Ints) -> Mask:
     """Which rows of ``columns`` vary by more than rounding in some stratum."""
-    order, varying = strata.argsort(kind="stable"), np.zeros(len(columns), dtype=bool)
-    starts = np.flatnonzero(np.diff(strata[order], prepend=-1))
-    # The first strata settle nearly every column, and so spare sorting it whole.
-    for count in (min(_FIRST_STRATA, len(starts)), len(starts)):
-        rows = order[: np.append(starts, len(order))[count]]
-        for part in in_blocks(np.flatnonzero(~varying), len(rows)):
-            values = columns[part[:, None], rows]
-            low, high = (end.reduceat(values, starts[:count], axis=1) for end in (np.fmin, np.fmax))
-            varying[part] = (high - low > ROUNDING * np.maximum(-low, high)).any(axis=1)
+    sets, varying = Subjects(strata, len(strata)), np.empty(len(columns), dtype=bool)
+    for part in blocks(len(columns), len(strata)):
+        values = columns[part].take(sets.order, axis=1)
+        low, high = (end.reduceat(values, sets.bounds[:-1], axis=1) for end in (np.fmin, np.fmax))
+        varying[part] = (high - low > ROUNDING * np.maximum(-low, high)).any(axis=1)
     return varying

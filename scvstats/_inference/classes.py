@@ -45,8 +45,7 @@ def analyse_pairs(sample: Sample, labels: Ints, runner: Runner) -> Comparisons:
     analyses: dict[Pair, Analysis] = {}
     roots = np.zeros((len(reported), len(labels) + 1, sample.n_subjects))
     for pair in dict.fromkeys(reported + tested):
-        rows, (_, second) = np.flatnonzero(np.isin(sample.y, pair)), pair
-        two = replace(sample.take(rows), y=1.0 * (sample.y[rows] == second), family=Binomial())
+        rows, two = two_classes(sample, pair)
         analysis = analyse(two, labels, guide, runner)
         if pair in reported:
             subjects = rows if sample.groups is None else np.unique(sample.groups[rows])
@@ -57,6 +56,13 @@ def analyse_pairs(sample: Sample, labels: Ints, runner: Runner) -> Comparisons:
         tested=[analyses[pair] for pair in tested],
         root=roots.reshape(-1, sample.n_subjects),
     )
+
+
+def two_classes(sample: Sample, pair: Pair, columns: bool = True) -> tuple[Ints, Sample]:
+    """The rows of two classes, and their sample with the second as the success."""
+    rows, (_, second) = np.flatnonzero(np.isin(sample.y, pair)), pair
+    y = 1.0 * (sample.y[rows] == second)
+    return rows, replace(sample.take(rows, columns), y=y, family=Binomial())
 
 
 def _tested_pairs(problem: SelectionProblem) -> list[Pair]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.newton import FLAT_PRIOR
-from scvstats._families.survival import Survival, kaplan_meier
+from scvstats._families.survival import LifeTable, Survival
 from scvstats._numerics.tolerances import EXHAUSTED, ROUNDING
 from scvstats._sample.sample import Sample
 
@@ -42,9 +42,9 @@ def check_hazards(sample: Sample, terms: Floats, owners: list[str]) -> HazardTes
         return HazardTests(names, np.zeros(1), np.zeros(1, dtype=int))
     terms = np.ascontiguousarray(terms / terms.std(axis=1, keepdims=True))
     eta, survival = sample.fit(terms, FLAT_PRIOR, tol=ROUNDING).eta, Survival(*sample.y.T)
-    times, chances = kaplan_meier(survival, np.ones(n))
+    table = LifeTable.of(survival, np.ones(n))
     # The test is the same for any shift of g, and a weight must be above 0.
-    g = 2 - np.append(1, chances)[times.searchsorted(survival.times)]
+    g = 2 - table.kaplan_meier()[table.times.searchsorted(survival.times)]
 
     scores, blocks = np.empty((3, k)), np.empty((3, k, k))
     for power in range(3):

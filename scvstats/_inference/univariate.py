@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._families.binomial import Binomial
 from scvstats._families.newton import FLAT_PRIOR, LikelihoodFit
 from scvstats._families.traits import Counted
+from scvstats._inference.classes import two_classes
 from scvstats._inference.coincidence import coincidences
 from scvstats._inference.effects import Effects
 from scvstats._inference.sandwich import Base, Sandwich
@@ -41,18 +41,21 @@ class Univariate:
 class _Linear(NamedTuple):
     """By set and column: the ``effects`` of one linear step, and their errors over the model's.
 
-    No p-value may be below its ``least``.
+    No p-value may be below its one of ``least_pvalues``.
     """
 
     effects: Effects
     inflation: Floats
-    least: Floats
+    least_pvalues: Floats
 
 
 def each_by_itself(
     sample: Sample, means: Floats, spreads: Floats, lower: dict[int, Ints]
 ) -> Univariate:
-    """``lower`` has, for each column of a product, the columns of its lower terms."""
+    """The effect and test of each column that is not kept, given its mean and SD.
+
+    ``lower`` has, for each column of a product, the columns of its lower terms.
+    """
     found = np.full((3, sample.family.effects_per_column, len(means)), np.nan)
     means, spreads = means * sample.intercept, np.where(spreads > 0, spreads, 1)
 
@@ -79,9 +82,9 @@ def _sets(
     yield free[~is_product, None], 1
     together = [(column, column) for column in free[is_product, None]]
     for own, span in together + [(unit.columns, unit.span) for unit in sample.units]:
-        lean = np.setdiff1d(np.union1d(span, lower.get(own[0], span)), own)
+        beneath = np.setdiff1d(np.union1d(span, lower.get(own[0], span)), own)
         # Of a factor with a column for every level, the first is the reference.
-        order = np.append(lean[::-1], own[::-1])
+        order = np.append(beneath[::-1], own[::-1])
         needed = np.setdiff1d(order[independent(unit_vectors(standardised(order)))], sample.kept)
         if len(own := np.intersect1d(own, needed)):
             yield np.append(own, np.setdiff1d(needed, own))[None], len(own)
@@ -100,9 +103,7 @@ class _Fits:
             return
         self.steps = []
         for other in range(1, family.n_predictors):
-            rows = np.flatnonzero(np.isin(sample.y, (0, other)))
-            two = sample.take(rows, columns=False)
-            two = replace(two, y=1.0 * (two.y == other), family=Binomial())
+            rows, two = two_classes(sample, (0, other), columns=False)
             self.steps.append(_LinearStep(two, kept[:, rows], (eta[other] - eta[0])[rows], rows))
 
     def of(self, sets: Floats) -> Floats:
@@ -114,7 +115,9 @@ class _Fits:
         else:
             inflation = np.array([each.inflation for each in steps])
             values, errors, pvalues = self._refitted(self.null, sets, effects, inflation)
-        return np.array([values, errors, np.maximum(pvalues, [each.least for each in steps])])
+        return np.array(
+            [values, errors, np.maximum(pvalues, [each.least_pvalues for each in steps])]
+        )
 
     def _refitted(
         self, null: LikelihoodFit, sets: Floats, effects: Effects, inflation: Floats
@@ -166,13 +169,17 @@ class _LinearStep:
         self.score = self.resid if is_linear else sample.likelihood.at(eta[None]).score[0]
 
     def of(self, sets: Floats) -> _Linear:
-        """A variable that the others span has no effect of its own, and gets NaN."""
+        """The slopes of ``sets``, which is (set, variable, row), each set fitted by itself.
+
+        A variable that the others span has no effect of its own, and gets NaN.
+        """
         sample, sets = self.sample, sets[..., self.rows]
         count, size, n = sets.shape
         z = self.linear.embed(sets.reshape(-1, n), sample.intercept)
         lengths = np.sqrt(np.einsum("ji,ji->j", z, z)).reshape(count, size, 1) + TINY
         z -= z @ self.basis.T @ self.basis
         z = z.reshape(sets.shape)
+        # In each set, ``whitener`` turns the variables into an orthonormal basis of their span.
         squares, axes = np.linalg.eigh(z @ z.swapaxes(1, 2) / lengths / lengths.swapaxes(1, 2))
         is_real = (squares > EXHAUSTED)[:, None]
         is_known = np.sum(axes**2 * ~is_real, axis=2) < _IDENTIFIED
@@ -191,12 +198,13 @@ class _LinearStep:
             total = self.resid @ self.resid
             rss = np.maximum(total - np.sum(explained**2, axis=2), EXACT_FIT * total + TINY)
             errors = errors * np.sqrt(rss / df)
-        least = np.zeros(values.shape)
+        least_pvalues = np.zeros(values.shape)
         if not self.is_robust:
-            own = self.linear.variables((whitener @ whitener.swapaxes(1, 2) @ z).reshape(-1, n))
-            least = coincidences(sample.within_strata(own), self.score).reshape(values.shape)
+            duals = whitener @ whitener.swapaxes(1, 2) @ z
+            plain = sample.within_strata(self.linear.variables(duals.reshape(-1, n)))
+            least_pvalues = coincidences(plain, self.score).reshape(values.shape)
         values[~is_known] = errors[~is_known] = inflation[~is_known] = np.nan
-        return _Linear(Effects.symmetric(values, errors, df), inflation, least)
+        return _Linear(Effects.symmetric(values, errors, df), inflation, least_pvalues)
 
     def _robust(self, bases: Floats, duals: Floats) -> Effects:
         """The sandwich's effects, each with the residuals of its own set's model."""

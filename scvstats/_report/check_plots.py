@@ -19,7 +19,8 @@ def residuals(
     resid: Floats,
     weights: Floats,
     named: pd.DataFrame,
-    axis_names: tuple[str, str],
+    xlabel: str,
+    ylabel: str,
 ) -> Axes:
     """Every row, the mean residual in bins, and the ``named`` rows at their ``x`` and ``y``."""
     ax, means = axes(ax), binned_means(fitted, resid, weights, _BINS)
@@ -30,7 +31,7 @@ def residuals(
     )
     if len(named):
         ax.scatter(named["x"], named["y"], 24, RED, zorder=3, label="most influential rows")
-    ax.set(title="Residuals", xlabel=for_plot(axis_names[0], 60), ylabel=axis_names[1])
+    ax.set(title="Residuals", xlabel=for_plot(xlabel, 60), ylabel=ylabel)
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
     name_points(ax, named["x"], named["y"], list(map(str, named.index)))
     return ax

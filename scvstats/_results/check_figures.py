@@ -17,27 +17,29 @@ def residuals(fit: FittedResults, ax: Axes | None, n_labels: int = 3) -> Axes:
     working = family.working(sample.likelihood, eta)
     distances = cooks_distances(sample, fit._predictor, working, fit._diagnostics.dispersion)
 
-    resid, fitted = family.residuals(sample.y, sample.row_weights, eta), family.mean(eta)
-    names = f"Fitted {fit.model.endog_names}", family.residual
-    if not family.has_intercept:
-        fitted, names = eta + fit._origin, (f"Linear predictor ({family.predictor})", names[1])
-    elif fit.model.classes:
-        names = (
-            f"Fitted chance of {'each class' if len(eta) > 1 else fit.model.classes[1]}",
-            names[1],
-        )
-    elif family.name == "binomial":
-        names = "Fitted share", names[1]
+    fitted = family.mean(eta) if family.has_intercept else eta + fit._origin
+    resid, ylabel = family.residuals(sample.y, sample.row_weights, eta), family.residual
     if family.has_dispersion:  # Counts vary more as their mean grows, which would hide all else.
         resid = working.resid / np.sqrt(family.residual_variances(sample.row_weights))
-        names = names[0], "Pearson residual"
+        ylabel = "Pearson residual"
 
     count = check_count("n_labels", n_labels, 0)
     rows = np.argsort(-distances, kind="stable")[:count]
     worst = np.abs(resid[:, rows]).argmax(axis=0)
     named = pd.DataFrame({"x": fitted[worst, rows], "y": resid[worst, rows]}, training.index[rows])
     weights = np.tile(sample.row_weights, len(eta))
-    return check_plots.residuals(ax, fitted.ravel(), resid.ravel(), weights, named, names)
+    return check_plots.residuals(
+        ax, fitted.ravel(), resid.ravel(), weights, named, _fitted_label(fit), ylabel
+    )
+
+
+def _fitted_label(fit: FittedResults) -> str:
+    family, classes = fit._family, fit.model.classes
+    if not family.has_intercept:
+        return f"Linear predictor ({family.predictor})"
+    if classes:
+        return f"Fitted chance of {'each class' if family.n_predictors > 1 else classes[1]}"
+    return "Fitted share" if family.name == "binomial" else f"Fitted {fit.model.endog_names}"
 
 
 def volcano(

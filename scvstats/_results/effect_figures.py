@@ -14,8 +14,8 @@ from scvstats._formula.tokens import columns_of
 from scvstats._inference.effects import Effects
 from scvstats._report import regression_plots
 from scvstats._report.names import averaged_over
-from scvstats._results.fitted import FittedResults
 from scvstats._results.shown import Shown
+from scvstats._results.survival import SurvivalResults
 from scvstats._results.term_curves import term_curve
 
 
@@ -29,7 +29,7 @@ class _Grid(NamedTuple):
 
 
 def effect(
-    fit: FittedResults, ax: Axes | None, term: str | None = None, by: str | None = None
+    fit: SurvivalResults, ax: Axes | None, term: str | None = None, by: str | None = None
 ) -> Axes:
     """One variable's curve or levels, in each level of any factor that it interacts with."""
     if term is None:
@@ -54,14 +54,14 @@ def effect(
     return regression_plots.effect(ax, name, curves, own, fit._axis_name())
 
 
-def own_curve_of(fit: FittedResults, term: str) -> pd.Series:
+def own_curve_of(fit: SurvivalResults, term: str) -> pd.Series:
     """A term's own effect along its variable."""
     _, grid, columns, x = _grid(fit, term)
     return pd.Series(_own_curve(fit, columns, x).values, grid)
 
 
 def _effect_by(
-    fit: FittedResults, ax: Axes | None, alone: _Grid, in_products: list[int], by: str | None
+    fit: SurvivalResults, ax: Axes | None, alone: _Grid, in_products: list[int], by: str | None
 ) -> Axes:
     """The own effect through all terms, from a reference level or from near the average row."""
     changes, variables = fit._changes, fit.model.blueprint.variables
@@ -97,13 +97,13 @@ def _effect_by(
     return regression_plots.effect_by(ax, lines, grid, name, by, title, scale)
 
 
-def _grid(fit: FittedResults, term: str) -> _Grid:
+def _grid(fit: SurvivalResults, term: str) -> _Grid:
     x = fit._sample.x if fit._training else None
     name, grid, columns, values = term_curve(fit.model.blueprint, term, fit._column_moments, x)
     return _Grid(name, grid, columns, values - fit._column_moments[0][columns])
 
 
-def _own_curve(fit: FittedResults, columns: Ints, x: Floats) -> Effects:
+def _own_curve(fit: SurvivalResults, columns: Ints, x: Floats) -> Effects:
     """The summed effect of some columns at each row of x, which is centred."""
     each, root = fit._estimates.coefficients[0, columns + 1], fit._estimates.root
     errors = np.linalg.norm(x @ root[:, columns + 1].T, axis=1)
@@ -116,7 +116,7 @@ def _own_curve(fit: FittedResults, columns: Ints, x: Floats) -> Effects:
     return curve.diluted_by(each.dilution.max())
 
 
-def spectrum(fit: FittedResults, ax: Axes | None, x: Any = None) -> Axes:
+def spectrum(fit: SurvivalResults, ax: Axes | None, x: Any = None) -> Axes:
     """The coefficients in column order, over the mean spectrum."""
     facts = fit._column_facts().assign(mean=fit._column_moments[0])
     return regression_plots.spectrum(ax, facts, x, fit._axis_name())

@@ -12,15 +12,15 @@ from scvstats._report.names import finding_labels, member_list
 from scvstats._report.numbers import chance, short_pvalue
 from scvstats._results.effect_figures import own_curve_of
 from scvstats._results.findings import FALSE_DISCOVERY_RATE
-from scvstats._results.fitted import FittedResults
 from scvstats._results.shown import Shown
+from scvstats._results.survival import SurvivalResults
 from scvstats.exceptions import ScvstatsError
 
 _ROOM = 30  # Characters of names in a label.
 
 
 def findings(
-    fit: FittedResults,
+    fit: SurvivalResults,
     ax: Axes | None,
     fdr: float = FALSE_DISCOVERY_RATE,
     alpha: float = 0.05,
@@ -47,7 +47,7 @@ def findings(
 
 
 def effects(
-    fit: FittedResults,
+    fit: SurvivalResults,
     ax: Axes | None,
     alpha: float = 0.05,
     max_rows: int = 25,

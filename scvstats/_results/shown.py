@@ -15,7 +15,7 @@ from scvstats._formula.labels import name_of
 from scvstats._report.names import averaged_over, curve_label
 from scvstats._report.regression_notes import are_cancelling
 from scvstats._results.findings import FALSE_DISCOVERY_RATE
-from scvstats._results.fitted import FittedResults
+from scvstats._results.survival import SurvivalResults
 from scvstats.exceptions import ScvstatsError
 
 _MOST_LEVELS = 4  # Rows of one factor in the table of a model.
@@ -27,7 +27,7 @@ class Shown:
     """Intervals are at the level ``alpha``, and ``xname`` renames ``model.exog_names``."""
 
     def __init__(
-        self, fit: FittedResults, alpha: float, xname: Sequence[str] | None = None
+        self, fit: SurvivalResults, alpha: float, xname: Sequence[str] | None = None
     ) -> None:
         names = fit.model.exog_names
         if xname is not None and len(xname) != len(names):

@@ -11,7 +11,6 @@ from scvstats._report.regression_notes import cautions, dilution_note, hazards_n
 from scvstats._report.tables import rounded
 from scvstats._results.fitted import FittedResults
 from scvstats._results.shown import Shown
-from scvstats._results.survival import SurvivalResults
 from scvstats._selection.clustering.partition import members_of
 
 
@@ -123,7 +122,7 @@ def _notes(
     row_labels = None if fit._training is None else fit._training.index
     named = columns.rename(index=shown.renamed)
     notes = [*fit.model.notes, *cautions(fit._family, fit._diagnostics, named, row_labels)]
-    if isinstance(fit, SurvivalResults) and (tests := fit._hazard_tests) is not None:
+    if (tests := fit._hazard_tests) is not None:
         notes += hazards_note(tests, shown.renamed)
     if findings is not None:
         reported = np.concatenate([fit._terms.columns, *findings["columns"]])

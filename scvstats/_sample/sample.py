@@ -132,13 +132,10 @@ class Sample:
         """Variables less their stratum's mean, which a model with strata cannot see."""
         if self.model_strata is None:
             return values
-        from scipy.sparse import csr_array
-
-        strata, n = self.model_strata, len(self.y)
-        averaging = csr_array((1 / np.bincount(strata)[strata], (strata, np.arange(n))))
-        centred = np.array(values, order="C")
-        for part in blocks(len(centred), n, IN_CACHE):
-            centred[part] -= (averaging @ centred[part].T).T[:, strata]
+        n = len(self.y)
+        strata, centred = Subjects(self.model_strata, n), np.empty(values.shape)
+        for part in blocks(len(values), n, IN_CACHE):
+            centred[part] = strata.less_means(values[part], np.ones(n))
         return centred
 
     def vectors_within_strata(self, vectors: Floats) -> Floats:

@@ -13,6 +13,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC
+from statsmodels.stats.proportion import proportion_confint
 
 import scvstats
 from scvstats import MissingDataWarning, ScvstatsError, compare, evaluate
@@ -115,6 +116,43 @@ def test_survival_curves_are_kaplan_and_meiers_by_risk_group():
         result.plot("calibration", time=1e4)
 
 
+def test_the_limits_of_a_risk_are_wilsons_at_greenwoods_variance():
+    fit = unpenalised(f"Surv(stop, event) ~ {RIGHT}")
+    top = NEW[fit.predict(NEW).rank() > 80]
+    curve = sm.SurvfuncRight(top.stop, top.event)
+    last = np.flatnonzero(curve.surv_times <= 15)[-1]
+    risk = 1 - curve.surv_prob[last]
+    count = risk * (1 - risk) / curve.surv_prob_se[last] ** 2
+    (_, lower), (_, upper) = (
+        evaluate(fit, NEW).plot("calibration", time=15).collections[0].get_segments()[-1]
+    )
+    assert_allclose([lower, upper], proportion_confint(risk * count, count, method="wilson"))
+
+
+def test_each_fold_of_survival_has_its_own_baseline():
+    formula, folds = f"Surv(stop, event) ~ {RIGHT}", [range(70), range(70, 200)]
+    result = compare(
+        {"cox": partial(scvstats.penalized, lambdas=0, tune="ebic")}, formula, TRAIN, cv=folds
+    )
+    excess = 0
+    for rows in map(list, folds):
+        fit = scvstats.penalized(formula, TRAIN.drop(rows), lambdas=0, tune="ebic")
+        excess += len(rows) * evaluate(fit, TRAIN.loc[rows]).table.bias.item()
+    assert result.table.bias.item() == pytest.approx(excess / 200)
+    held_out = result.predictions.assign(eta=lambda frame: np.log(frame.cox))
+    again = unpenalised("Surv(time, observed) ~ eta + strata(fold)", held_out)
+    assert result.table.slope.item() == pytest.approx(again.params.item())
+
+
+def test_a_baseline_that_a_file_withholds_is_not_taken_for_no_hazard(tmp_path):
+    train = TRAIN.copy()
+    train.loc[train.index[train.event == 1][:3], "site"] = "small"
+    unpenalised(f"Surv(stop, event) ~ {RIGHT} + strata(site)", train).save(tmp_path / "fit", True)
+    fit = scvstats.load(tmp_path / "fit")
+    assert np.isfinite(evaluate(fit, NEW).table.bias.item())
+    assert np.isnan(evaluate(fit, NEW.assign(site="small")).table.bias.item())
+
+
 def test_new_strata_are_ranked_but_have_no_baseline():
     fit = unpenalised(EXPECTED["cox"]["strata"]["formula"])
     result = evaluate(fit, NEW.assign(site=NEW.site + " annex"))
@@ -163,6 +201,7 @@ def test_weights_are_repeated_rows_and_subjects_widen_the_errors():
     assert_allclose(weighted[names], long[names], rtol=1e-6)
     grouped = evaluate(fit, repeated, groups=repeated.index.to_numpy()).table
     assert_allclose(grouped.se, weighted.se)
+    assert_allclose(grouped.auc_se, weighted.auc_se, rtol=0.02)
 
 
 def test_a_transformed_response_is_read_as_in_the_fit_also_from_a_file(tmp_path):

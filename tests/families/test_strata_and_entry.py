@@ -10,7 +10,7 @@ from scvstats import DesignWarning, ExtrapolationWarning, ScvstatsError
 from scvstats._families.concordance import pair_weights
 from scvstats._families.cox import Cox
 from scvstats._families.newton_kernels import fill_hessian
-from scvstats._families.survival import Survival
+from scvstats._families.survival import LifeTable, Survival
 from scvstats._sample.folds import cross_validation, hold_out
 from tests.clinical import COLUMNS, EXPECTED, FOLDER, RIGHT, halves, unpenalised
 from tests.helpers import noise
@@ -157,6 +157,25 @@ def test_folds_keep_matched_sets_whole_but_not_sites():
         assert not set(data.set[train]) & set(data.set[test])
     for train, test in cross_validation(unpenalised(BOTH)._sample, rng, 5):
         assert halves()[0].site[test].nunique() == halves()[0].site[train].nunique() == 3
+
+
+def test_a_subject_in_several_matched_sets_still_stays_whole():
+    data, subjects = matched(), np.arange(450) % 225
+    fit = scvstats.scv_gs("Surv(time, case) ~ . + strata(set)", data, groups=subjects)
+    for train, test in cross_validation(fit._sample, np.random.default_rng(0), 5):
+        assert not set(subjects[train]) & set(subjects[test])
+
+
+def test_a_curve_ends_at_exactly_zero_when_the_last_row_fails():
+    survival = Survival(np.arange(50.0), np.ones(50))
+    for weights in np.random.default_rng(0).uniform(0.5, 2, (20, 50)):
+        assert LifeTable.of(survival, weights).kaplan_meier()[-1] == 0
+
+
+def test_a_selector_of_ones_own_is_asked_under_strata():
+    formula = "Surv(stop, event) ~ x2 + x1 + strata(site)"
+    fit = scvstats.csuv(formula, halves()[0], methods=[lambda x, y: [1]], n_resamples=4)
+    assert fit.selected == ["x1"]
 
 
 def test_strata_may_be_more_than_a_factors_levels():

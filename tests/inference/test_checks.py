@@ -173,6 +173,26 @@ def test_the_residual_plot_names_the_rows_of_largest_cooks_distance():
     assert {text.get_text() for text in ax.texts} == set(data.index[distances.argsort()[-3:]])
 
 
+def test_the_residual_plot_of_counts_has_pearsons_residuals():
+    data = halves()[0]
+    ax = unpenalised(f"hits ~ {RIGHT}", family="poisson").plot("residuals")
+    glm = smf.glm(f"hits ~ {RIGHT}", data, family=POISSON).fit()
+    expected = [glm.fittedvalues, glm.resid_pearson]
+    assert_allclose(ax.collections[0].get_offsets().T, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("far", ["x0", "y"])
+def test_a_far_value_on_either_side_gets_the_chance_of_a_coincidence(far):
+    data, rng = noise(200, 2).rename(columns={"x1": "y"}), np.random.default_rng(0)
+    data.loc[0] = 4.5
+    data.loc[0, far] = 200
+    found = scvstats.scv_gs("y ~ x0", data).univariate.loc["x0"]
+    x, shuffled = data.x0 - data.x0.mean(), rng.permuted(np.tile(data.y, (40_000, 1)), axis=1)
+    assert found.estimate / found.bse > 4
+    by_luck = np.mean(np.abs(shuffled @ x.to_numpy()) >= abs(x @ data.y))
+    assert found.pvalue == pytest.approx(by_luck, rel=0.5)
+
+
 def test_the_checks_are_saved_without_the_rows(tmp_path):
     fit = unpenalised(EXPECTED["cox"]["both"]["formula"])
     fit.save(tmp_path / "fit", remove_data=True)
