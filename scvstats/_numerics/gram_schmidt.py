@@ -27,6 +27,11 @@ class GramSchmidt:
         """The response's residual sum of squares."""
         return float(self.residual @ self.residual)
 
+    @property
+    def leverages(self) -> Floats:
+        """The diagonal of the hat matrix of the vectors absorbed."""
+        return np.asarray(np.einsum("kj,kj->j", self._basis, self._basis))
+
     def gains(self) -> Floats:
         """The drop in RSS that absorbing each vector would bring."""
         usable = self.left > EXHAUSTED
@@ -39,17 +44,19 @@ class GramSchmidt:
         return vectors
 
     def absorb(self, vector: Floats) -> None:
-        """Project a unit vector out of all the others and out of the response, if any is left."""
-        direction = self.orthogonalise(vector)
-        if (square := direction @ direction) <= EXHAUSTED / 10:
-            return
-        direction /= np.sqrt(square)
-        self._basis = np.vstack([self._basis, direction])
-        overlaps, explained = self.vectors @ direction, direction @ self.residual
-        self.overlaps.append(overlaps)
-        self.left -= overlaps**2
-        self.inner -= overlaps * explained
-        self.residual -= explained * direction
+        """Project a unit vector, or each row of them, out of the others and out of the response."""
+        before = len(self._basis)
+        for each in np.atleast_2d(vector):
+            direction = self.orthogonalise(each)
+            if (square := direction @ direction) > EXHAUSTED / 10:
+                self._basis = np.vstack([self._basis, direction / np.sqrt(square)])
+        directions = self._basis[before:]
+        for direction, overlaps in zip(directions, directions @ self.vectors.T, strict=True):
+            explained = direction @ self.residual
+            self.overlaps.append(overlaps)
+            self.left -= overlaps**2
+            self.inner -= overlaps * explained
+            self.residual -= explained * direction
 
     def absorb_all(self) -> list[int]:
         """Absorb each vector that the earlier ones do not span, and list those."""
@@ -64,6 +71,13 @@ class GramSchmidt:
 def beyond(basis: Floats, vector: Floats) -> Floats:
     """What an orthonormal basis leaves of a vector."""
     return np.asarray(vector - basis @ vector @ basis)
+
+
+def residuals_on(variables: Floats, values: Floats, weights: Floats) -> Floats:
+    """What a weighted regression on some variables and a constant leaves of the values."""
+    roots = np.sqrt(weights)
+    basis = orthonormal(unit_vectors(np.vstack([np.ones(len(values)), variables]) * roots))
+    return np.asarray(beyond(basis, values * roots) / roots)
 
 
 def unit_vectors(vectors: Floats) -> Floats:

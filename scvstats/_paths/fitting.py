@@ -167,6 +167,8 @@ class _Likelihood(Fitter):
     def leftover(self, terms: Floats) -> Floats:
         """Several classes give the contrast of their residuals that the columns follow best."""
         resid = self.residuals(terms) / np.sqrt(self.sample.row_weights)
+        if len(resid) == 1:
+            return np.asarray(resid[0])
         contrast = np.linalg.svd(self.data.columns @ resid.T, full_matrices=False).Vh[0]
         return np.asarray(contrast * np.sign(contrast[np.abs(contrast).argmax()]) @ resid)
 

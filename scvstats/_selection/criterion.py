@@ -58,6 +58,15 @@ def evidence(
     return float(discounted(problem, drop, effect, k))
 
 
+def unevenness(directions: Floats, errors: Floats) -> float:
+    """The errors' mean square where some orthonormal directions lie, over that in all the rows.
+
+    It is White's (1980) variance of their score over the usual one, and is taken as at least 1.
+    """
+    squares = errors**2
+    return max(float(np.mean(directions**2 @ squares) / (squares.mean() + TINY)), 1.0)
+
+
 def _design_effect(
     problem: SelectionProblem, directions: Floats, resid: Floats, variances: Floats, scale: float
 ) -> float:

@@ -7,6 +7,8 @@ With e the residual and z what the model leaves of a candidate, least squares wo
 so one pass over the candidates gives every drop exactly. For a likelihood the same formula, under
 the working weights, is Rao's score statistic. That only ranks the candidates, and the best few are
 then fitted.
+
+A wary problem divides a candidate's evidence by the ``unevenness`` of the errors before it enters.
 """
 
 from abc import ABC, abstractmethod
@@ -20,11 +22,18 @@ from scvstats._arrays import Floats, Ints
 from scvstats._families.dispersion import pearson_dispersion
 from scvstats._families.newton import LikelihoodFit
 from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal, unit_vectors
-from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED
-from scvstats._selection.criterion import counts_in_full, discounted, evidence, residual_correlation
+from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, FULL_LEVERAGE
+from scvstats._selection.criterion import (
+    counts_in_full,
+    discounted,
+    evidence,
+    residual_correlation,
+    unevenness,
+)
 from scvstats._selection.problem import SelectionProblem
 
 _CONFIRMED = 3  # Where evidence is first only estimated, the best few are measured.
+_MOST_WARILY = 30  # One wild row can flatter so many candidates, and hide a sound one behind them.
 _TRIAL_TOL = 1e-4  # A fit that is only compared with another needs few digits.
 _RIDGE = 1e-9  # The model may already span part of a block.
 
@@ -88,6 +97,11 @@ class ForwardFit(ABC):
         """How many of the best ``estimates`` need their ``evidence`` measured; 1 if exact."""
         return _CONFIRMED
 
+    @property
+    def most_confirmed(self) -> int:
+        """How many are measured at most, if those before fall short of their estimates."""
+        return _MOST_WARILY if self.problem.is_wary else self.n_confirmed
+
     def estimates(self) -> Floats:
         """Roughly the evidence for adding each candidate; NaN where it adds nothing."""
         drops, resid = self._drops()
@@ -141,8 +155,7 @@ class _LeastSquares(ForwardFit):
     def __init__(self, problem: SelectionProblem, candidates: Candidates, base: Floats) -> None:
         super().__init__(problem, candidates, base)
         self._state = GramSchmidt(candidates.vectors, problem.data.response)
-        for vector in base:
-            self._state.absorb(vector)
+        self._state.absorb(base)
 
     @property
     def n_confirmed(self) -> int:
@@ -151,11 +164,14 @@ class _LeastSquares(ForwardFit):
     def evidence(self, vectors: Floats) -> float:
         directions, resid = orthonormal(self._state.orthogonalise(vectors)), self._state.residual
         effects, k = directions @ resid, self.size + len(directions)
-        return self._evidence_of(directions, effects, resid - effects @ directions, k)
+        found = self._evidence_of(directions, effects, resid - effects @ directions, k)
+        if not self.problem.is_wary or len(directions) == 0:
+            return found
+        errors = resid / (1 - 1 / len(resid) - self._state.leverages).clip(FULL_LEVERAGE)
+        return found / unevenness(directions, errors)
 
     def add(self, vectors: Floats) -> None:
-        for vector in vectors:
-            self._state.absorb(vector)
+        self._state.absorb(vectors)
         self.size = len(self._state.overlaps)
 
     def _drops(self) -> tuple[Floats, Floats]:
@@ -196,7 +212,16 @@ class _Likelihood(ForwardFit):
 
     def evidence(self, vectors: Floats) -> float:
         larger = self._fit_with(vectors)
-        return self._evidence_between(self._fit, larger, larger.terms[self.size :])
+        found = self._evidence_between(self._fit, larger, larger.terms[self.size :])
+        if not self.problem.is_wary:
+            return found
+        working = self._sample.family.working(self._sample.likelihood, self._fit.eta)
+        directions = self._weighted_basis(larger.terms, working.roots)[-len(vectors) :]
+        (resid,), family = working.resid, self._sample.family
+        dispersion = family.overdispersion(pearson_dispersion(resid @ resid, self.problem.data.n))
+        score = float(np.sum((directions @ resid) ** 2)) / dispersion
+        # Where a few rows are nearly separated, the drop runs ahead of Rao's statistic.
+        return min(found, score) / unevenness(directions, resid)
 
     def add(self, vectors: Floats) -> None:
         self._fit = self._fit_with(vectors)

@@ -41,29 +41,36 @@ def run_scan(
     while len(entered) < max_steps:
         costs = cost(entered)
         if len(entered) < len(start):
-            tried = [start[len(entered)]]
+            forced = start[len(entered)]
+            gains = {forced: fit.evidence(fit.candidates.of(forced))}
         elif len(entered) - np.argmin(criteria) < patience:
-            tried = _shortlist(costs - fit.estimates(), entered, fit.n_confirmed)
+            gains = _measured(fit, costs, entered)
         else:
             break
-        if not tried:
+        if not gains:
             break
-        gains = np.array([fit.evidence(fit.candidates.of(each)) for each in tried])
-        best = int(np.argmin((costs[tried] - gains).round(DIGITS)))
-        fit.add(fit.candidates.of(tried[best]))
-        entered.append(tried[best])
+        tried = list(gains)
+        best = tried[np.argmin((costs[tried] - list(gains.values())).round(DIGITS))]
+        fit.add(fit.candidates.of(best))
+        entered.append(best)
         total_evidence += gains[best]
-        criteria.append(float(costs[tried[best]] - total_evidence))
+        criteria.append(float(costs[best] - total_evidence))
     return Steps(entered, np.array(criteria))
 
 
-def _shortlist(estimates: Floats, entered: list[int], count: int) -> list[int]:
-    """Up to ``count`` further candidates, whose estimated criteria are the least."""
-    estimates = np.nan_to_num(estimates, nan=np.inf, posinf=np.inf)
+def _measured(fit: ForwardFit, costs: Floats, entered: list[int]) -> dict[int, float]:
+    """The evidence of the further candidates whose estimated criteria are the least.
+
+    Past the first few, one is measured only if its estimate beats all that have been.
+    """
+    estimates = np.nan_to_num(costs - fit.estimates(), nan=np.inf, posinf=np.inf)
     estimates[entered] = np.inf
-    listed: list[int] = []
-    while len(listed) < count and (least := estimates.min(initial=np.inf)) < np.inf:
+    gains: dict[int, float] = {}
+    to_beat = np.inf
+    while len(gains) < fit.most_confirmed and (least := estimates.min(initial=np.inf)) < to_beat:
         # Among candidates equal up to rounding, such as copies of a column, take the first.
-        listed.append(int(np.argmax(estimates <= least + TIE)))
-        estimates[listed[-1]] = np.inf
-    return listed
+        candidate = int(np.argmax(estimates <= least + TIE))
+        gains[candidate], estimates[candidate] = fit.evidence(fit.candidates.of(candidate)), np.inf
+        if len(gains) >= fit.n_confirmed:
+            to_beat = min(costs[each] - gain for each, gain in gains.items())
+    return gains

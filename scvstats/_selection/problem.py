@@ -21,16 +21,30 @@ from scvstats._sample.subjects import LEAST_ROWS
 
 @dataclass(frozen=True, eq=False)
 class SelectionProblem:
-    """``data`` has a unit vector for every column of the sample. A term is such a vector too."""
+    """``data`` has a unit vector for every column of the sample. A term is such a vector too.
+
+    In a problem that ``is_wary``, a term that lies where the errors are large needs more evidence.
+    """
 
     sample: Sample
     data: Standardised
+    is_wary: bool = False
 
     @classmethod
     def of(cls, sample: Sample) -> "SelectionProblem":
         """Subjects can be told apart only with a coordinate for each row, so they keep those."""
         data = sample.standardised(reduce=not sample.subjects.repeat)
         return cls(sample, data.padded(sample.x.shape[1]))
+
+    @classmethod
+    def wary(cls, sample: Sample) -> "SelectionProblem":
+        """Noisy rows can be told apart only with a coordinate for each row."""
+        return cls(sample, sample.standardised(reduce=False).padded(sample.x.shape[1]), True)
+
+    def vectors_of(self, values: Floats) -> Floats:
+        """The unit vectors of further variables, if the problem has a coordinate for each row."""
+        further = replace(self.sample, x=values.T)
+        return further.standardised(reduce=False).padded(len(values)).columns
 
     @property
     def fitter(self) -> Fitter:

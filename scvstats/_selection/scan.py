@@ -49,6 +49,12 @@ class Scan:
         clusters, variables = table.clusters[entered], table.variables(entered)
         return cls(clusters, variables, steps.criteria, np.flatnonzero(is_kept))
 
+    @classmethod
+    def without_steps(cls, table: TermTable, terms: Ints) -> "Scan":
+        """The record of terms that no single run chose, and that therefore have no criteria."""
+        clusters, variables = table.clusters[terms], table.variables(terms)
+        return cls(clusters, variables, np.empty(0), np.arange(len(terms)))
+
     def chosen(self, table: TermTable) -> Ints:
         """The terms that the model keeps, by their numbers in the table."""
         return table.terms(self.clusters[self.kept], self.variables[self.kept])
@@ -60,7 +66,7 @@ def scan_by_ebic(problem: SelectionProblem, table: TermTable, latents: Latents) 
     terms, candidates = _candidates(problem, table, latents, clusters, table.free[:0])
     n, sizes = problem.data.n, candidates.sizes
     room = n - 2 - len(problem.kept)
-    prices = _first_prices(problem, sizes)
+    prices = first_prices(problem, sizes, np.full(len(sizes), len(sizes)))
 
     def cost(chosen: list[int]) -> Floats:
         return np.where(sizes[chosen].sum() + sizes <= room, prices[chosen].sum() + prices, np.inf)
@@ -76,7 +82,9 @@ def scan_adaptively(
 ) -> Scan:
     """Our scan, which takes each cluster by its ``principal`` component."""
     terms, candidates = _candidates(problem, table, principal, table.shared, table.free)
-    cost, n = _AdaptiveCost(problem, table.kinds[terms], candidates.sizes), problem.data.n
+    kinds, sizes, n = table.kinds[terms], candidates.sizes, problem.data.n
+    prices = first_prices(problem, sizes, np.bincount(kinds)[kinds])
+    cost = AdaptiveCost(problem, kinds, sizes, prices)
 
     def run(is_barred: Mask | bool, start: list[int]) -> Steps:
         def allowed_cost(chosen: list[int]) -> Floats:
@@ -91,7 +99,7 @@ def scan_adaptively(
         # A greedy scan can be trapped by either kind of first step, so try both.
         runs = run(False, start=steps.best), run(False, start=[])
         steps = min(runs, key=lambda each: round(each.criteria.min(), DIGITS))
-    kept = _eliminate(forward_fit(problem, candidates, problem.kept), cost, steps.best)
+    kept = eliminate(forward_fit(problem, candidates, problem.kept), cost, steps.best)
     return Scan.of(table, terms, steps, kept)
 
 
@@ -100,15 +108,12 @@ def default_terms(problem: SelectionProblem, table: TermTable) -> Ints:
     return scan_adaptively(problem, table, principal_of(problem, table.labels)).chosen(table)
 
 
-class _AdaptiveCost:
-    """The cost of models under our rule. ``kinds`` and ``sizes`` go by candidate."""
+class AdaptiveCost:
+    """The cost of models under our rule. ``kinds``, ``sizes`` and ``prices`` go by candidate."""
 
-    def __init__(self, problem: SelectionProblem, kinds: Ints, sizes: Ints) -> None:
-        self.n, self.kinds, self.sizes = problem.data.n, kinds, sizes
+    def __init__(self, problem: SelectionProblem, kinds: Ints, sizes: Ints, prices: Floats) -> None:
+        self.n, self.kinds, self.sizes, self.prices = problem.data.n, kinds, sizes, prices
         self.room = self.n - 2 - len(problem.kept)
-        self.prices = np.empty(len(kinds))
-        for kind in KINDS:
-            self.prices[kinds == kind] = _first_prices(problem, sizes[kinds == kind])
 
     def with_each(self, chosen: list[int]) -> Floats:
         """The cost of the ``chosen`` with each candidate added; infinite where it has no room."""
@@ -120,19 +125,24 @@ class _AdaptiveCost:
         return np.where(spare >= _LEAST_SPARE, corrected, np.inf)
 
     def of(self, chosen: list[int]) -> float:
-        """The cost of a model that is not empty."""
+        """The cost of a model."""
+        if not chosen:
+            return 0.0
         *earlier, last = chosen
         return float(self.with_each(earlier)[last])
 
 
-def _first_prices(problem: SelectionProblem, sizes: Ints) -> Floats:
-    """The extended BIC's price of each of some rival candidates, which have so many vectors."""
-    price = bic_price(problem) + 2 * np.log(max(len(sizes), 1))
-    distinct, inverse = np.unique(sizes, return_inverse=True)
-    return joint_price(price, distinct * problem.sample.family.effects_per_column)[inverse]
+def first_prices(problem: SelectionProblem, sizes: Ints, rivals: Ints) -> Floats:
+    """The extended BIC's price of candidates that have so many vectors, and so many rivals."""
+    prices = np.empty(len(sizes))
+    for count in np.unique(rivals):
+        distinct, inverse = np.unique(sizes[rivals == count], return_inverse=True)
+        df = distinct * problem.sample.family.effects_per_column
+        prices[rivals == count] = joint_price(bic_price(problem) + 2 * np.log(count), df)[inverse]
+    return prices
 
 
-def _eliminate(fit: ForwardFit, cost: _AdaptiveCost, chosen: list[int]) -> list[int]:
+def eliminate(fit: ForwardFit, cost: AdaptiveCost, chosen: list[int]) -> list[int]:
     """Drop terms that later ones made needless, one at a time, while the criterion falls."""
     while len(chosen) > 1:
         smaller = [chosen[:k] + chosen[k + 1 :] for k in range(len(chosen))]

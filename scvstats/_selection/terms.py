@@ -18,8 +18,9 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._sample.sample import Sample
 
-COMPONENT, SINGLE, WHOLE = KINDS = range(3)
-"""The kinds that a criterion prices apart. Columns and levels are both single variables."""
+COMPONENT, SINGLE, WHOLE, BEND, PRODUCT = KINDS = range(5)
+"""The kinds that a criterion prices apart. Columns and levels are both single variables. The last
+two are curves, which depend on the model and so have no place in the table."""
 
 
 def with_units(sample: Sample, free_labels: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """From the terms that a scan chose to a model in the original units."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -119,6 +120,10 @@ def _variables_of(table: TermTable, mixing: Any, term: int) -> list[int]:
     """A whole unit is fitted as its columns, and a level that has a column goes by that."""
     if table.kinds[term] == WHOLE:
         return list(table.units[table.clusters[term]].span)
-    row = mixing[term]
-    is_column = table.kinds[term] == SINGLE and row.nnz == 1 and np.isclose(row.data[0], 1)
-    return [row.indices[0] if is_column else term]
+    first, end = mixing.indptr[term : term + 2]
+    is_column = (
+        table.kinds[term] == SINGLE
+        and end == first + 1
+        and math.isclose(mixing.data[first], 1, rel_tol=1e-5)
+    )
+    return [mixing.indices[first] if is_column else term]
