@@ -1,0 +1,1 @@
+"""The scan's further kinds of term: bends and products."""
