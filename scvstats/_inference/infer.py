@@ -19,10 +19,12 @@ from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.tolerances import TINY
+from scvstats._posterior.averaging import Start
 from scvstats._posterior.prediction_error import PredictionError, posterior_error
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.grouping import Grouping
 from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.scan import default_terms
 from scvstats._selection.terms import TermTable, with_units
 
 FULL_MODEL, DOUBLE_SELECTION = "full model", "double selection"
@@ -83,7 +85,8 @@ def prediction_error(sample: Sample, grouping: Grouping, inference: Inference) -
         df = min(len(sample.y) - len(centre), sample.n_subjects - 1)
         return PredictionError(centre, estimates.root, inference.noise, float(df))
     table = TermTable(sample, _tested_labels(sample, grouping))
-    return posterior_error(SelectionProblem.of(sample), table)
+    problem = SelectionProblem.of(sample)
+    return posterior_error(problem, table, Start(default_terms(problem, table)))
 
 
 def _tested_labels(sample: Sample, grouping: Grouping) -> Ints:

@@ -1,10 +1,12 @@
 """A linear model on a few terms, each a fixed combination of columns in their original units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import blocks
+from scvstats._numerics.curves import NO_CURVES, Curves
 
 
 def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -> Floats:
@@ -22,6 +24,9 @@ class TermModel:
 
     Without ``loadings`` the terms are the columns. ``effects`` has a row for each term, and like
     ``level`` a last axis for the linear predictors: one, or one for each class.
+
+    Any ``curves`` follow these straight terms, less their ``curve_means``. The columns that they
+    read are among ``columns``.
     """
 
     columns: Ints
@@ -29,6 +34,8 @@ class TermModel:
     loadings: Floats | None
     effects: Floats
     level: Floats
+    curves: Curves = NO_CURVES
+    curve_means: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def on_columns(cls, columns: Ints, means: Floats, slopes: Floats, level: Floats) -> "TermModel":
@@ -37,22 +44,43 @@ class TermModel:
         return cls(columns[used], means[used], None, slopes[used], level)
 
     @property
+    def n_straight(self) -> int:
+        """How many of the terms are not curves."""
+        return len(self.effects) - len(self.curves)
+
+    @property
     def slopes(self) -> Floats:
-        """The coefficients of ``columns``."""
-        return self.effects if self.loadings is None else self.loadings @ self.effects
+        """The coefficients of ``columns`` in the straight terms."""
+        effects = self.effects[: self.n_straight]
+        return effects if self.loadings is None else self.loadings @ effects
 
     def values(self, x: Floats, rows: Ints | None = None) -> Floats:
         """The terms' values on the given rows (default: all), one column per term."""
         values = centred(x, self.columns, self.means, rows)
-        return values if self.loadings is None else values @ self.loadings
+        if self.loadings is not None:
+            values = values @ self.loadings
+        if self.curves:
+            values = self.curves.appended_to(values, x if rows is None else x[rows])
+            values[:, self.n_straight :] -= self.curve_means
+        return values
 
     def predict(self, x: Floats) -> Floats:
         """A row for each linear predictor, which is NaN only where a column in use is missing."""
-        return (self.level + self.values(x) @ self.effects).T
+        eta = np.empty((len(self.level), len(x)))
+        for rows in blocks(len(x), len(self.columns) + len(self.curves)):
+            eta[:, rows] = (self.level + self.values(x[rows]) @ self.effects).T
+        return eta
 
     def params(self, p: int) -> Floats:
-        """A row for the intercept, and then for each of p columns."""
+        """A row for the intercept, and then for each of p columns. Curves add to what they give."""
         slopes = self.slopes
         params = np.zeros((p + 1, len(self.level)))
-        params[0], params[self.columns + 1] = self.level - self.means @ slopes, slopes
+        params[0], params[self.columns + 1] = self.level - self.at_origin, slopes
         return params
+
+    @property
+    def at_origin(self) -> Floats:
+        """What centring the terms takes from each linear predictor."""
+        return np.asarray(
+            self.means @ self.slopes + self.curve_means @ self.effects[self.n_straight :]
+        )

@@ -17,6 +17,7 @@ from scvstats._posterior.model_space import ModelSpace
 
 _LARGEST_EFFECT = 30  # The variance per SD² of a log ratio; more would only chase separation.
 _LEAST_SPARE = 0.1  # Of the degrees of freedom. A saturated fit would put no bound on σ².
+_LEAST_WEIGHT = 0.05  # Of the mean working weight, where those are damped.
 LEAST_VARIANCE = 1e-200  # An exact fit has none, and what is divided by it must stay finite.
 
 
@@ -54,6 +55,13 @@ class Approximation:
         return replace(
             self, variance=variance, scales=self.scales * roots, resid=self.resid * roots
         )
+
+    def damped(self) -> "Approximation":
+        """The problem with a floor under the working weights, and the same score."""
+        weights = self.linear.roots**2
+        shortfalls = _LEAST_WEIGHT * weights.mean() / np.where(weights > 0, weights, np.inf)
+        scales = np.sqrt(np.maximum(shortfalls, 1))
+        return replace(self, scales=self.scales * scales, resid=self.resid / scales)
 
     def fixed_basis(self, space: ModelSpace) -> Floats:
         """An orthonormal basis of what is in every model: the level and the kept terms."""

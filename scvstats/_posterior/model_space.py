@@ -14,6 +14,7 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._numerics.blocks import IN_CACHE, in_blocks
+from scvstats._numerics.curves import NO_CURVES, Curves
 from scvstats._numerics.gram_schmidt import independent
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import EXHAUSTED, TINY
@@ -30,6 +31,9 @@ class ModelSpace:
 
     ``numbers`` are the terms' own in the ``table``. ``kept`` are the kept columns that earlier ones
     do not span. The rows are worth n, and ``spreads`` are the columns' SDs.
+
+    Any ``curves`` are the sample's last columns and the last terms, each under the number of its
+    first source.
     """
 
     sample: Sample
@@ -40,6 +44,7 @@ class ModelSpace:
     kept: Ints
     numbers: Ints
     mixing: Any
+    curves: Curves = NO_CURVES
 
     @classmethod
     def of(cls, problem: SelectionProblem, table: TermTable) -> "ModelSpace":
@@ -58,6 +63,26 @@ class ModelSpace:
             mixing=table.mixing(loadings_of(problem, table.labels, principal))[numbers],
         )
 
+    def with_curves(self, curves: Curves) -> "ModelSpace":
+        """The space with these curves as further variables."""
+        from scipy import sparse
+
+        if not curves:
+            return self
+        x, weights = curves.appended_to(self.sample.x, self.sample.x), self.sample.row_weights
+        further = x.T[len(self.means) :]
+        means = further @ weights / self.n
+        squares = [(each - mean) ** 2 @ weights for each, mean in zip(further, means, strict=True)]
+        return replace(
+            self,
+            sample=replace(self.sample, x=x),
+            means=np.append(self.means, means),
+            spreads=np.append(self.spreads, np.sqrt(np.divide(squares, self.n))),
+            numbers=np.append(self.numbers, [term.sources[0] for term in curves.terms]),
+            mixing=sparse.block_diag([self.mixing, sparse.eye(len(curves))], format="csr"),
+            curves=curves,
+        )
+
     def __len__(self) -> int:
         return len(self.numbers)
 
@@ -67,16 +92,21 @@ class ModelSpace:
         return self.table.clusters[self.numbers]
 
     @property
+    def is_curve(self) -> Mask:
+        """Whether each term is one of the ``curves``."""
+        return np.asarray(np.arange(len(self)) >= len(self) - len(self.curves))
+
+    @property
     def is_component(self) -> Mask:
         """Whether each term is a cluster's component, and not one of the variables."""
-        return np.asarray(self.table.kinds[self.numbers] == COMPONENT)
+        return np.asarray((self.table.kinds[self.numbers] == COMPONENT) & ~self.is_curve)
 
     @property
     def components(self) -> Ints:
         """For each term, that which is its cluster's component, or -1."""
         terms = np.full(self.table.n_clusters, -1)
         terms[self.table.shared] = np.arange(len(self.table.shared))
-        return terms[self.clusters]
+        return np.where(self.is_curve, -1, terms[self.clusters])
 
     @cached_property
     def as_members(self) -> Any:
@@ -92,7 +122,8 @@ class ModelSpace:
     def terms_of(self, chosen: Ints) -> Ints:
         """The terms that stand for these of the table. A unit as a whole brings all of its own."""
         units = self.table.clusters[chosen[self.table.kinds[chosen] == WHOLE]]
-        return np.flatnonzero(np.isin(self.numbers, chosen) | np.isin(self.clusters, units))
+        is_chosen = np.isin(self.numbers, chosen) | np.isin(self.clusters, units)
+        return np.flatnonzero(is_chosen & ~self.is_curve)
 
     def values(self, terms: Ints) -> Floats:
         """A row for each of these terms."""
@@ -128,9 +159,9 @@ class ModelSpace:
         scales = np.where(scales**2 > EXHAUSTED * gross**2, scales, gross)
         return replace(self, mixing=sparse.diags(1 / np.maximum(scales, TINY)) @ self.mixing)
 
-    def predictor_of(self, terms: Ints) -> Floats:
-        """The linear predictor of these terms' own fit, offset included."""
-        return self.completed(np.zeros(len(self.means)), self.values(terms)).eta
+    def fit_of(self, terms: Ints) -> "Completed":
+        """These terms' own fit."""
+        return self.completed(np.zeros(len(self.means)), self.values(terms))
 
     def completed(self, slopes: Floats, further: Floats | None = None) -> "Completed":
         """The model with these slopes of the columns, and the level and kept terms that suit them.
@@ -151,12 +182,17 @@ class ModelSpace:
 
         slopes = slopes.copy()
         slopes[kept] += effects[: len(kept)]
-        model = TermModel(self.table.columns, means, None, slopes[:, None], level)
-        return Completed(model, offset + level + effects @ z)
+        columns, (of_columns, of_curves) = (
+            self.table.columns,
+            np.split(means, [len(self.table.columns)]),
+        )
+        model = TermModel(columns, of_columns, None, slopes[:, None], level, self.curves, of_curves)
+        return Completed(model, offset + level + effects @ z, effects[len(kept) :])
 
 
 class Completed(NamedTuple):
-    """A model of every column, and its linear predictor on the rows used."""
+    """A model of every column, and its linear predictor with the offset, and ``further`` slopes."""
 
     model: TermModel
     eta: Floats
+    further: Floats

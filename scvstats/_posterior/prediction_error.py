@@ -12,12 +12,11 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._families.linearised import Linearised
 from scvstats._numerics.blocks import in_blocks
+from scvstats._numerics.curves import NO_CURVES, Curves
 from scvstats._posterior.approximation import Approximation
-from scvstats._posterior.averaging import draw_for_prediction
+from scvstats._posterior.averaging import Start, approximation_for_prediction, draw_for_prediction
 from scvstats._posterior.model_space import ModelSpace
-from scvstats._posterior.repeats import without_repeats
 from scvstats._selection.problem import SelectionProblem
-from scvstats._selection.scan import default_terms
 from scvstats._selection.terms import TermTable
 
 _DRAWS = 160  # They give a standard error to about 6%.
@@ -28,13 +27,14 @@ _EXPECTED = 3  # Terms. A prior of one predicts best, but intervals need room fo
 class PredictionError:
     """The linear predictor is ``[1, x] @ centre``, give or take ``|root @ [1, x]|``.
 
-    A new observation adds the variance ``noise``.
+    Any ``curves`` follow the columns of x. A new observation adds the variance ``noise``.
     """
 
     centre: Floats
     root: Floats
     noise: float
     df: float
+    curves: Curves = NO_CURVES
 
     def without_rows(self) -> "PredictionError":
         """A copy whose root holds only the covariance, where it may have had a row per subject."""
@@ -43,26 +43,35 @@ class PredictionError:
     def at(self, x: Floats, means: Floats) -> tuple[Floats, Floats]:
         """Each row's centre and standard error. A column's mean stands in where it is missing."""
         centres, errors = np.empty((2, len(x)))
-        for rows in in_blocks(np.arange(len(x)), x.shape[1]):
+        for rows in in_blocks(np.arange(len(x)), len(self.centre)):
             filled = np.where(np.isnan(x[rows]), means, x[rows])
+            filled = self.curves.appended_to(filled, filled) if self.curves else filled
             centres[rows] = self.centre[0] + filled @ self.centre[1:]
             errors[rows] = np.linalg.norm(self.root[:, 0] + filled @ self.root[:, 1:].T, axis=1)
         return centres, errors
 
 
-def posterior_error(problem: SelectionProblem, table: TermTable) -> PredictionError:
+def posterior_error(problem: SelectionProblem, table: TermTable, chosen: Start) -> PredictionError:
     """The error about the average over models. The draws are always the same."""
-    space = ModelSpace.of(without_repeats(problem), table).standardised(by_gap=True)
-    sample, start = space.sample, space.terms_of(default_terms(problem, table))
-    normal = Approximation.at(space, space.predictor_of(start), len(start))
+    space, start = chosen.space(problem, table)
+    sample, normal = (
+        space.sample,
+        approximation_for_prediction(space, space.fit_of(start).eta, len(start)),
+    )
     slopes, draws, noise = _sample_slopes(space, normal, start)
     root = _root(space, normal.linear, draws, noise)
-    model, eta = space.completed(slopes)
+    if chosen.curves:
+        # Broken lines only approximate a truth. So each curve counts as one more parameter, whose
+        # variance is spread evenly over the rows.
+        root = np.vstack([root, np.zeros(root.shape[1])])
+        root[-1, 0] = np.sqrt(len(chosen.curves) * noise) / np.linalg.norm(normal.linear.roots)
+    model, eta, _ = space.completed(slopes)
     if normal.variance is not None:  # That σ² includes a design effect, which a new row lacks.
         noise = sample.family.noise(sample.y, sample.row_weights, eta[None])
         noise /= 1 - len(start) / len(eta)
     df = min(sample.n_subjects - 1, max(len(eta) - len(start) - 1, 1))
-    return PredictionError(model.params(len(slopes)).squeeze(axis=1), root, float(noise), float(df))
+    centre = np.append(model.level - model.at_origin, model.effects)
+    return PredictionError(centre, root, float(noise), float(df), space.curves)
 
 
 def _sample_slopes(

@@ -81,7 +81,9 @@ def forest(
         effect_and_interval(*each, scale.ratio is not None)
         for each in zip(estimates, lower, upper, strict=True)
     ]
-    numbers = [f"{effect} ({interval})" if interval else effect for effect, interval in texts]
+    numbers = [
+        f"{effect} ({interval})" if interval else effect or "a curve" for effect, interval in texts
+    ]
     _print_beside(
         ax,
         {

@@ -60,6 +60,7 @@ class RegressionSummary:
     """``kept`` are the own effects of the kept terms, or of all if the fit ``is_classical``.
 
     ``findings`` is None for a result that was saved without any. ``facts`` describe the rows.
+    ``curves`` has the table of any bends and products.
     """
 
     formula: str
@@ -76,6 +77,7 @@ class RegressionSummary:
     cancels: bool
     notes: list[str]
     options: SummaryOptions
+    curves: Sequence[SummaryTable] = ()
 
     def assemble(
         self,
@@ -88,13 +90,13 @@ class RegressionSummary:
         if self.is_classical:
             title = f"{self.family.title} regression"
             tables = [self._header(title, {}), self._own_effects("Effects, with all else fixed")]
-            return with_notes(tables, self.formula, self.notes)
+            return with_notes([*tables, *self.curves], self.formula, self.notes)
         shown = [self._header(title, settings)]
         if len(self.kept):
             shown.append(self._own_effects("Kept in every model"))
         if self.findings is not None:
             shown.append(self._findings(self.findings) if len(self.findings) else self._nothing())
-        shown += tables
+        shown += [*self.curves, *tables]
         if self.details is not None:
             shown += [self._clusters(self.details.clusters), self._columns(self.details.effects)]
         return with_notes(shown, self.formula, [*self.notes, *notes])
@@ -115,6 +117,7 @@ class RegressionSummary:
             return []
         shown = terms.iloc[: self.options.most(_MOST_DETAIL if self.details else _MOST_TERMS)]
         cells = self._coefficients(np.vstack(shown["coefficients"].tolist()))
+        has_sizes = not self.cancels and any(map(any, cells.values()))
         cells["adjusted p"] = list(map(short_pvalue, shown["adjusted_pvalue"]))
         cells |= {name: list(map(form, shown[name])) for name, form in (extra or {}).items()}
         kinds = self.columns["kind"].iloc[[columns[0] for columns in shown["columns"]]]
@@ -123,7 +126,7 @@ class RegressionSummary:
             *legend,
             f"{AGAINST} runs against the first name."
             * any(AGAINST in each for each in shown["label"]),
-            "" if self.cancels else f"Coefficients{self._scale()} are {per_what(kinds)}.",
+            f"Coefficients{self._scale()} are {per_what(kinds)}." * has_sizes,
             "Adjusted p is a stricter test than a finding: does the term matter with every other "
             "column held fixed, stand-ins too?",
             "summary(detail=True) has it for all." * (self.details is None),
@@ -173,7 +176,11 @@ class RegressionSummary:
             first = next(iter(cells.values()))
             first[:] = np.where(is_unclear, "unclear", first).tolist()
             others = ", with the other findings held fixed" * (len(findings) > 1)
-            sizes = f"{self._effects_word()} are {per_what(kinds)}{others}." * (not is_curve.all())
+            sizes = f"{self._effects_word()} are {per_what(kinds)}{others}." * (
+                not (is_curve | shown["bends"]).all()
+            )
+        first = next(iter(cells.values()))
+        first[:] = np.where(shown["bends"], "bends", first).tolist()
         cells["chance of real"] = list(map(chance, shown["probability"]))
         legend = [
             sizes,
@@ -188,7 +195,9 @@ class RegressionSummary:
         further = " further" * bool(self.columns["kept"].any())
         test = pvalue_claim(self.model_pvalue)
         verdict = f"There is no sign that any{further} predictor matters ({test})."
-        if self.model_pvalue < self.options.alpha:
+        if self.curves:
+            verdict = "The fit rests on the curves below, of which none is a finding."
+        elif self.model_pvalue < self.options.alpha:
             verdict = f"Something{further} does matter ({test}), but the data cannot say what."
         sentence = f"No finding: no variable or group is likely enough to report. {verdict}"
         return section("What matters", [sentence], {})
@@ -201,7 +210,8 @@ class RegressionSummary:
             return ""
         if not found:
             return "These terms may help to predict, but none is sure enough to report."
-        return "Where the two tables differ, the findings are what to report."
+        tables = "tables" if self.curves else "two tables"
+        return f"Where the {tables} differ, the findings are what to report."
 
     def _clusters(self, clusters: pd.DataFrame) -> SummaryTable:
         shown = clusters.iloc[: self.options.most(_MOST_DETAIL)]

@@ -50,6 +50,11 @@ def effect(
     curves = pd.DataFrame(
         x @ fit._compared_slopes()[:, columns].T, grid, fit._predictor_names[1:] or ["model"]
     )
+    if fit._predictor.curves:
+        rows = np.tile(fit._column_moments[0], (len(x) + 1, 1))
+        rows[1:, columns] += x
+        (eta,) = fit._predictor.predict(rows)
+        curves["model"] = eta[1:] - eta[0]
     own = None if fit._predictor_names else _own_curve(fit, columns, x).limits(0.05)
     return regression_plots.effect(ax, name, curves, own, fit._axis_name())
 

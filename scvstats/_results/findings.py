@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arguments import check_fraction
+from scvstats._numerics.term_model import TermModel
 from scvstats._posterior.findings.evidence import Evidence, Inclusion, weigh_evidence
 from scvstats._results.effects import EffectResults
 from scvstats._results.records import stored
@@ -24,6 +25,8 @@ _NUMBERS = ["probability", "effect", "lower", "upper", "bse"]
 class FindingResults(EffectResults):
     """The part of ``RegressionResults`` that comes from the posterior over models."""
 
+    _terms: TermModel
+
     @property
     def findings(self) -> pd.DataFrame:
         """The smallest groups of columns that the data support: ``find(fdr=0.05)``."""
@@ -37,7 +40,7 @@ class FindingResults(EffectResults):
         that of being real, which is never below 0.8. ``effect`` and its 95% limits are on the
         scale of the linear predictor: per SD of the first variable or of the cluster's component,
         and per level for a two-valued column or a factor. Of several classes, each ``class`` is
-        set against the rest.
+        set against the rest. A finding that bends has no one effect, and gets NaN.
         """
         frame = self._findings(check_fraction("fdr", fdr), 0.05)
         return frame[_PUBLIC + ["class"] * bool(self._predictor_names)]
@@ -54,7 +57,7 @@ class FindingResults(EffectResults):
         return self._by_cluster(clusters[: self._n_clusters], "inclusion")
 
     def _findings(self, fdr: float, alpha: float) -> pd.DataFrame:
-        """``find``, with each one's ``columns``, those that run ``against`` it, and its ``bse``."""
+        """``find``, with each one's ``columns``, those ``against`` it, ``bse`` and ``bends``."""
         rows = []
         classes: list[Any] = self._predictor_names or [None]
         for name, evidence in zip(classes, self._was_saved(self._evidence), strict=False):
@@ -71,15 +74,19 @@ class FindingResults(EffectResults):
                         "lower": lower,
                         "upper": upper,
                         "bse": found.effects.std(),
+                        "bends": found.bends,
                         "class": name,
                         "columns": columns,
                         "against": (falls != falls[0]) & found.is_whole,
                     }
                 )
-        frame = pd.DataFrame(rows, columns=[*_PUBLIC, "bse", "class", "columns", "against"])
-        frame = frame.astype(dict.fromkeys(_NUMBERS, float))
+        frame = pd.DataFrame(
+            rows, columns=[*_PUBLIC, "bse", "bends", "class", "columns", "against"]
+        )
+        frame = frame.astype(dict.fromkeys(_NUMBERS, float) | {"bends": bool})
         # Among those that are in every draw, the furthest from 0 in its own errors is the surest.
         order = np.lexsort((-frame["effect"].abs() / frame["bse"], -frame["probability"]))
+        frame.loc[frame["bends"], _NUMBERS[1:]] = np.nan
         return frame.iloc[order].reset_index(drop=True)
 
     @property
@@ -103,6 +110,7 @@ class FindingResults(EffectResults):
             self._grouping.labels,
             self.model.blueprint.lower_columns(),
             self._described["step"].to_numpy(),
+            self._terms,
             self._plan.runner.generator("findings"),
         )
 

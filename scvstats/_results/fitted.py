@@ -30,13 +30,12 @@ from scvstats.exceptions import ExtrapolationWarning, ScvstatsError
 class FittedResults(FindingResults, VariableResults):
     """The part of ``RegressionResults`` that predicts a response through linear predictors."""
 
-    _terms: TermModel
-
     @property
     def params(self) -> Any:
         """The intercept, then every design column's coefficient in its own units (0 if unused).
 
-        They are on the scale of the linear predictor. Several classes have a column each.
+        They are on the scale of the linear predictor. Several classes have a column each. Where
+        there are curves these are the straight parts only, and ``predict`` adds the rest.
         """
         names = self.model.exog_names
         values = self._predictor.params(len(self.model.blueprint.names))[-len(names) :]
@@ -146,10 +145,11 @@ class FittedResults(FindingResults, VariableResults):
             )
         rows, (linear,) = self._linear(exog, unseen)
         centre, errors = error.at(rows.x, self._column_moments[0])
+        centre += rows.offset
+        if self._terms.curves:  # The model is off by as much again as it differs from the average.
+            centre, errors = linear, np.hypot(errors, linear - centre)
         errors[np.isnan(linear)] = np.nan
-        return Prediction(
-            linear, centre + rows.offset, errors, error.noise, error.df, self._family, rows.labels
-        )
+        return Prediction(linear, centre, errors, error.noise, error.df, self._family, rows.labels)
 
     @property
     def _is_classical(self) -> bool:
@@ -197,8 +197,7 @@ class FittedResults(FindingResults, VariableResults):
         """What thresholds and their linear predictor gain when the columns are not centred."""
         if not self._family.is_ordered:
             return 0.0
-        model = self._predictor
-        return float(model.means @ model.slopes[:, 0] + self.model.blueprint.offset_origin)
+        return float(self._predictor.at_origin[0] + self.model.blueprint.offset_origin)
 
     def _strata(self, exog: Any, unseen: str) -> Ints:
         """Each row's stratum, which is 0 if there are none, and -1 where it is not known."""
@@ -279,6 +278,10 @@ class FittedResults(FindingResults, VariableResults):
         ]
         low, high = np.reshape(ends, (-1, 2)).T
         return rounded_ends(low, high, -1)
+
+    def _bend_of(self, columns: Ints) -> pd.Series | None:
+        """The model's curve along any of these columns, if one of them bends."""
+        return None
 
     def _axis_name(self) -> str:
         return self._family.predictor.format(self.model.endog_names)

@@ -43,7 +43,8 @@ def findings(
         }
     )
     words = Wording("What matters", "chance of real", "There is no finding.", None)
-    return _forest(shown, ax, rows, words, max_rows, shown.cancels)
+    bends = {k: fit._bend_of(found["columns"][k]) for k in np.flatnonzero(found["bends"]).tolist()}
+    return _forest(shown, ax, rows, words, max_rows, shown.cancels, bends)
 
 
 def effects(
@@ -120,13 +121,19 @@ def _cluster_rows(shown: Shown) -> pd.DataFrame:
 
 
 def _forest(
-    shown: Shown, ax: Axes | None, rows: pd.DataFrame, words: Wording, max_rows: int, cancels: bool
+    shown: Shown,
+    ax: Axes | None,
+    rows: pd.DataFrame,
+    words: Wording,
+    max_rows: int,
+    cancels: bool,
+    bends: dict[int, pd.Series | None] | None = None,
 ) -> Axes:
     fit, total = shown.fit, len(rows)
     rows = rows.iloc[: check_count("max_rows", max_rows)].reset_index(drop=True)
     if len(rows) < total:
         words = words._replace(title=f"{words.title} ({len(rows)} of {total:,})")
-    curves = {}
+    curves = {k: bend for k, bend in (bends or {}).items() if bend is not None and k < len(rows)}
     for place in np.flatnonzero(rows["kind"] == "basis").tolist():
         rows.loc[place, ["estimate", "lower", "upper"]] = np.nan
         facts = shown.columns.iloc[int(rows["column"][place])]

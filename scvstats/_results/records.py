@@ -28,6 +28,7 @@ from scvstats._inference.leverage import Leverage
 from scvstats._inference.proportional_hazards import HazardTests
 from scvstats._inference.records import Estimates, Tests
 from scvstats._inference.univariate import Univariate
+from scvstats._numerics.curves import Curve, Curves, Ramp, Source
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.sparse_rows import SparseRows
 from scvstats._numerics.term_model import TermModel
@@ -48,6 +49,10 @@ _RECORDS: dict[str, Any] = {
     "averages": Averages,
     "baseline": Baseline,
     "candidates": Candidates,
+    "curve": Curve,
+    "curves": Curves,
+    "ramp": Ramp,
+    "source": Source,
     "evidence": Evidence,
     "hazard_tests": HazardTests,
     "inclusion": Inclusion,

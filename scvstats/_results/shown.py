@@ -76,7 +76,7 @@ class Shown:
             return False
         is_number = self.columns["kind"].iloc[[each[0] for each in found["columns"]]] == "number"
         total = np.sqrt(self.fit.null_deviance / self.fit._diagnostics.mean_weight / self.fit.nobs)
-        return are_cancelling(found["effect"].to_numpy()[is_number], total)
+        return are_cancelling(found["effect"].fillna(0).to_numpy()[is_number], total)
 
     def own_effects(self, columns: Ints, per_sd: bool, with_joint_tests: bool) -> pd.DataFrame:
         """The effects of some columns given all others, in the formula's order.

@@ -318,6 +318,22 @@ def _from_format_5(result: Any) -> None:
         fit |= {"_thresholds": none, "_hazard_tests": None, "_univariate": None}
 
 
+def _from_format_6(result: Any) -> None:
+    """Models may have curves."""
+    fit, straight = result["fields"], _record("curves", terms=[], sources={"pairs": []})
+    added: dict[str, Fields] = {
+        "term_model": {"curves": straight, "curve_means": np.empty(0)},
+        "prediction_error": {"curves": straight},
+        "scv_settings": {"curves": False},
+    }
+    for name, fields in list(_records(result)):
+        fields |= added.get(name, {})
+        if name == "evidence":
+            fields["bends"] = np.zeros(len(_at(fields, "candidates")["probabilities"]), dtype=bool)
+    if result["record"] == "scv" and fit["training"] is None:
+        fit |= {"_shapes": [], "_averaged_shapes": None, "_would_curve": False}
+
+
 def _record(name: str, **fields: Any) -> Fields:
     return {"record": name, "fields": fields}
 
@@ -343,4 +359,5 @@ STEPS: list[Callable[[Any], None]] = [
     _from_format_3,
     _from_format_4,
     _from_format_5,
+    _from_format_6,
 ]

@@ -9,13 +9,14 @@ from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._formula.units import scorings
 from scvstats._numerics.parallel import Progress
-from scvstats._posterior.averaging import average_models
+from scvstats._posterior.averaging import Start, average_models
 from scvstats._prepare import Call, Prepared, prepare, refuse_past, refuse_several_classes
 from scvstats._scv.clusters import VariableClusterResults
 from scvstats._scv.numerics.fit import SCVSettings, fit_scv
 from scvstats._scv.numerics.unsupervised import cluster_without_response
 from scvstats._scv.results import SCVResults
 from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.terms import TermTable
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning
 
 
@@ -30,6 +31,7 @@ def scv_gs(
     n_clusters: int | None = None,
     latent_only: bool = False,
     average: bool = False,
+    curves: bool = False,
     family: str = "auto",
     weights: Any = None,
     ties: str = "efron",
@@ -70,6 +72,9 @@ def scv_gs(
     average : bool
         Average ``params`` and ``predict`` over models, which predicts better. ``selected``, the
         clusters and the findings remain those of the plain fit.
+    curves : bool
+        Let variables bend and interact, where the data clearly ask for it. The result's ``curves``
+        lists what does, and ``params`` then has only the straight parts. This is our own rule.
     family : {"auto", "gaussian", "binomial", "multinomial", "ordinal", "poisson", "cox"}
         ``"auto"`` is Cox for ``Surv()``, binomial for two levels, zeros and ones or ``cbind()``,
         ordinal for more levels of an ordered categorical, multinomial for more in no order, and
@@ -130,6 +135,9 @@ def scv_gs(
     cut = None if threshold is None else check_fraction("threshold", threshold, one=True)
     cut = cut if alpha is None else check_fraction("alpha", alpha)
     check_choice("average", average, (True, False))
+    check_choice("curves", curves, (True, False))
+    if curves and rule != "adaptive":
+        raise ScvstatsError("curves=True belongs to rule='adaptive'. Leave out rule.")
     if n_clusters is not None and (rule != "adaptive" or threshold is not None):
         raise ScvstatsError(
             "n_clusters fixes the clusters by itself. Leave out rule and threshold."
@@ -159,8 +167,10 @@ def scv_gs(
         )
     if average:
         refuse_several_classes(prepared, "average=True")
+    if curves:
+        refuse_several_classes(prepared, "curves=True")
     count = _read_count(n_clusters, len(prepared.sample.free_columns))
-    fit = _fit(prepared, SCVSettings(rule, latent, cut, latent_only, count), average)
+    fit = _fit(prepared, SCVSettings(rule, latent, cut, latent_only, count, curves), average)
     found, p = fit.clusters.max(), len(fit.clusters)
     if rule == "paper" and p > 1 and found in (1, p):
         outcome = "one cluster" if found == 1 else "a cluster of its own"
@@ -330,11 +340,11 @@ def _fit(prepared: Prepared, settings: SCVSettings, average: bool = False) -> SC
             "Take '- 1' or '0 +' out of the formula."
         )
     problem, runner = SelectionProblem.of(prepared.sample), prepared.runner
-    fit, averaged = fit_scv(problem, settings, runner), None
+    fit, averaged = fit_scv(problem, settings, runner, with_spares=average), None
     if average:
-        averaged = average_models(
-            problem, fit.clustering.labels, fit.scan, runner.generator("average")
-        )
+        table = TermTable(problem.sample, fit.clustering.labels)
+        start = Start(fit.scan.chosen(table), fit.model.curves, fit.spares)
+        averaged = average_models(problem, table, start, runner.generator("average"))
     return SCVResults(
         **prepared.regression(),
         _terms=fit.model,

@@ -1,14 +1,17 @@
 """Variable clustering: the summaries."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from scvstats._numerics.curves import INDEX
 from scvstats._numerics.term_model import TermModel
 from scvstats._report.names import curve_label, member_list
+from scvstats._report.numbers import significant
 from scvstats._report.regression import RegressionSummary
-from scvstats._report.summary import Summary
+from scvstats._report.summary import Summary, SummaryTable
 from scvstats._report.tables import (
     Format,
     abbreviated,
@@ -16,12 +19,15 @@ from scvstats._report.tables import (
     frame_table,
     header_table,
     rounded,
+    section,
     with_notes,
 )
 from scvstats._results.shown import Shown
 from scvstats._scv.numerics.fit import Clustering, SCVSettings
 from scvstats._scv.numerics.model import Terms
 
+_MOST_CURVES = 6  # With the findings and the straight terms, that is about a screen.
+_AVERAGES = "predict averages over many such models."
 _DOUBTFUL = 0.8  # The ratio at which a variable fits the next cluster nearly as well as its own.
 
 
@@ -31,10 +37,18 @@ def summarise(
     clustering: Clustering,
     terms: pd.DataFrame,
     is_averaged: bool,
+    curves: pd.DataFrame,
+    would_curve: bool,
 ) -> Summary:
-    """The findings, and then the ``terms`` that the scan chose, in order of entry."""
+    """The findings, any ``curves``, and the straight ``terms`` that the scan chose."""
+    if len(curves):
+        parts = replace(parts, curves=[_curve_table(parts, curves, is_averaged)])
     method = "SCV-LV" if settings.rule == "tree" else "SCV-GS"
-    variant = ", the paper's rule" * (settings.rule == "paper") + ", averaged" * is_averaged
+    variant = (
+        ", the paper's rule" * (settings.rule == "paper")
+        + ", curves" * bool(parts.curves)
+        + ", averaged" * is_averaged
+    )
     details = {}
     if parts.options.is_detailed:
         is_tree = settings.rule == "tree"
@@ -43,19 +57,47 @@ def summarise(
             if is_tree
             else _chosen_cut(pd.DataFrame(clustering.path))
         )
-        details = {"Latent variables": settings.latent.upper(), **cut}
+        details = {"Latent variables": "PCA" if parts.curves else settings.latent.upper(), **cut}
     has_clusters = not terms.empty and terms["cluster"].notna().any()
     legend = [
-        "predict averages over many such models." * is_averaged,
+        _AVERAGES * (is_averaged and not parts.curves),
         "A cluster enters as one latent variable, a weighted sum of its members."
         * bool(has_clusters),
+        "A term that bends or interacts has no one coefficient."
+        * bool(len(terms) and terms["is_curved"].any()),
     ]
     title = "The model that the scan chose" if is_averaged else "The model that predict uses"
+    notes = _notes(parts, settings, clustering, terms, is_averaged)
+    if parts.curves:
+        title = "Straight terms of the same model"
+    elif settings.curves:
+        notes.append("No bend or product was clear enough to enter, so the fit is straight.")
+    elif would_curve:
+        notes.append("Some effects bend or interact, so curves=True would fit better.")
     return parts.assemble(
         f"Supervised variable clustering ({method}{variant})",
         details,
         parts.model_table(terms, title, legend),
-        _notes(parts, settings, clustering, terms, is_averaged),
+        notes,
+    )
+
+
+def _curve_table(parts: RegressionSummary, curves: pd.DataFrame, is_averaged: bool) -> SummaryTable:
+    shown = curves.iloc[: parts.options.most(len(curves) if parts.details else _MOST_CURVES)]
+    labels = [f"{name}: {words}" if words else str(name) for name, words in shown["shape"].items()]
+    legend = [
+        "Size is the SD of what a curve adds to straight lines"
+        + f", as {parts.family.predictor}" * bool(parts.family.ratio)
+        + ".",
+        "The straight-line fit is what the model without curves predicts."
+        * bool((shown["kind"] == "link").any()),
+        "plot('curves') draws them. They were chosen from the data and have no p-values: every "
+        "test here is of straight lines.",
+        _AVERAGES * is_averaged,
+    ]
+    cells = {"size": list(map(significant, shown["size"]))}
+    return section(
+        "What bends, and what interacts", labels, cells, legend, len(curves) - len(shown)
     )
 
 
@@ -66,6 +108,7 @@ def scanned_terms(
     columns, p = shown.columns, len(shown.columns)
     loadings = np.eye(len(model.columns)) if model.loadings is None else model.loadings
     slopes, rows = model.params(p)[1:], {}
+    curved = {frozenset(each.columns) for key, each in model.curves.sources.items() if key != INDEX}
     for term in np.flatnonzero(chosen.steps >= 0):
         used = np.flatnonzero(loadings[:, term])
         members, weights, effects = model.columns[used], loadings[used, term], model.effects[term]
@@ -88,7 +131,9 @@ def scanned_terms(
                 "adjusted_pvalue": shown.fit._tests.clusters[cluster],
                 "cluster": cluster + 1,
             }
-        rows[row["label"], *row["columns"]] = {"cluster": np.nan} | row
+        if is_curved := frozenset(members) in curved:
+            row["coefficients"] = effects * np.nan
+        rows[row["label"], *row["columns"]] = {"cluster": np.nan, "is_curved": is_curved} | row
     return shown.collapsed(list(rows.values()))
 
 
@@ -188,7 +233,7 @@ def _notes(
     is_averaged: bool,
 ) -> list[str]:
     notes, columns = [], parts.columns
-    if terms.empty and not is_averaged:
+    if terms.empty and not is_averaged and not parts.curves:
         model = "has only the kept terms" if columns["kept"].any() else parts.family.empty_model
         notes.append(f"No term improved the criterion enough to enter, so the model {model}.")
     free = columns.loc[~columns["kept"] & (columns["term"] == columns.index), "cluster"]
@@ -202,7 +247,7 @@ def _notes(
             f"All {len(free):,} variables form one cluster, so it does not show which "
             f"of them matter. {remedy}"
         )
-    if parts.options.is_detailed and settings.latent == "pls" and not terms.empty:
+    if parts.options.is_detailed and settings.latent == "pls" and not (terms.empty or parts.curves):
         is_principal = pd.Series(clustering.is_principal).groupby(clustering.labels + 1).all()
         if stayed := [f"{k:.0f}" for k in terms["cluster"].dropna() if is_principal[k]]:
             notes.append(

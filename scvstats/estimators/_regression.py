@@ -69,7 +69,7 @@ class SCVRegressor(_Regressor):
 
     ``threshold`` belongs to the adaptive rule, ``alpha`` to the paper's and ``gamma`` to "lv". Each
     is ignored elsewhere, so that one grid can search them all. Fitting sets ``coef_``,
-    ``intercept_`` and the mask ``support_``.
+    ``intercept_`` and the mask ``support_``. With ``curves`` the first two are the straight parts.
     """
 
     def __init__(
@@ -83,12 +83,13 @@ class SCVRegressor(_Regressor):
         gamma: float = 0.10,
         n_clusters: int | None = None,
         average: bool = False,
+        curves: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.method, self.rule, self.latent = method, rule, latent
         self.threshold, self.alpha, self.gamma = threshold, alpha, gamma
-        self.n_clusters, self.average = n_clusters, average
+        self.n_clusters, self.average, self.curves = n_clusters, average, curves
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
@@ -98,7 +99,7 @@ class SCVRegressor(_Regressor):
         names = ["gamma"]
         if self.method == "gs":
             cuts = ["alpha"] if self.rule == "paper" else ["threshold", "n_clusters"]
-            function, names = scv_gs, ["rule", "average", *cuts]
+            function, names = scv_gs, ["rule", "average", "curves", *cuts]
         options = {k: getattr(self, k) for k in (*names, "latent", "random_state", "n_jobs")}
         return self._regress_numbers(function, X, y, groups, sample_weight, **options)
 
@@ -107,7 +108,7 @@ class SCVClassifier(base.ClassifierMixin, _Supervised):
     """Logistic or multinomial regression by :func:`~scvstats.scv_gs`.
 
     Fitting sets ``classes_``, ``coef_``, ``intercept_`` and the mask ``support_``. ``average``
-    needs two classes.
+    and ``curves`` need two classes.
     """
 
     def __init__(
@@ -117,11 +118,12 @@ class SCVClassifier(base.ClassifierMixin, _Supervised):
         threshold: float | None = None,
         n_clusters: int | None = None,
         average: bool = False,
+        curves: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.latent, self.threshold = latent, threshold
-        self.n_clusters, self.average = n_clusters, average
+        self.n_clusters, self.average, self.curves = n_clusters, average, curves
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:

@@ -29,6 +29,8 @@ def answer(fit, name):
         return value(new, [1, 3, 6])
     if name == "findings":
         return value[["probability", "effect", "lower", "upper"]]
+    if name == "curves":
+        return value["size"]
     if name == "predictions":
         return value.drop(columns="observed")
     if name == "effect_of":

@@ -77,6 +77,7 @@ def plainly(space: ModelSpace, gamma: Any) -> Any:
 
     table, count = space.table, space.is_component.sum()
     by_cluster = indicators(space.clusters, table.n_clusters)[:, table.shared]
+    by_cluster = sparse.diags(1.0 * ~space.is_curve) @ by_cluster
     sizes = np.bincount(table.labels)[table.shared]
     is_full = (abs(gamma).sign() @ by_cluster).tocsr()
     is_full.data = 1.0 * (is_full.data >= sizes[is_full.indices])

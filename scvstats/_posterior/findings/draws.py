@@ -43,7 +43,7 @@ class FindingDraws(NamedTuple):
 
 def draw_for_findings(space: ModelSpace, rng: np.random.Generator) -> FindingDraws:
     """Draws under the prior ``for_findings``."""
-    normal = Approximation.at(space, space.predictor_of(NO_TERMS), 0)
+    normal = Approximation.at(space, space.fit_of(NO_TERMS).eta, 0)
     fixed = np.random.default_rng(0)  # Every seed then samples the same posterior.
     for _ in range(0 if normal.variance is None else _LINEARISATIONS):
         space, normal = _improved(space, _draw(space, normal, _SHORT, fixed)[1])

@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.curves import NO_CURVES, Curves
 from scvstats._numerics.parallel import Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.term_model import TermModel
 from scvstats._scv.numerics.counted import cluster_by_count
+from scvstats._scv.numerics.curved import fit_curves
 from scvstats._scv.numerics.model import Terms, refit, swap_in, without_fragile_terms
 from scvstats._scv.numerics.paper import cluster_by_redundancy
 from scvstats._scv.numerics.tree import cluster_by_tree
@@ -41,6 +43,7 @@ class SCVSettings:
     cut: float | None
     latent_only: bool = False
     n_clusters: int | None = None
+    curves: bool = False
 
     def cluster(self, data: Standardised, runner: Runner) -> Partition:
         """The rule's clusters."""
@@ -94,16 +97,22 @@ class Clustering:
 
 @dataclass(frozen=True, eq=False)
 class SCVFit:
-    """``model`` has an effect for each of ``terms``. ``tree`` is scv_lv's first."""
+    """``model`` has an effect for each of ``terms``. ``tree`` is scv_lv's first.
+
+    Any curves of the model follow those effects. ``spares`` are further ones, for an average.
+    """
 
     clustering: Clustering
     scan: Scan
     terms: Terms
     model: TermModel
     tree: Floats | None
+    spares: Curves
 
 
-def fit_scv(problem: SelectionProblem, settings: SCVSettings, runner: Runner) -> SCVFit:
+def fit_scv(
+    problem: SelectionProblem, settings: SCVSettings, runner: Runner, with_spares: bool = False
+) -> SCVFit:
     """Cluster, scan, and fit the chosen terms."""
     partition = partition_of(problem, partial(settings.cluster, runner=runner))
     columns, guide, labels = (
@@ -114,11 +123,19 @@ def fit_scv(problem: SelectionProblem, settings: SCVSettings, runner: Runner) ->
     table, principal = TermTable(problem.sample, labels), principal_of(problem, labels)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
     order: Ints = np.arange(table.n_clusters)
+    spares = NO_CURVES
     if settings.rule == "adaptive":
         # PLS weights are fitted to y, so a scan among them would find signal in pure noise.
         scan = scan_adaptively(problem, table, principal, settings.latent_only)
         latents = swap_in(problem, table, principal, latents, scan)
         terms, model, _ = without_fragile_terms(problem, table, latents, scan)
+        scan = replace(scan, kept=np.unique(terms.steps[terms.steps >= 0]))
+        if settings.curves and (
+            curved := fit_curves(problem, table, principal, scan, settings.latent_only)
+        ):
+            scan, terms, model, latents = curved.scan, curved.terms, curved.model, principal
+            spares = curved.spares() if with_spares else NO_CURVES
+            del curved  # It holds the search's candidates.
         by_correlation = np.argsort(-(principal.axes @ guide), kind="stable")
         order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
@@ -136,6 +153,7 @@ def fit_scv(problem: SelectionProblem, settings: SCVSettings, runner: Runner) ->
         replace(terms, clusters=numbers[terms.clusters]),
         model,
         partition.tree,
+        spares,
     )
 
 
