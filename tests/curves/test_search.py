@@ -1,0 +1,160 @@
+"""Which curves a fit takes, and which it must not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_series_equal
+
+import scvstats
+from scvstats._families.binomial import Binomial
+from scvstats._sample.sample import Sample
+from scvstats._selection.curves.ramps import Ramps, products_with
+from scvstats._selection.curves.rows import MOST_ROWS, rows_to_search
+from tests.curved import RIGHT, table, truth
+from tests.helpers import noise
+
+pytestmark = pytest.mark.filterwarnings("ignore::scvstats.ExtrapolationWarning")
+
+
+def curved(data, formula="y ~ .", **options):
+    return scvstats.scv_gs(formula, data, curves=True, **options)
+
+
+def joined(fit):
+    return [set(each) for each in fit.curves.variables]
+
+
+def errors(n, seed, size=1):
+    return np.random.default_rng([seed, 7]).normal(0, size, n)
+
+
+def test_a_hinge_at_the_median_is_recovered_exactly():
+    data = noise(201, 3) * 4 + 10
+    knot = data.x0.median()
+    data["y"] = 1 + 2 * data.x1 - 3 * np.maximum(data.x0 - knot, 0)
+    fit = curved(data)
+    assert_allclose(fit.predict(), data.y, atol=1e-9)
+    assert_allclose(fit.params, [1, 0, 2, 0], atol=1e-9)
+    assert_allclose(fit.curves.knots["x0"], [knot])
+    assert fit.curves["shape"].to_dict() == {"x0": f"level, then falls from {knot:.1f}"}
+
+
+@pytest.mark.parametrize("average", [False, True])
+def test_without_a_curve_the_fit_is_the_straight_one(average):
+    data = noise(150, 8).eval("y = x0 - x1 + x7").drop(columns="x7")
+    fit, straight = curved(data, average=average), scvstats.scv_gs("y ~ .", data, average=average)
+    assert fit.curves.empty
+    assert_series_equal(fit.params, straight.params, check_exact=True)
+    assert "so the fit is straight" in fit.summary().extra_txt
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_rows_that_vary_more_than_others_do_not_pass_for_a_bend(family):
+    def has_curves(seed):
+        rng, data = np.random.default_rng([seed, 3]), np.exp(noise(200, 3, seed) / 2)
+        y = data.x0 + data.x0**2 * errors(200, seed)
+        if family == "poisson":
+            shapes = 30 / data.x0**5
+            y = rng.poisson(np.exp(2 + data.x0 / 5) * rng.gamma(shapes, 1 / shapes))
+        return not curved(data.assign(y=y), family=family).curves.empty
+
+    assert sum(map(has_curves, range(40))) <= 3
+
+
+def test_a_weak_straight_effect_does_not_enter_as_a_hinge():
+    def has_curves(seed):
+        data = noise(200, 40, seed)
+        return not curved(
+            data.assign(y=data.iloc[:, :20].sum(axis=1) / 4 + errors(200, seed))
+        ).curves.empty
+
+    assert sum(map(has_curves, range(30))) <= 2
+
+
+def test_a_u_shape_is_found_among_a_thousand_columns():
+    data = noise(200, 1000)
+    assert joined(curved(data.assign(y=data.x777**2 + errors(200, 0)))) == [{"x777"}]
+
+
+def test_a_product_needs_no_main_effect_in_a_narrow_table():
+    data = noise(300, 6)
+    assert joined(curved(data.assign(y=data.x2 * data.x4 + errors(300, 0))))[0] == {"x2", "x4"}
+
+
+def test_a_later_round_joins_a_new_source_to_a_new_hinge():
+    data = noise(600, 30)
+    y = np.maximum(data.x0, 0) * (2 + data.x1) + data.x1 + errors(600, 0, 0.2)
+    fit = curved(data.assign(y=y))
+    assert any("x0 above" in name and "x1" in name for name in fit.term_table.index)
+
+
+def test_a_bend_of_the_whole_fit_is_one_link():
+    data = noise(400, 8)
+    fit = curved(data.assign(y=np.maximum(data.sum(axis=1), 0) + errors(400, 0, 0.3)))
+    assert fit.curves.kind.iloc[0] == "link"
+    assert fit.scale < 0.4**2
+
+
+def test_a_cluster_bends_as_a_whole_and_points_the_way_of_its_first_name():
+    common = errors(400, 1)
+    data = noise(400, 6).mul(0.4).add(common, axis=0)
+    fit = curved(data.assign(y=-2 * np.maximum(common, 0) + errors(400, 0, 0.5)), latent_only=True)
+    assert joined(fit) == [set(data)]
+    assert fit.curves["shape"].iloc[0].startswith("level, then falls")
+
+
+def test_a_product_that_rests_on_a_few_rows_is_not_offered():
+    values = {0: errors(300, 0), 1: errors(300, 1), 2: 1.0 * (np.arange(300) < 5)}
+    first, *others = (Ramps.of(key, each).line for key, each in values.items())
+    broad, narrow = products_with(first, others, values)
+    assert broad.sources == (0, 1)
+    assert narrow is None
+
+
+def test_a_knot_has_ten_rows_on_each_side():
+    values = np.append(np.zeros(60), np.arange(1.0, 41))
+    knots = list(Ramps.of(0, values).hinges)
+    assert_allclose(knots, np.quantile(values, [5 / 8, 6 / 8, 7 / 8]))
+
+
+def test_only_the_straight_part_extrapolates():
+    fit, new = curved(table(), f"y ~ {RIGHT}"), table(20, 1)
+    far, further = (new.assign(x0=k, x1=k, x2=k, x3=k) for k in (100, 200))
+    slopes = fit.params[["x0", "x1", "x2", "x3"]].sum()
+    assert_allclose(fit.predict(further) - fit.predict(far), 100 * slopes)
+    with pytest.warns(scvstats.ExtrapolationWarning, match="x0"):
+        fit.predict(new.assign(x0=100))
+
+
+def test_units_signs_and_the_order_of_rows_change_nothing():
+    data = table()
+    other = data.assign(x0=1e6 - 1e3 * data.x0, x2=data.x2 / 1e5)[::-1]
+    fit, refit = curved(data, f"y ~ {RIGHT}"), curved(other, f"y ~ {RIGHT}")
+    assert_allclose(refit.predict()[::-1], fit.predict(), atol=1e-7)
+
+
+def test_a_tall_table_is_searched_in_part_and_fitted_whole():
+    n = 10 * MOST_ROWS
+    data = noise(n, 5)
+    fit = curved(data.assign(y=truth(data) + 0.04 * data.x4 + errors(n, 0)))
+    assert sorted(joined(fit)[:2], key=len) == [{"x0"}, {"x1", "x2"}]
+    assert fit.params["x4"] == pytest.approx(0.04, abs=0.015)
+    assert_allclose(fit.predict(), fit.latent_fit.fittedvalues)
+
+
+def test_the_rows_searched_keep_rare_events_and_whole_subjects():
+    n, x = 30_000, np.empty((30_000, 0))
+    y = 1.0 * (np.arange(n) % 100 == 0)
+    rows = rows_to_search(Sample(x, y, family=Binomial()))
+    assert (y[rows].sum(), len(rows)) == (300, MOST_ROWS)
+    groups = np.arange(n) % 5000
+    sizes = pd.Series(groups[rows_to_search(Sample(x, y, groups))]).value_counts()
+    assert sizes.tolist() == [6] * (MOST_ROWS // 6)
+
+
+def test_drawing_rows_by_their_outcomes_does_not_bend_a_straight_hazard():
+    data = noise(5 * MOST_ROWS, 2)
+    times = np.random.default_rng(1).exponential(np.exp(-data.x0 - data.x1))
+    data = data.assign(time=times.clip(max=0.04), event=times < 0.04)
+    assert curved(data, "Surv(time, event) ~ .").curves.empty
