@@ -15,12 +15,12 @@ _DIRECTIONS = {1: "rises", 0: "level", -1: "falls"}
 
 
 def corners(points: Floats, heights: Floats) -> Ints:
-    """The places of a line's ends, of its sharpest turn, and of a few others that the eye notices.
+    """The places of a line's ends, of its sharpest turn, and of any other that the eye notices.
 
     Each is the point furthest from the line through those found so far (Douglas & Peucker 1973).
     """
     found = np.array([0, len(points) - 1])
-    for _ in range(_MOST_TURNS):
+    while len(found) < len(points):
         gaps = np.abs(heights - np.interp(points, points[found], heights[found]))
         if gaps.max() <= (_NOTICED if len(found) > 2 else 0) * np.ptp(heights):
             break
@@ -30,6 +30,11 @@ def corners(points: Floats, heights: Floats) -> Ints:
 
 def shape_in_words(points: Floats, heights: Floats, knots: Sequence[str]) -> str:
     """The line through some ``points``. All but the two ends are ``knots``, named as given."""
+    if len(knots) > _MOST_TURNS:
+        net = heights[-1] - heights[0]
+        has_trend = abs(net) > np.ptp(heights) / 2
+        trend = f"{_DIRECTIONS[np.sign(net)]} overall" if has_trend else "goes up and down"
+        return f"{trend}, with {len(knots)} turns"
     rises = np.diff(heights)
     slopes = rises / np.diff(points)
     is_level = np.abs(slopes) <= _LEVEL_SLOPE * np.abs(slopes).max()

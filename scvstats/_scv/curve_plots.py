@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from scvstats._arguments import check_count
 from scvstats._arrays import Floats
 from scvstats._report.escape import distinct_for_plot, for_plot, visible
-from scvstats._report.style import BLUE, GREY, RED, axes, say_instead
+from scvstats._report.style import BLUE, GREY, PALETTE, RED, axes, say_instead
 from scvstats._scv.curves import NamedCurves
 from scvstats._scv.numerics.shapes import Shape
 from scvstats._wording import listing
@@ -72,15 +72,23 @@ def _draw(ax: Axes, named: NamedCurves, shape: Shape, x: Floats | None) -> None:
         shape = replace(shape, lines=shape.lines[::-1])
     axis, grids = named.axis(along), [named.in_units(along, line.grid) for line in shape.lines]
     has_two = max(map(len, grids)) == 2
-    colours = [BLUE, GREY, RED] if len(grids) == 3 else [BLUE, RED]
+    colours = (BLUE, GREY, RED) if len(grids) == 3 and not shape.is_by_factor else PALETTE
     handles = [
         ax.plot(grid, line.heights, "o-" if has_two else "-", color=colour, label="averaged")[0]
         for grid, line, colour in zip(grids, shape.lines, colours, strict=False)
     ]
     if by:
-        names, title = named.band_names(by[0], shape.lines), for_plot(named.axis(by[0]).brief)
-        ax.legend(handles, distinct_for_plot(names), title=title, title_fontsize=8, **_LEGEND)
+        names, title = named.band_names(shape), for_plot(named.axes(shape)[1].brief)
+        ax.legend(
+            handles,
+            distinct_for_plot(names),
+            title=title,
+            title_fontsize=8,
+            ncols=len(names) // 5 + 1,
+            **_LEGEND,
+        )
     ax.axhline(0, color="black", linewidth=0.5)
+    ax.locator_params(axis="x", nbins=5)  # A panel is narrow, and prices are long.
     if has_two:
         ends = [np.min(grids), np.max(grids)]
         ax.set_xticks(ends, distinct_for_plot(axis.levels) or None)

@@ -13,7 +13,7 @@ from scvstats._formula.labels import name_of
 from scvstats._numerics.curves import INDEX, Curves, Ramp, Source
 from scvstats._report.shape_words import corners, on_axis, shape_in_words
 from scvstats._scv.numerics.fit import Clustering
-from scvstats._scv.numerics.shapes import Line, Shape
+from scvstats._scv.numerics.shapes import Shape
 from scvstats._transforms.scores import interpolate
 
 _INDEX_NAME = "Straight-line fit"
@@ -72,8 +72,21 @@ class NamedCurves:
             interpolate(shown, np.array([0]), *scores.only(source.columns).curves()[::-1])
         return shown[:, 0]
 
-    def band_names(self, key: int, lines: list[Line]) -> list[str]:
+    def axes(self, shape: Shape) -> list[Axis]:
+        """Those of a shape's sources, of which the second may be a whole factor."""
+        axes = list(map(self.axis, shape.sources))
+        if shape.is_by_factor:
+            term = self.blueprint.terms[axes[1].columns[0]]
+            block = next(b for b in self.blueprint.blocks if axes[1].columns[0] in b.positions)
+            name = " × ".join(name_of(self.blueprint.variables[k]) for k in block.term)
+            axes[1] = Axis(name, np.flatnonzero(np.array(self.blueprint.terms) == term))
+        return axes
+
+    def band_names(self, shape: Shape) -> list[str]:
         """The values of a product's second source that each of its lines is for."""
+        key, lines = shape.sources[1], shape.lines
+        if shape.is_by_factor:
+            return [self.names[int(line.band[0])].partition("[")[2][:-1] for line in lines]
         axis, ends = self.axis(key), [self.in_units(key, np.array(line.band)) for line in lines]
         if axis.levels and len(lines) == len(axis.levels):
             return list(axis.levels)
@@ -83,7 +96,7 @@ class NamedCurves:
 
     def label(self, shape: Shape) -> str:
         """Such as "lstat" or "rm × ptratio"."""
-        return " × ".join(self.axis(key).name for key in shape.sources)
+        return " × ".join(axis.name for axis in self.axes(shape))
 
     def frame(self, shapes: list[Shape]) -> pd.DataFrame:
         """``SCVResults.curves``."""
@@ -112,7 +125,7 @@ class NamedCurves:
 
     def _row(self, shape: Shape) -> dict[str, object]:
         key, *others = shape.sources
-        columns = np.concatenate([self.axis(each).columns for each in shape.sources])
+        columns = np.concatenate([axis.columns for axis in self.axes(shape)])
         shared = {"variables": [self.names[j] for j in pd.unique(columns)], "size": shape.size}
         if others:
             return shared | {"kind": "product", "shape": "", "knots": []}

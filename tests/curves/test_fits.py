@@ -85,9 +85,17 @@ def test_curves_go_with_every_option(options):
     assert np.isfinite(fit.get_prediction(NEW[:5]).conf_int()).all()
 
 
-def test_a_slope_that_differs_in_one_level_is_a_product_with_that_level():
-    data = DATA.assign(y=DATA.y - truth(DATA) + (DATA.site == "a") * (1 + DATA.x3))
-    assert fit_of(data=data).curves.index[0] == "x3 × site[a]"
+@pytest.mark.parametrize("site", ["site", "C(site, Sum)"])
+def test_the_products_with_a_factors_levels_are_one_curve(site):
+    slopes = DATA.site.map({"a": 2, "b": 0, "c": -1})
+    data = DATA.assign(y=DATA.y - truth(DATA) + slopes * (1 + DATA.x3))
+    fit = fit_of(data=data, right=f"x3 + x4 + {site}")
+    # A bend of the index can mimic these slopes, and must not keep them out.
+    assert list(fit.curves.index[fit.curves.kind == "product"]) == ["x3 × site"]
+    ax = fit.plot("curves", term="x3 × site")
+    assert [text.get_text() for text in ax.get_legend().texts] == [*"abc"]
+    drawn = [np.polyfit(*line.get_xydata()[1:-1].T, 1)[0] for line in ax.lines[:3]]
+    assert_allclose(drawn, [2, 0, -1], atol=0.15)
 
 
 def test_a_row_lacks_a_prediction_if_it_lacks_what_only_a_curve_reads():

@@ -23,11 +23,13 @@ def drawn(ax, place=0):
         ([0, 3, 0], "rises, then falls from a"),
         ([0, 0.1, 5], "level, then rises from a"),
         ([5, 0, 0, 2], "falls, then level from a, then rises from b"),
+        ([0, 3, 0, 3, 0, 1], "goes up and down, with 4 turns"),
+        ([0, 3, 2, 5, 4, 6], "rises overall, with 4 turns"),
     ],
 )
 def test_a_broken_line_in_words(heights, words):
     points = np.arange(len(heights), dtype=float)
-    assert shape_in_words(points, np.array(heights), "ab"[: len(heights) - 2]) == words
+    assert shape_in_words(points, np.array(heights), "abcd"[: len(heights) - 2]) == words
 
 
 def test_a_long_gentle_piece_is_not_level():

@@ -5,8 +5,9 @@ row is moved across its own bin, and the mean changes in the linear predictor ar
 row is taken far from where rows lie, which with correlated columns would show only extrapolation.
 
 A column moves alone. A cluster's component or a level moves its columns together, each by its
-regression on it. A product has a line for each of some bands of its second source. A bend of the
-index is a change of link, and is shown as the model's mean prediction at each value of the index.
+regression on it. A product has a line for each of some bands of its second source, and those
+with the levels of one factor are one shape. A bend of the index is a change of link, and is shown
+as the model's mean prediction at each value of the index.
 """
 
 from dataclasses import dataclass, replace
@@ -14,20 +15,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.curves import INDEX, Source
+from scvstats._numerics.curves import INDEX
 from scvstats._numerics.gram_schmidt import residuals_on
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import TINY
 from scvstats._sample.sample import Sample
+from scvstats._sample.units import Unit
 
 _MOST_ROWS = 5000  # More would not show in a figure.
+_MOST_LEVELS = 10  # Of a factor get a line, the commonest first.
 _BINS = 12  # Of equal counts, which the knots cut further.
 _DIGITS = 9  # Of a source's range. An indicator that is made of several columns is not exact.
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """``heights`` over a ``grid``, for the rows whose second source is within a ``band``."""
+    """``heights`` over a ``grid``, for the rows whose second source is within a ``band``.
+
+    For a factor, both ends of the band are the level's number, as in ``TermTable.variables``.
+    """
 
     grid: Floats
     heights: Floats
@@ -39,25 +45,26 @@ class Shape:
     """The ``lines`` along the first of one or two ``sources``, each with a mean of 0 in its rows.
 
     ``size`` is the SD of what a bend adds to a straight line, or a product to its two factors.
+    Where ``is_by_factor``, the second source stands for all the levels of its factor.
     """
 
     sources: tuple[int, ...]
     lines: list[Line]
     knots: Floats
     size: float
+    is_by_factor: bool
 
 
 def shapes_of(sample: Sample, model: TermModel) -> list[Shape]:
     """A model's bends and products, the largest first."""
     rows, terms, shapes = _Rows(sample, model), model.curves.terms, []
     hinges = [ramp for term in terms for ramp in term.ramps if ramp.is_hinge]
-    for keys in dict.fromkeys(term.sources for term in terms):
-        # The source that has more values goes along the axis.
-        along, *by = sorted(keys, key=lambda key: -_ranks(rows.values[key]).max())
+    for group in _grouped(rows):
+        along, *by = keys = rows.ordered(group[0])
         knots = np.unique([hinge.zero for hinge in hinges if hinge.source == along])
-        lines = rows.lines((along, *by), knots)
-        size = rows.size_of_product(keys) if by else rows.size_of_bend(along, *lines)
-        shapes.append(Shape((along, *by), lines, knots, size))
+        lines = rows.lines(keys, knots)
+        size = rows.size_of_products(group) if by else rows.size_of_bend(along, *lines)
+        shapes.append(Shape(keys, lines, knots, size, rows.factor_in(keys) is not None))
     return sorted(shapes, key=lambda shape: -shape.size)
 
 
@@ -67,13 +74,23 @@ def redrawn(sample: Sample, model: TermModel, shapes: list[Shape]) -> list[Shape
     return [replace(shape, lines=rows.lines(shape.sources, shape.knots)) for shape in shapes]
 
 
+def _grouped(rows: "_Rows") -> list[list[tuple[int, ...]]]:
+    """The sources of each shape's terms."""
+    groups: dict[object, list[tuple[int, ...]]] = {}
+    for keys in dict.fromkeys(term.sources for term in rows.model.curves.terms):
+        factor = rows.factor_in(keys)
+        name = keys if factor is None else (rows.ordered(keys)[0], factor)
+        groups.setdefault(name, []).append(keys)
+    return list(groups.values())
+
+
 def _ranks(values: Floats) -> Ints:
     """Each value's place among the distinct ones."""
     shares = (values - values.min()) / (np.ptp(values) + TINY)
     return np.unique(shares.round(_DIGITS), return_inverse=True)[1]
 
 
-def _bands(values: Floats) -> list[Ints]:
+def _thirds(values: Floats) -> list[Ints]:
     """The rows of each third of a source's values, or as near to that as their ties allow."""
     ranks = _ranks(values)
     cuts = np.quantile(ranks, [1 / 3, 2 / 3], method="lower").clip(max=ranks.max() - 1)
@@ -99,32 +116,72 @@ class _Rows:
         self.model, self.effects = model, model.effects[model.n_straight :, 0]
         self.values = model.curves.source_values(self.x)
 
+    def factor_in(self, keys: tuple[int, ...]) -> Unit | None:
+        """The factor, if a product joins one of its levels to something that is no level."""
+        units = [unit for key in keys if (unit := self._unit_of(key))]
+        return units[0] if len(keys) == 2 and len(units) == 1 and units[0].is_factor else None
+
+    def ordered(self, keys: tuple[int, ...]) -> tuple[int, ...]:
+        """The source that goes along the axis comes first. It is no level, and has more values."""
+        return tuple(
+            sorted(
+                keys, key=lambda key: (bool(self._unit_of(key)), -_ranks(self.values[key]).max())
+            )
+        )
+
     def lines(self, keys: tuple[int, ...], knots: Floats) -> list[Line]:
         """Those along the first source, in each band of any second."""
-        along, by = self.values[keys[0]], self.values[keys[-1]]
-        lines = []
-        for rows in _bands(by) if len(keys) > 1 else [np.arange(len(along))]:
+        along, lines = self.values[keys[0]], []
+        for band, rows in self._bands(keys).items():
             grid = _grid(along[rows], knots)
-            heights = (
-                self._link(grid) if keys == (INDEX,) else self._accumulated(keys[0], rows, grid)
-            )
+            is_link = keys == (INDEX,)
+            heights = self._link(grid) if is_link else self._accumulated(keys[0], rows, grid)
             heights -= np.average(np.interp(along[rows], grid, heights), weights=self.weights[rows])
-            lines.append(Line(grid, heights, (float(by[rows].min()), float(by[rows].max()))))
+            lines.append(Line(grid, heights, band))
         return lines
 
     def size_of_bend(self, key: int, line: Line) -> float:
-        """The SD of what it adds to a straight line."""
-        return self._spread_beyond(
-            [self.values[key]], np.interp(self.values[key], line.grid, line.heights)
-        )
+        """The SD of what it adds to a straight line. A link's line also shows every other curve."""
+        values = self.values[key]
+        if key == INDEX:
+            return self._spread_beyond([values], self._total_of([(key,)]))
+        return self._spread_beyond([values], np.interp(values, line.grid, line.heights))
 
-    def size_of_product(self, keys: tuple[int, ...]) -> float:
-        """The SD of what the products of two sources add to their factors."""
-        terms = self.model.curves.terms
-        own = [place for place, term in enumerate(terms) if term.sources == keys]
-        total = self.effects[own] @ np.array([terms[place].values(self.values) for place in own])
-        factors = [ramp.values(self.values) for place in own for ramp in terms[place].ramps]
-        return self._spread_beyond(factors, total)
+    def size_of_products(self, group: list[tuple[int, ...]]) -> float:
+        """The SD of what the products of these pairs add to their factors."""
+        own = (term for term in self.model.curves.terms if term.sources in group)
+        factors = [ramp.values(self.values) for term in own for ramp in term.ramps]
+        return self._spread_beyond(factors, self._total_of(group))
+
+    def _total_of(self, group: list[tuple[int, ...]]) -> Floats:
+        """What the terms that have these sources add to each row's linear predictor."""
+        pairs = zip(self.model.curves.terms, self.effects, strict=True)
+        parts = [
+            effect * term.values(self.values) for term, effect in pairs if term.sources in group
+        ]
+        return np.asarray(np.sum(parts, axis=0))
+
+    def _bands(self, keys: tuple[int, ...]) -> dict[tuple[float, float], Ints]:
+        """The rows of each line."""
+        if (unit := self.factor_in(keys)) is None:
+            by = self.values[keys[-1]]
+            parts = _thirds(by) if len(keys) > 1 else [np.arange(len(by))]
+            return {(float(by[rows].min()), float(by[rows].max())): rows for rows in parts}
+        before = self.units[: self.units.index(unit)]
+        numbers = (
+            self.x.shape[1] + sum(len(each.names) for each in before) + unit.level_of_rows(self.x)
+        )
+        levels, counts = np.unique(numbers, return_counts=True)
+        shown = np.sort(levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]).tolist()
+        return {(level, level): np.flatnonzero(numbers == level) for level in shown}
+
+    def _unit_of(self, key: int) -> Unit | None:
+        """The unit that a source is a level of."""
+        source = self.model.curves.sources[key]
+        if source.variable < self.x.shape[1]:
+            return None
+        ends = self.x.shape[1] + np.cumsum([len(unit.names) for unit in self.units])
+        return self.units[int(ends.searchsorted(source.variable, "right"))]
 
     def _spread_beyond(self, variables: list[Floats], values: Floats) -> float:
         left = residuals_on(np.array(variables), values, self.weights)
@@ -133,16 +190,12 @@ class _Rows:
     def _step_along(self, key: int) -> Floats:
         """The change in each column as a source rises by 1. A level moves all of its factor's."""
         source, step = self.model.curves.sources[key], np.zeros(self.x.shape[1])
-        values, columns = self.values[key] - self.values[key].mean(), self._moved_by(source)
+        values, unit = self.values[key] - self.values[key].mean(), self._unit_of(key)
+        columns = np.union1d(source.columns, unit.columns) if unit else source.columns
         step[columns] = (
             (self.x[:, columns] - self.x[0, columns]).T @ values / (values @ values + TINY)
         )
         return step
-
-    def _moved_by(self, source: Source) -> Ints:
-        is_level = source.variable >= self.x.shape[1]
-        units = (unit for unit in self.units if is_level and source.columns[0] in unit.columns)
-        return np.unique(np.concatenate([source.columns, *(unit.columns for unit in units)]))
 
     def _link(self, grid: Floats) -> Floats:
         """The heights of the broken line in the index that is nearest to the predictions."""

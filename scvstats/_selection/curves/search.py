@@ -56,16 +56,17 @@ class CurveSearch:
             return self._best_of(model, _MOST_SOURCES)
         return found
 
-    def run(self, model: list[Term], opening: Curve) -> list[Term]:
-        """The terms that the rounds end with, if they start from these."""
-        n = self.problem.data.n
-        for _ in range(_MOST_ROUNDS):
-            offer, earlier = self._everything(model, opening), model
-            if added := offer.forward(max_steps=int(n / np.log(n))):
-                model = offer.backward(model + added)
-            if set(model) == set(earlier):
-                break
-        return model
+    def run(self, start: list[Term], opening: Curve) -> list[Term]:
+        """The terms that the rounds end with, if they start from these straight ones."""
+        model = self._rounds(start, opening, _MOST_ROUNDS)
+        named = [term for term in model if not _is_link(term)]
+        if len(named) == len(model):
+            return model
+        # Bends of the index can mimic the curves of named variables, and so keep those out. They
+        # get a round to themselves, and the backward pass then judges between the two.
+        rival = self._rounds(list(dict.fromkeys(start + named)), opening, 1, with_link=False)
+        both = list(dict.fromkeys(model + rival))
+        return self._everything(both, opening).backward(both)
 
     def spares(self, model: list[Term], count: int) -> Curves:
         """At most so many further curves, for an average to weigh beside a model's own."""
@@ -84,6 +85,18 @@ class CurveSearch:
             spares = sorted(spares, key=lambda each: -gains[each])[:count]
         return Curves.of(spares, self.stock.known)
 
+    def _rounds(
+        self, model: list[Term], opening: Curve, count: int, with_link: bool = True
+    ) -> list[Term]:
+        n = self.problem.data.n
+        for _ in range(count):
+            offer, earlier = self._everything(model, opening, with_link), model
+            if added := offer.forward(max_steps=int(n / np.log(n))):
+                model = offer.backward(model + added)
+            if set(model) == set(earlier):
+                break
+        return model
+
     def _best_of(self, model: list[Term], count: int) -> Curve | None:
         keys = self._bendable(model, self._promising(model, count))
         bends = self.stock.bends(keys, both_ways=False)
@@ -93,11 +106,11 @@ class CurveSearch:
         added = Offer.of(self._at_gate, self.stock, model, further).forward(max_steps=1)
         return next((term for term in added if isinstance(term, Curve)), None)
 
-    def _everything(self, model: list[Term], opening: Curve) -> Offer:
+    def _everything(self, model: list[Term], opening: Curve, with_link: bool = True) -> Offer:
         keys = [*self._promising(model, _NEW_SOURCES), *self._in([*model, opening])]
         straight = np.intersect1d(keys, self.sources.free).tolist()
         keys = self._bendable(model, straight)
-        bends = self.stock.bends(keys, both_ways=True)
+        bends = self.stock.bends((k for k in keys if with_link or k != INDEX), both_ways=True)
         wholes = self.sources.table.wholes.tolist()
         terms = [*straight, *wholes, *bends, *self._products(model)]
         return self._offer(model, terms, _DISCOUNT * bic_price(self.problem))
@@ -141,7 +154,11 @@ class CurveSearch:
         lines = [self.stock.ramps(key).line for key in self._joinable(model)]
         hinges = [each for pair in self._knots_of(model) for each in pair if each.source != INDEX]
         for term in model:  # A square has no knot, but its source may well matter on one side only.
-            if isinstance(term, Curve) and term.is_square and term.sources != (INDEX,):
+            if isinstance(term, Curve) and term.is_square and not _is_link(term):
                 hinges += self.stock.ramps(term.sources[0]).middle
         alike = self.stock.alike(list({each.source for each in lines + hinges}), _NEAR_COPIES)
         return [each for each in self.stock.products(lines + hinges) if each.sources not in alike]
+
+
+def _is_link(term: Term) -> bool:
+    return isinstance(term, Curve) and term.sources == (INDEX,)
