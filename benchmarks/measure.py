@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy.special import log_softmax, xlogy
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -72,6 +73,18 @@ def simulate(title, run, count, cases, summary="mean"):
 def _quietly(run, seed, case):
     warnings.simplefilter("ignore", UserWarning)
     return run(seed, case)
+
+
+def deviance(family, y, eta):
+    """For survival, of the partial likelihood among the held-out rows."""
+    if family == "multinomial":
+        return -2 * log_softmax(eta, axis=1)[np.arange(len(y)), y[:, 0].astype(int)].sum()
+    first, eta = y[:, 0], eta[:, 0]
+    if family == "cox":
+        return 2 * y[:, 1] @ (np.log((first >= first[:, None]) @ np.exp(eta)) - eta)
+    if family == "poisson":
+        return 2 * np.sum(xlogy(first, first) - first * eta - first + np.exp(eta))
+    return 2 * np.sum(np.logaddexp(0, eta) - first * eta)
 
 
 def r_seconds(package, script, *tables):

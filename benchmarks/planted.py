@@ -82,7 +82,7 @@ def plant(seed, table, family="gaussian", variant="plain"):
         first = np.linalg.svd(x, full_matrices=False)[0][:, 0]
         spreads = np.exp(0.5 * np.clip(first / first.std(), -2, 2))
         noise = rng.standard_t(4, n) / np.sqrt(2) * spreads / np.sqrt(np.mean(spreads**2))
-    left, response = _respond(rng, family, x @ coef, noise)
+    left, response = respond(rng, family, x @ coef, noise)
     if variant == "overdispersed":
         response = {"y": rng.poisson(8 * np.exp(x @ coef) * rng.gamma(2, 0.5, n))}
     data = pd.DataFrame(x).add_prefix("x").assign(**response)
@@ -115,7 +115,7 @@ def _components(rng, table):
     return loadings
 
 
-def _respond(rng, family, eta, noise):
+def respond(rng, family, eta, noise):
     """The left of the formula, and the response's columns.
 
     Normal noise becomes a quantile of the family's distribution. Rows of one subject are then
