@@ -73,11 +73,14 @@ class ModelSpace:
         further = x.T[len(self.means) :]
         means = further @ weights / self.n
         squares = [(each - mean) ** 2 @ weights for each, mean in zip(further, means, strict=True)]
+        spreads = np.sqrt(np.divide(squares, self.n))
+        is_constant = spreads <= np.sqrt(EXHAUSTED) * np.abs(means)  # A square can be.
+        spreads[is_constant] = np.abs(means[is_constant]) + 1
         return replace(
             self,
             sample=replace(self.sample, x=x),
             means=np.append(self.means, means),
-            spreads=np.append(self.spreads, np.sqrt(np.divide(squares, self.n))),
+            spreads=np.append(self.spreads, spreads),
             numbers=np.append(self.numbers, [term.sources[0] for term in curves.terms]),
             mixing=sparse.block_diag([self.mixing, sparse.eye(len(curves))], format="csr"),
             curves=curves,

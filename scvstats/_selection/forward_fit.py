@@ -22,7 +22,7 @@ from scvstats._arrays import Floats, Ints
 from scvstats._families.dispersion import pearson_dispersion
 from scvstats._families.newton import LikelihoodFit
 from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal, unit_vectors
-from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, FULL_LEVERAGE
+from scvstats._numerics.tolerances import EXHAUSTED, FULL_LEVERAGE
 from scvstats._selection.criterion import (
     counts_in_full,
     discounted,
@@ -175,14 +175,14 @@ class _LeastSquares(ForwardFit):
         self.size = len(self._state.overlaps)
 
     def _drops(self) -> tuple[Floats, Floats]:
-        state = self._state
+        state, least = self._state, self.problem.least_rss
         if self.candidates.blocks:
             overlaps = np.reshape(state.overlaps, (-1, len(state.left)))
             squares = state.left + np.sum(overlaps**2, axis=0)
             gains = self.candidates.gains(state.inner[None], squares, overlaps)
         else:
             gains = np.where(state.left > EXHAUSTED, state.gains(), np.nan)
-        ratios = max(state.rss, EXACT_FIT) / np.maximum(state.rss - gains, EXACT_FIT)
+        ratios = max(state.rss, least) / np.maximum(state.rss - gains, least)
         return self.problem.data.n * np.log(ratios), state.residual[None]
 
     def _leave_each_out(self, vectors: Floats, owners: Ints) -> Iterator[tuple[int, float]]:
@@ -196,8 +196,8 @@ class _LeastSquares(ForwardFit):
 
     def _evidence_of(self, directions: Floats, effects: Floats, resid: Floats, k: int) -> float:
         """The evidence for directions that have these ``effects``, and leave ``resid``."""
-        rss = max(float(resid @ resid), EXACT_FIT)
-        rss_without = max(float(resid @ resid + effects @ effects), EXACT_FIT)
+        rss = max(float(resid @ resid), self.problem.least_rss)
+        rss_without = max(float(resid @ resid + effects @ effects), self.problem.least_rss)
         drop = self.problem.data.n * np.log(rss_without / rss)
         return evidence(self.problem, float(drop), directions, resid[None], k)
 

@@ -13,10 +13,12 @@ import numpy as np
 from scvstats._arrays import Floats
 from scvstats._numerics.gram_schmidt import orthonormal
 from scvstats._numerics.standardise import Standardised
-from scvstats._numerics.tolerances import EXHAUSTED, TINY
+from scvstats._numerics.tolerances import EXACT_FIT, EXHAUSTED, TINY
 from scvstats._paths.fitting import Fitter, fitter_for
 from scvstats._sample.sample import Sample
 from scvstats._sample.subjects import LEAST_ROWS
+
+_CLOSE_FIT = 1e-5  # Broken lines could follow a response without noise ever more closely.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class SelectionProblem:
         """The unit vectors of further variables, if the problem has a coordinate for each row."""
         further = replace(self.sample, x=values.T)
         return further.standardised(reduce=False).padded(len(values)).columns
+
+    @property
+    def least_rss(self) -> float:
+        """The share of the response's variance below which a further drop is no evidence."""
+        return _CLOSE_FIT if self.is_wary else EXACT_FIT
 
     @property
     def fitter(self) -> Fitter:

@@ -214,3 +214,12 @@ def test_compare_takes_curves():
 def test_refusals(options, message):
     with pytest.raises(scvstats.ScvstatsError, match=message):
         fit_of(**options)
+
+
+@pytest.mark.parametrize("doses", [[0, 1], [-5, *[0, 1] * 249, 6]], ids=["two", "nearly two"])
+def test_a_balanced_column_of_two_values_has_a_constant_square(doses):
+    data = DATA.assign(x5=np.resize(doses, len(DATA)).astype(float))
+    fit = fit_of(data=data.assign(y=data.y + data.x5), average=True)
+    assert "x5" not in fit.curves.index
+    assert fit.scale == pytest.approx(0.25, rel=0.2)
+    assert fit.get_prediction(data[1:-1]).se_mean.max() < 1

@@ -33,7 +33,8 @@ class Ramps:
         places = np.array([_TAIL, 1 - _TAIL, 0, 1, 0.5, *_KNOTS]) * (n - 1)
         low, high, least, most, median, *knots = np.interp(places, np.arange(n), ordered).tolist()
         hinges = {}
-        for knot in knots:
+        # A quantile can fall between two values, as in a balanced trial, yet those cannot bend.
+        for knot in knots if ((ordered > least) & (ordered < most)).any() else []:
             below, above = ordered.searchsorted(knot), n - ordered.searchsorted(knot, "right")
             if min(below, above) >= _LEAST_BEYOND:
                 up, down = Ramp(key, knot, most, knot), Ramp(key, least, knot, knot)
