@@ -7,6 +7,7 @@ Run a part with ``python benchmarks/curves.py straight [runs]``, or ``planted``,
 import sys
 from functools import partial
 from itertools import product
+from operator import attrgetter, methodcaller
 
 import numpy as np
 import pandas as pd
@@ -213,10 +214,9 @@ def hint():
         f"{n:,} x {p:,}": timed_table(n, p, "straight") for n, p in [(100, 10), (1000, 50), *SIZES]
     }
     for (name, data), left in product(tables.items(), ("y", "I(y > 0)")):
-        fits = [scvstats.scv_gs(f"{left} ~ .", data) for _ in range(2)]
-        fits[0].summary()
-        check = seconds(lambda fit=fits[1]: fit._would_curve, 1, warm_up=False)
-        rest = seconds(fits[1].summary, 1, warm_up=False)
+        fits = [scvstats.scv_gs(f"{left} ~ .", data) for _ in range(6)]
+        check = seconds(map(attrgetter("_would_curve"), fits).__next__)
+        rest = seconds(map(methodcaller("summary"), fits).__next__)
         print(f"{left}, {name}: {check / (check + rest):.1%} of {check + rest:.2f} s", flush=True)
 
 

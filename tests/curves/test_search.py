@@ -11,6 +11,10 @@ from scvstats._families.binomial import Binomial
 from scvstats._sample.sample import Sample
 from scvstats._selection.curves.ramps import Ramps, products_with
 from scvstats._selection.curves.rows import MOST_ROWS, rows_to_search
+from scvstats._selection.curves.search import CurveSearch
+from scvstats._selection.curves.sources import Sources
+from scvstats._selection.problem import SelectionProblem
+from scvstats._selection.terms import TermTable
 from tests.curved import RIGHT, table, truth
 from tests.helpers import noise
 
@@ -62,14 +66,44 @@ def test_rows_that_vary_more_than_others_do_not_pass_for_a_bend(family):
     assert sum(map(has_curves, range(40))) <= 3
 
 
-def test_a_weak_straight_effect_does_not_enter_as_a_hinge():
-    def has_curves(seed):
-        data = noise(200, 40, seed)
-        return not curved(
-            data.assign(y=data.iloc[:, :20].sum(axis=1) / 4 + errors(200, seed))
-        ).curves.empty
+def gate_before_any_term(data, **options):
+    problem = SelectionProblem.of(Sample(data.drop(columns="y").to_numpy(), data.y.to_numpy()))
+    terms = TermTable(problem.sample, np.arange(data.shape[1] - 1))
+    mixing = terms.mixing(np.ones(data.shape[1] - 1))
+    sources = Sources(problem.sample, terms, mixing, problem.data.means, latent_only=False)
+    return CurveSearch(problem.sample, sources, index=None).opening([], **options)
 
-    assert sum(map(has_curves, range(30))) <= 2
+
+def test_a_straight_effect_that_the_model_lacks_does_not_open_the_gate():
+    data = noise(300, 3)
+    assert gate_before_any_term(data.assign(y=data.x0 + errors(300, 0))) is None
+
+
+def test_the_gate_looks_beyond_the_likeliest_sources():
+    data = noise(2000, 25)
+    data["y"] = data.iloc[:, :10].sum(axis=1) + 0.45 * data.x24**2
+    assert gate_before_any_term(data, is_thorough=False) is None
+    assert gate_before_any_term(data).sources == (24,)
+
+
+def test_a_wild_row_does_not_hide_a_sound_curve():
+    data = noise(500, 6)
+    data.loc[0, ["x1", "x2", "x3"]] = 6
+    data["y"] = 0.6 * data.x0**2 + errors(500, 0) + 40 * (data.index == 0)
+    assert gate_before_any_term(data).sources == (0,)
+
+
+def test_a_u_is_not_taken_for_a_product_with_a_similar_column():
+    data = noise(300, 3).eval("x1 = x0 + 0.7 * x1")
+    fit = curved(data.assign(y=data.x0**2 + errors(300, 0)), threshold=1)
+    assert joined(fit) == [{"x0"}]
+    assert "x0 squared" in fit.term_table.index
+
+
+@pytest.mark.parametrize(("apart", "is_product"), [(0.4, False), (0.6, True)])
+def test_near_copies_form_no_product(apart, is_product):
+    data = noise(1000, 2).eval(f"x1 = x0 + {apart} * x1")
+    assert gate_before_any_term(data.assign(y=data.x0 * data.x1)).is_product == is_product
 
 
 def test_a_u_shape_is_found_among_a_thousand_columns():
@@ -136,10 +170,10 @@ def test_units_signs_and_the_order_of_rows_change_nothing():
 
 def test_a_tall_table_is_searched_in_part_and_fitted_whole():
     n = 10 * MOST_ROWS
-    data = noise(n, 5)
-    fit = curved(data.assign(y=truth(data) + 0.04 * data.x4 + errors(n, 0)))
+    data = noise(n, 8)
+    fit = curved(data.assign(y=truth(data) + 0.04 * data.iloc[:, 4:].sum(axis=1) + errors(n, 0)))
     assert sorted(joined(fit)[:2], key=len) == [{"x0"}, {"x1", "x2"}]
-    assert fit.params["x4"] == pytest.approx(0.04, abs=0.015)
+    assert_allclose(fit.params["x4":], 0.04, atol=0.02)
     assert_allclose(fit.predict(), fit.latent_fit.fittedvalues)
 
 
@@ -158,3 +192,12 @@ def test_drawing_rows_by_their_outcomes_does_not_bend_a_straight_hazard():
     times = np.random.default_rng(1).exponential(np.exp(-data.x0 - data.x1))
     data = data.assign(time=times.clip(max=0.04), event=times < 0.04)
     assert curved(data, "Surv(time, event) ~ .").curves.empty
+
+
+def test_two_values_have_no_knot_between_them():
+    assert Ramps.of(0, np.arange(100.0) % 2).bends(both_ways=True) == []
+
+
+def test_a_fit_that_is_all_but_exact_takes_no_curve():
+    data = noise(300, 2)
+    assert curved(data.assign(y=data.x0 + data.x1**2 / 10_000)).curves.empty
