@@ -44,7 +44,7 @@ class Source:
 
 @dataclass(frozen=True, order=True)
 class Ramp:
-    """``source`` is the key of one."""
+    """``clip(s, low, high) - zero``, where s is the source whose key is ``source``."""
 
     source: int
     low: float
@@ -77,13 +77,18 @@ class Curve:
         return len(self.sources) > 1
 
     @property
+    def is_link(self) -> bool:
+        """Whether it bends the index, and so the fit as a whole."""
+        return self.sources == (INDEX,)
+
+    @property
     def is_square(self) -> bool:
         """Whether it multiplies a ramp by itself."""
         return len(self.ramps) > len(self.sources)
 
     @cached_property
     def sources(self) -> tuple[int, ...]:
-        """Their keys."""
+        """The keys of the curve's one or two sources."""
         return tuple(dict.fromkeys(ramp.source for ramp in self.ramps))
 
     def values(self, sources: Mapping[int, Floats]) -> Floats:
@@ -116,7 +121,7 @@ class Curves:
 
     @property
     def columns(self) -> Ints:
-        """Those that any source reads."""
+        """The columns that any source reads."""
         read = [source.columns for source in self.sources.values()]
         return np.unique(np.concatenate([np.empty(0, dtype=int), *read]))
 
@@ -127,10 +132,6 @@ class Curves:
     def source_values(self, x: Floats) -> dict[int, Floats]:
         """Each source's value in each row."""
         return {key: source.values(x) for key, source in self.sources.items()}
-
-    def values(self, x: Floats) -> Floats:
-        """A row for each term."""
-        return self.appended_to(x[:, :0], x).T
 
     def appended_to(self, columns: Floats, x: Floats) -> Floats:
         """Some columns and then the terms of the rows x, as a column-major array."""

@@ -43,10 +43,10 @@ class GramSchmidt:
             vectors = vectors - (vectors @ self._basis.T) @ self._basis
         return vectors
 
-    def absorb(self, vector: Floats) -> None:
-        """Project a unit vector, or each row of them, out of the others and out of the response."""
+    def absorb(self, vectors: Floats) -> None:
+        """Project one unit vector, or several in turn, out of the others and of the response."""
         before = len(self._basis)
-        for each in np.atleast_2d(vector):
+        for each in np.atleast_2d(vectors):
             direction = self.orthogonalise(each)
             if (square := direction @ direction) > EXHAUSTED / 10:
                 self._basis = np.vstack([self._basis, direction / np.sqrt(square)])

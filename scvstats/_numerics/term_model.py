@@ -49,6 +49,11 @@ class TermModel:
         return len(self.effects) - len(self.curves)
 
     @property
+    def curve_effects(self) -> Floats:
+        """The rows of ``effects`` that belong to the curves."""
+        return self.effects[self.n_straight :]
+
+    @property
     def slopes(self) -> Floats:
         """The coefficients of ``columns`` in the straight terms."""
         effects = self.effects[: self.n_straight]
@@ -81,6 +86,4 @@ class TermModel:
     @property
     def at_origin(self) -> Floats:
         """What centring the terms takes from each linear predictor."""
-        return np.asarray(
-            self.means @ self.slopes + self.curve_means @ self.effects[self.n_straight :]
-        )
+        return np.asarray(self.means @ self.slopes + self.curve_means @ self.curve_effects)

@@ -185,10 +185,8 @@ class ModelSpace:
 
         slopes = slopes.copy()
         slopes[kept] += effects[: len(kept)]
-        columns, (of_columns, of_curves) = (
-            self.table.columns,
-            np.split(means, [len(self.table.columns)]),
-        )
+        columns = self.table.columns
+        of_columns, of_curves = np.split(means, [len(columns)])
         model = TermModel(columns, of_columns, None, slopes[:, None], level, self.curves, of_curves)
         return Completed(model, offset + level + effects @ z, effects[len(kept) :])
 

@@ -54,10 +54,8 @@ class PredictionError:
 def posterior_error(problem: SelectionProblem, table: TermTable, chosen: Start) -> PredictionError:
     """The error about the average over models. The draws are always the same."""
     space, start = chosen.space(problem, table)
-    sample, normal = (
-        space.sample,
-        approximation_for_prediction(space, space.fit_of(start).eta, len(start)),
-    )
+    sample = space.sample
+    normal = approximation_for_prediction(space, space.fit_of(start).eta, len(start))
     slopes, draws, noise = _sample_slopes(space, normal, start)
     root = _root(space, normal.linear, draws, noise)
     if chosen.curves:

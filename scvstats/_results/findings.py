@@ -18,7 +18,7 @@ Value = TypeVar("Value")
 
 FALSE_DISCOVERY_RATE = 0.05
 _PUBLIC = ["variables", "kind", "probability", "effect", "lower", "upper"]
-_NUMBERS = ["probability", "effect", "lower", "upper", "bse"]
+_SIZES = ["effect", "lower", "upper", "bse"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -83,10 +83,10 @@ class FindingResults(EffectResults):
         frame = pd.DataFrame(
             rows, columns=[*_PUBLIC, "bse", "bends", "class", "columns", "against"]
         )
-        frame = frame.astype(dict.fromkeys(_NUMBERS, float) | {"bends": bool})
+        frame = frame.astype(dict.fromkeys(["probability", *_SIZES], float) | {"bends": bool})
         # Among those that are in every draw, the furthest from 0 in its own errors is the surest.
         order = np.lexsort((-frame["effect"].abs() / frame["bse"], -frame["probability"]))
-        frame.loc[frame["bends"], _NUMBERS[1:]] = np.nan
+        frame.loc[frame["bends"], _SIZES] = np.nan
         return frame.iloc[order].reset_index(drop=True)
 
     @property

@@ -10,7 +10,7 @@ from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.labels import column_sources, name_of
 from scvstats._formula.levels import MISSING
 from scvstats._formula.replay import replay
-from scvstats._transforms.scores import interpolate
+from scvstats._transforms.scores import unscored
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
 
@@ -75,7 +75,5 @@ def term_curve(
     values = extent(columns[0])[:, None]
     if (pairs := blueprint.two_values) is not None and not np.isnan(pairs[0, columns[0]]):
         values = pairs[:, columns]
-    raw = values.copy()
-    if blueprint.scores is not None and columns[0] in blueprint.scores.columns:
-        interpolate(raw, np.array([0]), *blueprint.scores.only(columns).curves()[::-1])
-    return blueprint.names[columns[0]], pd.Index(raw[:, 0]), columns, values
+    raw = unscored(blueprint.scores, columns[0], values[:, 0])
+    return blueprint.names[columns[0]], pd.Index(raw), columns, values

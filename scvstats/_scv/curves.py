@@ -14,7 +14,7 @@ from scvstats._numerics.curves import INDEX, Curves, Ramp, Source
 from scvstats._report.shape_words import corners, on_axis, shape_in_words
 from scvstats._scv.numerics.fit import Clustering
 from scvstats._scv.numerics.shapes import Shape
-from scvstats._transforms.scores import interpolate
+from scvstats._transforms.scores import unscored
 
 _INDEX_NAME = "Straight-line fit"
 _COLUMNS = ["kind", "variables", "shape", "knots", "size"]
@@ -49,7 +49,7 @@ class NamedCurves:
     names: list[str]
 
     def axis(self, key: int) -> Axis:
-        """That of one source."""
+        """The axis of one source."""
         source = self.curves.sources[key]
         if key == INDEX:
             return Axis(_INDEX_NAME, source.columns)
@@ -64,16 +64,13 @@ class NamedCurves:
 
     def in_units(self, key: int, values: Floats) -> Floats:
         """A source's values as they are shown: before any normal scores, or a cluster's in SDs."""
-        source, axis, scores = self.curves.sources[key], self.axis(key), self.blueprint.scores
+        source, axis = self.curves.sources[key], self.axis(key)
         if axis.unit:
             return axis.sign * values
-        shown = (values + source.centre)[:, None]
-        if key != INDEX and scores is not None and source.variable in scores.columns:
-            interpolate(shown, np.array([0]), *scores.only(source.columns).curves()[::-1])
-        return shown[:, 0]
+        return unscored(self.blueprint.scores, source.variable, values + source.centre)
 
     def axes(self, shape: Shape) -> list[Axis]:
-        """Those of a shape's sources, of which the second may be a whole factor."""
+        """The axes of a shape's sources, of which the second may be a whole factor."""
         axes = list(map(self.axis, shape.sources))
         if shape.is_by_factor:
             term = self.blueprint.terms[axes[1].columns[0]]
@@ -95,11 +92,11 @@ class NamedCurves:
         return [" to ".join(each) + axis.unit for each in texts]
 
     def label(self, shape: Shape) -> str:
-        """Such as "lstat" or "rm × ptratio"."""
+        """A shape's name, such as "lstat" or "rm × ptratio"."""
         return " × ".join(axis.name for axis in self.axes(shape))
 
     def frame(self, shapes: list[Shape]) -> pd.DataFrame:
-        """``SCVResults.curves``."""
+        """The frame that ``SCVResults.curves`` returns."""
         index = pd.Index(list(map(self.label, shapes)), name="term", dtype=str)
         return pd.DataFrame(list(map(self._row, shapes)), index, _COLUMNS).astype({"size": float})
 

@@ -98,7 +98,7 @@ class SCVResults(RegressionResults, Clustered):
         )
 
     def _terms_by_kind(self) -> pd.DataFrame:
-        names, effects = [*self.model.blueprint.names, *self._level_names], self._terms.effects
+        names, effects = self._named_curves.names, self._terms.effects
         headings = [f"coef[{name}]" for name in self._predictor_names] or ["coef"]
         coefficients = dict(zip(headings, effects.T, strict=True))
         variables = [names[j] if j >= 0 else None for j in self._chosen.variables]
@@ -173,6 +173,8 @@ class SCVResults(RegressionResults, Clustered):
         """Whether a fit that could have asked for curves, and did not, plainly needs them."""
         settings = self._settings
         if settings.curves or settings.rule != "adaptive" or self._predictor_names:
+            return False
+        if self._is_classical:  # Its summary has no note of the method's own.
             return False
         return would_curve(self._sample, self._clustering.labels, self._scan, settings.latent_only)
 

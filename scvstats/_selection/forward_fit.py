@@ -8,7 +8,7 @@ so one pass over the candidates gives every drop exactly. For a likelihood the s
 the working weights, is Rao's score statistic. That only ranks the candidates, and the best few are
 then fitted.
 
-A wary problem divides a candidate's evidence by the ``unevenness`` of the errors before it enters.
+A robust problem divides a candidate's evidence by the ``unevenness`` of the errors without it.
 """
 
 from abc import ABC, abstractmethod
@@ -33,7 +33,7 @@ from scvstats._selection.criterion import (
 from scvstats._selection.problem import SelectionProblem
 
 _CONFIRMED = 3  # Where evidence is first only estimated, the best few are measured.
-_MOST_WARILY = 30  # One wild row can flatter so many candidates, and hide a sound one behind them.
+_MOST_IF_ROBUST = 30  # One wild row can flatter so many candidates, and hide a sound one.
 _TRIAL_TOL = 1e-4  # A fit that is only compared with another needs few digits.
 _RIDGE = 1e-9  # The model may already span part of a block.
 
@@ -48,6 +48,15 @@ class Candidates:
     vectors: Floats
     n_single: int
     blocks: list[Ints] = field(default_factory=list)
+
+    @classmethod
+    def stacked(cls, singles: list[Floats], bases: list[Floats]) -> "Candidates":
+        """A candidate for each row of the ``singles``, and then one for each of the ``bases``."""
+        n_single = sum(map(len, singles))
+        edges = n_single + np.cumsum([0, *map(len, bases)])
+        return cls(
+            np.vstack([*singles, *bases]), n_single, list(map(np.arange, edges[:-1], edges[1:]))
+        )
 
     def of(self, candidate: int) -> Floats:
         """The vectors of one candidate."""
@@ -100,7 +109,7 @@ class ForwardFit(ABC):
     @property
     def most_confirmed(self) -> int:
         """How many are measured at most, if those before fall short of their estimates."""
-        return _MOST_WARILY if self.problem.is_wary else self.n_confirmed
+        return _MOST_IF_ROBUST if self.problem.is_robust else self.n_confirmed
 
     def estimates(self) -> Floats:
         """Roughly the evidence for adding each candidate; NaN where it adds nothing."""
@@ -165,7 +174,7 @@ class _LeastSquares(ForwardFit):
         directions, resid = orthonormal(self._state.orthogonalise(vectors)), self._state.residual
         effects, k = directions @ resid, self.size + len(directions)
         found = self._evidence_of(directions, effects, resid - effects @ directions, k)
-        if not self.problem.is_wary or len(directions) == 0:
+        if not self.problem.is_robust or len(directions) == 0:
             return found
         errors = resid / (1 - 1 / len(resid) - self._state.leverages).clip(FULL_LEVERAGE)
         return found / unevenness(directions, errors)
@@ -213,7 +222,7 @@ class _Likelihood(ForwardFit):
     def evidence(self, vectors: Floats) -> float:
         larger = self._fit_with(vectors)
         found = self._evidence_between(self._fit, larger, larger.terms[self.size :])
-        if not self.problem.is_wary:
+        if not self.problem.is_robust:
             return found
         working = self._sample.family.working(self._sample.likelihood, self._fit.eta)
         directions = self._weighted_basis(larger.terms, working.roots)[-len(vectors) :]

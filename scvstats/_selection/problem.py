@@ -25,12 +25,12 @@ _CLOSE_FIT = 1e-5  # Broken lines could follow a response without noise ever mor
 class SelectionProblem:
     """``data`` has a unit vector for every column of the sample. A term is such a vector too.
 
-    In a problem that ``is_wary``, a term that lies where the errors are large needs more evidence.
+    Where it ``is_robust``, a term that lies where the errors are large needs more evidence.
     """
 
     sample: Sample
     data: Standardised
-    is_wary: bool = False
+    is_robust: bool = False
 
     @classmethod
     def of(cls, sample: Sample) -> "SelectionProblem":
@@ -39,8 +39,8 @@ class SelectionProblem:
         return cls(sample, data.padded(sample.x.shape[1]))
 
     @classmethod
-    def wary(cls, sample: Sample) -> "SelectionProblem":
-        """Noisy rows can be told apart only with a coordinate for each row."""
+    def robust(cls, sample: Sample) -> "SelectionProblem":
+        """The problem that ``is_robust``. It keeps a coordinate for each row, to see its error."""
         return cls(sample, sample.standardised(reduce=False).padded(sample.x.shape[1]), True)
 
     def vectors_of(self, values: Floats) -> Floats:
@@ -51,7 +51,7 @@ class SelectionProblem:
     @property
     def least_rss(self) -> float:
         """The share of the response's variance below which a further drop is no evidence."""
-        return _CLOSE_FIT if self.is_wary else EXACT_FIT
+        return _CLOSE_FIT if self.is_robust else EXACT_FIT
 
     @property
     def fitter(self) -> Fitter:

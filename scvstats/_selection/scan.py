@@ -169,8 +169,6 @@ def _candidates(
         for cluster, unit in table.units.items()
     ]
     singles = np.concatenate([table.whole_of[clusters], columns, table.levels])
-    edges = len(singles) + np.cumsum([0, *map(len, bases)])
     of_clusters = as_terms(problem, table.labels, latents)[clusters]
-    vectors = np.vstack([of_clusters, data.only(columns).columns, levels, *bases])
-    blocks: list[Ints] = list(map(np.arange, edges[:-1], edges[1:]))
-    return np.append(singles, table.wholes), Candidates(vectors, len(singles), blocks)
+    candidates = Candidates.stacked([of_clusters, data.only(columns).columns, levels], bases)
+    return np.append(singles, table.wholes), candidates

@@ -147,6 +147,15 @@ def interpolate(x: Floats, columns: Ints, sources: Floats, targets: Floats) -> N
         x[:, column] = np.where(np.isnan(x[:, column]), np.nan, mapped)
 
 
+def unscored(scores: NormalScores | ScoreGrid | None, column: int, values: Floats) -> Floats:
+    """A design column's values in their original units, whether or not it was given scores."""
+    raw = values[:, None].copy()
+    if scores is not None and column in scores.columns:
+        originals, scored = scores.only(np.array([column])).curves()
+        interpolate(raw, np.array([0]), scored, originals)
+    return raw[:, 0]
+
+
 def _block_edges(n: int, count: int) -> Ints:
     """The blocks are smallest in the tails, where scores change fastest."""
     spare = np.sin(np.linspace(0, np.pi / 2, count + 1)) ** 2 * (n - count * _LEAST_AVERAGED)

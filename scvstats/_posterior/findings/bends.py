@@ -2,7 +2,7 @@
 
 Each bend of the model, and each hinge in its products, becomes a further term that makes the same
 claim as its source. The search may have bent a stand-in of the variable that matters. So each
-column that follows the source gets the likest bend of its own, and the draws can doubt between
+column that follows the source gets the closest bend of its own, and the draws can doubt between
 them as they do between lines.
 
 Products, a bend of the index and the bends of kept terms claim nothing. What they add to those
@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.curves import INDEX, Curve, Curves, Source
+from scvstats._numerics.curves import Curve, Curves, Source
 from scvstats._numerics.gram_schmidt import residuals_on, unit_vectors
 from scvstats._numerics.term_model import TermModel
 from scvstats._posterior.model_space import ModelSpace
@@ -35,10 +35,10 @@ def with_bends(space: ModelSpace, model: TermModel) -> ModelSpace:
     }
     hinges = [Curve((ramp,)) for term in curves.terms for ramp in term.ramps if ramp.is_hinge]
     alone = dict.fromkeys([*(term for term in curves.terms if not term.is_product), *hinges])
-    bends = [each for each in alone if each.sources != (INDEX,) and not is_kept[each.sources[0]]]
+    bends = [each for each in alone if not (each.is_link or is_kept[each.sources[0]])]
 
     terms = model.values(sample.x).T
-    curved = model.effects[model.n_straight :, 0] @ terms[model.n_straight :]
+    curved = model.curve_effects[:, 0] @ terms[model.n_straight :]
     claimable = [*terms[: model.n_straight], *values.values(), *(b.values(values) for b in bends)]
     offset = sample.shift + residuals_on(np.array(claimable), curved, sample.row_weights)
     space = replace(space, sample=replace(sample, offset=offset))
@@ -47,19 +47,21 @@ def with_bends(space: ModelSpace, model: TermModel) -> ModelSpace:
 
 def bent_columns(curves: Curves) -> Ints:
     """The columns that bend, by themselves or as a cluster."""
-    is_bend = [not term.is_product and term.sources != (INDEX,) for term in curves.terms]
+    is_bend = [not (term.is_product or term.is_link) for term in curves.terms]
     return curves.only(np.flatnonzero(is_bend)).columns
 
 
 def _of_stand_ins(space: ModelSpace, bends: list[Curve], values: dict[int, Floats]) -> Curves:
-    """For each of these bends, the likest of each stand-in of its source."""
+    """For each of these bends, the closest of each stand-in of its source."""
     sources: dict[int, Source] = {}
     found: list[Curve] = []
     for key in dict.fromkeys(bend.sources[0] for bend in bends):
         targets = [bend.values(values) for bend in bends if bend.sources == (key,)]
         for term in _stand_ins(space, values[key]):
             number, row = int(space.numbers[term]), space.mixing[term]
-            sources[number] = Source(row.indices, space.means[row.indices], row.data, -1, 0)
+            sources[number] = Source(
+                row.indices, space.means[row.indices], row.data, variable=-1, centre=0
+            )
             own = {number: sources[number].values(space.sample.x)}
             ramps = Ramps.of(number, own[number])
             if offered := ramps.bends(both_ways=True):

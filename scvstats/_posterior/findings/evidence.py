@@ -102,7 +102,7 @@ def weigh_evidence(
     """The evidence for each linear predictor. Of several classes, each is set against the rest.
 
     By column, ``labels`` has its cluster, ``lower`` a product's lower columns, and ``steps`` the
-    change that its effect is given for. Of the fitted ``model``, only the curves are used.
+    change that its effect is given for. The fitted ``model`` matters only if it has curves.
     """
     samples = [sample]
     if sample.family.n_predictors > 1:

@@ -129,7 +129,7 @@ def fit_scv(
         scan = scan_adaptively(problem, table, principal, settings.latent_only)
         latents = swap_in(problem, table, principal, latents, scan)
         terms, model, _ = without_fragile_terms(problem, table, latents, scan)
-        scan = replace(scan, kept=np.unique(terms.steps[terms.steps >= 0]))
+        scan = replace(scan, kept=terms.kept_steps)
         if settings.curves and (
             curved := fit_curves(problem, table, principal, scan, settings.latent_only)
         ):
@@ -147,9 +147,7 @@ def fit_scv(
         describe(
             guide, partition, principal, latents, problem.unwhitened.means, loadings
         ).renumbered(order),
-        replace(
-            scan, clusters=numbers[scan.clusters], kept=np.unique(terms.steps[terms.steps >= 0])
-        ),
+        replace(scan, clusters=numbers[scan.clusters], kept=terms.kept_steps),
         replace(terms, clusters=numbers[terms.clusters]),
         model,
         partition.tree,

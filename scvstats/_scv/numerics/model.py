@@ -28,6 +28,11 @@ class Terms:
     clusters: Ints
     variables: Ints
 
+    @property
+    def kept_steps(self) -> Ints:
+        """The steps of the scan that have an effect in the model."""
+        return np.unique(self.steps[self.steps >= 0])
+
 
 class _Layout(NamedTuple):
     """A model's independent terms, as ``loadings`` on the ``columns`` used and as unit ``axes``."""

@@ -113,7 +113,7 @@ class _Rows:
     def __init__(self, sample: Sample, model: TermModel) -> None:
         rows = slice(None, None, len(sample.y) // _MOST_ROWS + 1)
         self.x, self.weights, self.units = sample.x[rows], sample.row_weights[rows], sample.units
-        self.model, self.effects = model, model.effects[model.n_straight :, 0]
+        self.model, self.effects = model, model.curve_effects[:, 0]
         self.values = model.curves.source_values(self.x)
 
     def factor_in(self, keys: tuple[int, ...]) -> Unit | None:
@@ -130,7 +130,7 @@ class _Rows:
         )
 
     def lines(self, keys: tuple[int, ...], knots: Floats) -> list[Line]:
-        """Those along the first source, in each band of any second."""
+        """The lines along the first source, in each band of any second."""
         along, lines = self.values[keys[0]], []
         for band, rows in self._bands(keys).items():
             grid = _grid(along[rows], knots)
@@ -141,7 +141,7 @@ class _Rows:
         return lines
 
     def size_of_bend(self, key: int, line: Line) -> float:
-        """The SD of what it adds to a straight line. A link's line also shows every other curve."""
+        """The SD of what a bend adds to a straight line. A link's is that of its own terms."""
         values = self.values[key]
         if key == INDEX:
             return self._spread_beyond([values], self._total_of([(key,)]))

@@ -11,7 +11,7 @@ from scvstats._selection.forward_fit import Candidates, ForwardFit, forward_fit
 from scvstats._selection.forward_scan import run_scan
 from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.scan import AdaptiveCost, eliminate, first_prices
-from scvstats._selection.terms import BEND, KINDS, PRODUCT, WHOLE
+from scvstats._selection.terms import BEND, KINDS, PRODUCT
 
 _RIVALS_PER_SOURCE = 3  # Its bends are so alike that they count as only so many chances.
 _LEAST_RIVALS = 10  # Or a table of one or two columns would get its curves too cheaply.
@@ -41,11 +41,10 @@ class Offer:
         vectors = dict(zip(model, stock.vectors(model), strict=True)) | further
         terms = sorted(vectors, key=stock.is_whole)
         kinds = np.array([_kind(stock, term) for term in terms], dtype=int)
-        n_single = int(np.sum(kinds != WHOLE))
-        edges = np.cumsum([0, *(len(vectors[term]) for term in terms)])[n_single:]
-        blocks: list[Ints] = list(map(np.arange, edges[:-1], edges[1:]))
-        stacked = np.vstack([problem.kept[:0], *map(vectors.__getitem__, terms)])
-        candidates = Candidates(stacked, n_single, blocks)
+        singles = [vectors[term] for term in terms if not stock.is_whole(term)]
+        bases = [vectors[term] for term in terms if stock.is_whole(term)]
+        no_vectors = problem.kept[:0]  # A table can have nothing to offer.
+        candidates = Candidates.stacked([no_vectors, *singles], bases)
 
         prices = first_prices(problem, candidates.sizes, _rivals(stock, kinds)[kinds])
         prices[np.isin(kinds, [BEND, PRODUCT])] -= discount

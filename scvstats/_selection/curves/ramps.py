@@ -51,7 +51,7 @@ class Ramps:
 
     @property
     def middle(self) -> list[Ramp]:
-        """Those, and the two hinges at about the median."""
+        """The ``coarse`` hinges, and the two at about the median."""
         return [*self.coarse, *list(self.hinges.values())[len(self.hinges) // 2]]
 
     def bends(self, both_ways: bool) -> list[Curve]:

@@ -27,8 +27,8 @@ _MOST_SOURCES = 60  # Of more, only the most promising and the model's own come 
 _NEW_SOURCES = 8  # In each round. Offering all took twice as long, and predicted no better.
 _FEW_SOURCES = 20  # Among so few, any two may form a product, in the model or not.
 _MOST_JOINED = 25  # Of the model's sources may form products, the earliest first.
-_NEAR_COPIES = 0.9  # The correlation from which a product is only a square in disguise.
 _MOST_HINGED = 12  # Of those also do so by their quartiles' hinges, in an average.
+_NEAR_COPIES = 0.9  # The correlation from which a product is only a square in disguise.
 _DISCOUNT = 0.5  # Of ln n, past the gate. A larger one overfits small tables.
 _MOST_ROUNDS = 6  # Three are usual.
 
@@ -39,10 +39,10 @@ class CurveSearch:
     def __init__(self, sample: Sample, sources: Sources, index: Source | None) -> None:
         kept = sample.x.T[sample.kept].T
         bare = replace(sample, x=kept, kept=np.arange(len(sample.kept)), units=[])
-        self._at_gate, self.sources = SelectionProblem.wary(bare), sources
+        self._at_gate, self.sources = SelectionProblem.robust(bare), sources
         # Past the gate, a likelihood whose variances are fixed is taken at its word.
         has_free_variance = sample.family.is_least_squares or sample.family.has_dispersion
-        self.problem = replace(self._at_gate, is_wary=has_free_variance)
+        self.problem = replace(self._at_gate, is_robust=has_free_variance)
         self.stock = Stock(self.problem, sources, index)
         self._index = [] if index is None else [INDEX]
 
@@ -51,22 +51,22 @@ class CurveSearch:
 
         The few likeliest sources usually settle it. Only a thorough look goes on to the others.
         """
-        found = self._best_of(model, _NEW_SOURCES)
+        found = self._opening_among(model, _NEW_SOURCES)
         if found is None and is_thorough and len(self.sources.free) > _NEW_SOURCES:
-            return self._best_of(model, _MOST_SOURCES)
+            return self._opening_among(model, _MOST_SOURCES)
         return found
 
     def run(self, start: list[Term], opening: Curve) -> list[Term]:
         """The terms that the rounds end with, if they start from these straight ones."""
         model = self._rounds(start, opening, _MOST_ROUNDS)
-        named = [term for term in model if not _is_link(term)]
+        named = [term for term in model if not (isinstance(term, Curve) and term.is_link)]
         if len(named) == len(model):
             return model
         # Bends of the index can mimic the curves of named variables, and so keep those out. They
         # get a round to themselves, and the backward pass then judges between the two.
         rival = self._rounds(list(dict.fromkeys(start + named)), opening, 1, with_link=False)
         both = list(dict.fromkeys(model + rival))
-        return self._everything(both, opening).backward(both)
+        return self._offer_for_round(both, opening).backward(both)
 
     def spares(self, model: list[Term], count: int) -> Curves:
         """At most so many further curves, for an average to weigh beside a model's own."""
@@ -88,16 +88,18 @@ class CurveSearch:
     def _rounds(
         self, model: list[Term], opening: Curve, count: int, with_link: bool = True
     ) -> list[Term]:
+        """The model after at most so many rounds of forward scan and backward pass."""
         n = self.problem.data.n
         for _ in range(count):
-            offer, earlier = self._everything(model, opening, with_link), model
+            offer, earlier = self._offer_for_round(model, opening, with_link), model
             if added := offer.forward(max_steps=int(n / np.log(n))):
                 model = offer.backward(model + added)
             if set(model) == set(earlier):
                 break
         return model
 
-    def _best_of(self, model: list[Term], count: int) -> Curve | None:
+    def _opening_among(self, model: list[Term], count: int) -> Curve | None:
+        """The curve that opens the gate, if so many promising sources and the model's have one."""
         keys = self._bendable(model, self._promising(model, count))
         bends = self.stock.bends(keys, both_ways=False)
         products = self._products(model)
@@ -106,8 +108,9 @@ class CurveSearch:
         added = Offer.of(self._at_gate, self.stock, model, further).forward(max_steps=1)
         return next((term for term in added if isinstance(term, Curve)), None)
 
-    def _everything(self, model: list[Term], opening: Curve, with_link: bool = True) -> Offer:
-        keys = [*self._promising(model, _NEW_SOURCES), *self._in([*model, opening])]
+    def _offer_for_round(self, model: list[Term], opening: Curve, with_link: bool = True) -> Offer:
+        """The straight terms and curves that a round may add to a model."""
+        keys = [*self._promising(model, _NEW_SOURCES), *self._sources_in([*model, opening])]
         straight = np.intersect1d(keys, self.sources.free).tolist()
         keys = self._bendable(model, straight)
         bends = self.stock.bends((k for k in keys if with_link or k != INDEX), both_ways=True)
@@ -119,7 +122,7 @@ class CurveSearch:
         further = dict(zip(terms, self.stock.vectors(terms), strict=True))
         return Offer.of(self.problem, self.stock, model, further, discount)
 
-    def _in(self, model: list[Term]) -> list[int]:
+    def _sources_in(self, model: list[Term]) -> list[int]:
         """The model's sources, but for the index."""
         keys = self.sources.kept.tolist()
         for term in model:
@@ -135,14 +138,16 @@ class CurveSearch:
         return list(self.sources.most_promising(resid, count).tolist())
 
     def _bendable(self, model: list[Term], others: list[int]) -> list[int]:
-        keys = dict.fromkeys([*self._in(model), *others])
+        """The sources that may bend: the model's and some others but for levels, and the index."""
+        keys = dict.fromkeys([*self._sources_in(model), *others])
         return [key for key in keys if key not in self.sources.table.levels] + self._index
 
     def _joinable(self, model: list[Term]) -> list[int]:
+        """The sources that may enter products: the model's, and in a narrow table the rest too."""
         free = self.sources.free
         numbers = free[~np.isin(free, self.sources.table.levels)].tolist()
         others = numbers if len(numbers) <= _FEW_SOURCES else []
-        return list(dict.fromkeys([*self._in(model), *others]))[:_MOST_JOINED]
+        return list(dict.fromkeys([*self._sources_in(model), *others]))[:_MOST_JOINED]
 
     def _knots_of(self, model: list[Term]) -> list[tuple[Ramp, Ramp]]:
         """The two hinges at each of the model's knots."""
@@ -150,15 +155,11 @@ class CurveSearch:
         return [self.stock.ramps(each.source).hinges[each.zero] for each in ramps if each.is_hinge]
 
     def _products(self, model: list[Term]) -> list[Curve]:
-        """Those that a reader could make sense of: not with the index, nor of two near-copies."""
+        """The products that a reader could make sense of: none with the index or of near-copies."""
         lines = [self.stock.ramps(key).line for key in self._joinable(model)]
         hinges = [each for pair in self._knots_of(model) for each in pair if each.source != INDEX]
         for term in model:  # A square has no knot, but its source may well matter on one side only.
-            if isinstance(term, Curve) and term.is_square and not _is_link(term):
+            if isinstance(term, Curve) and term.is_square and not term.is_link:
                 hinges += self.stock.ramps(term.sources[0]).middle
         alike = self.stock.alike(list({each.source for each in lines + hinges}), _NEAR_COPIES)
         return [each for each in self.stock.products(lines + hinges) if each.sources not in alike]
-
-
-def _is_link(term: Term) -> bool:
-    return isinstance(term, Curve) and term.sources == (INDEX,)

@@ -30,13 +30,13 @@ class Stock:
         self._vectors: dict[Term, Floats] = {}
 
     def ramps(self, key: int) -> Ramps:
-        """Those of one source."""
+        """The line and hinges of one source."""
         if key not in self._ramps:
             self._ramps[key] = Ramps.of(key, self._values_of(key))
         return self._ramps[key]
 
     def bends(self, keys: Iterable[int], both_ways: bool) -> list[Curve]:
-        """Those of some sources."""
+        """The bends of some sources."""
         return [bend for key in keys for bend in self.ramps(key).bends(both_ways)]
 
     def alike(self, keys: list[int], least: float) -> set[tuple[int, int]]:
