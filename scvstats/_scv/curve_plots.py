@@ -93,7 +93,9 @@ def _draw(ax: Axes, named: NamedCurves, shape: Shape, x: Floats | None) -> None:
         ends = [np.min(grids), np.max(grids)]
         ax.set_xticks(ends, distinct_for_plot(axis.levels) or None)
     elif x is not None:
-        values = named.curves.sources[along].values(x[:: len(x) // _MOST_TICKS + 1])
+        values = named.curves.sources[along].values(x)
+        if len(values) > _MOST_TICKS:  # Every k-th row would miss half of a column that alternates.
+            values = np.sort(values)[np.linspace(0, len(values) - 1, _MOST_TICKS).astype(int)]
         _rug(ax, named.in_units(along, values))
     ax.set_title(_wrapped(named.label(shape)), fontsize=10)
     ax.set_xlabel(_wrapped(axis.brief + ", in SDs" * bool(axis.unit)))

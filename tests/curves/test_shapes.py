@@ -117,3 +117,15 @@ def test_a_fit_of_products_alone_does_not_say_that_nothing_matters():
     assert "The fit rests on the curves below" in text
     assert "dose × age" in text
     assert "mean of the response" not in text
+
+
+def test_a_long_table_whose_rows_alternate_shows_both_kinds():
+    data = noise(7000, 2).assign(arm=np.resize(["a", "b"], 7000))
+    data["x0"] += 0.5 * (data.arm == "b")
+    data["y"] = data.x0 * (data.arm == "b") + data.pop("x1")
+    fit = scvstats.scv_gs("y ~ .", data, curves=True)
+    assert fit.curves["size"]["x0 × arm"] == pytest.approx(0.5, abs=0.15)
+    ax = fit.plot("curves", term="x0 × arm")
+    assert [text.get_text() for text in ax.get_legend().texts] == ["a", "b"]
+    rug = [each[0, 0] for each in ax.collections[0].get_segments()]
+    assert np.mean(rug) == pytest.approx(data.x0.mean(), abs=0.05)

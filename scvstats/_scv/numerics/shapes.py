@@ -22,7 +22,6 @@ from scvstats._numerics.tolerances import TINY
 from scvstats._sample.sample import Sample
 from scvstats._sample.units import Unit
 
-_MOST_ROWS = 5000  # More would not show in a figure.
 _MOST_LEVELS = 10  # Of a factor get a line, the commonest first.
 _BINS = 12  # Of equal counts, which the knots cut further.
 _DIGITS = 9  # Of a source's range. An indicator that is made of several columns is not exact.
@@ -108,11 +107,10 @@ def _grid(values: Floats, knots: Floats) -> Floats:
 
 
 class _Rows:
-    """A model on evenly spaced rows of a sample. ``values`` are its sources' there."""
+    """A model on the rows of a sample. ``values`` are its sources' there."""
 
     def __init__(self, sample: Sample, model: TermModel) -> None:
-        rows = slice(None, None, len(sample.y) // _MOST_ROWS + 1)
-        self.x, self.weights, self.units = sample.x[rows], sample.row_weights[rows], sample.units
+        self.x, self.weights, self.units = sample.x, sample.row_weights, sample.units
         self.model, self.effects = model, model.curve_effects[:, 0]
         self.values = model.curves.source_values(self.x)
 
