@@ -13,10 +13,9 @@ from scvstats._selection.curves.ramps import Ramps, products_with
 from scvstats._selection.curves.rows import MOST_ROWS, rows_to_search
 from scvstats._selection.curves.search import CurveSearch
 from scvstats._selection.curves.sources import Sources
-from scvstats._selection.problem import SelectionProblem
 from scvstats._selection.terms import TermTable
 from tests.curved import RIGHT, table, truth
-from tests.helpers import noise
+from tests.helpers import design, noise
 
 pytestmark = pytest.mark.filterwarnings("ignore::scvstats.ExtrapolationWarning")
 
@@ -66,12 +65,15 @@ def test_rows_that_vary_more_than_others_do_not_pass_for_a_bend(family):
     assert sum(map(has_curves, range(40))) <= 3
 
 
+def search_in(data, **options):
+    sample = Sample(data.drop(columns="y").to_numpy(), data.y.to_numpy(float), **options)
+    terms = TermTable(sample, np.arange(data.shape[1] - 1))
+    mixing, means = terms.mixing(np.ones(data.shape[1] - 1)), sample.x.mean(axis=0)
+    return CurveSearch(sample, Sources(sample, terms, mixing, means, latent_only=False), index=None)
+
+
 def gate_before_any_term(data, **options):
-    problem = SelectionProblem.of(Sample(data.drop(columns="y").to_numpy(), data.y.to_numpy()))
-    terms = TermTable(problem.sample, np.arange(data.shape[1] - 1))
-    mixing = terms.mixing(np.ones(data.shape[1] - 1))
-    sources = Sources(problem.sample, terms, mixing, problem.data.means, latent_only=False)
-    return CurveSearch(problem.sample, sources, index=None).opening([], **options)
+    return search_in(data).opening([], **options)
 
 
 def test_a_straight_effect_that_the_model_lacks_does_not_open_the_gate():
@@ -201,3 +203,49 @@ def test_two_values_have_no_knot_between_them():
 def test_a_fit_that_is_all_but_exact_takes_no_curve():
     data = noise(300, 2)
     assert curved(data.assign(y=data.x0 + data.x1**2 / 10_000)).curves.empty
+
+
+def test_a_squared_source_can_matter_on_one_side_of_a_product():
+    data = noise(400, 2)
+    search = search_in(data.assign(y=data.x0**2 + errors(400, 0)))
+    square = search.opening([])
+    assert square.is_square
+    factors = {ramp for product in search._products([square]) for ramp in product.ramps}
+    assert {ramp.source for ramp in factors if ramp.is_hinge} == {0}
+
+
+def test_too_many_spares_are_cut_to_the_likeliest():
+    data = noise(400, 6)
+    search = search_in(data.assign(y=data.x2 * data.x4 + errors(400, 0)))
+    assert [spare.sources for spare in search.spares([], count=1).terms] == [(2, 4)]
+
+
+def test_past_the_gate_a_logistic_drop_in_deviance_counts_in_full():
+    data = noise(400, 1)
+    data["y"] = 3 * data.x0**2 - 2 > np.random.default_rng(1).logistic(size=400)
+    search = search_in(data, family=Binomial())
+    square, fitter = search.opening([]), search.problem.fitter
+    (vector,) = search.stock.vectors([square])
+    drop = fitter.fit(vector[:0]).deviance - fitter.fit(vector).deviance
+    assert search._offer([], [square]).fit().evidence(vector) == pytest.approx(drop, rel=1e-3)
+
+
+def test_latent_only_bends_no_member_by_itself():
+    data = noise(400, 5).mul(0.6).add(errors(400, 1), axis=0)
+    data["y"] = data.x0.abs() + errors(400, 0, 0.3)
+    assert {"x0"} in joined(curved(data))
+    assert joined(curved(data, latent_only=True)) == [set(data) - {"y"}]
+
+
+def test_a_kept_factor_interacts_through_its_levels():
+    data = table()
+    data["y"] = (data.site == "b") * data.x0 + errors(len(data), 0, 0.5)
+    assert "x0 × site" in curved(data, "y ~ x0 + site", keep="site").curves.index
+
+
+def test_the_rows_searched_keep_whole_matched_sets():
+    n = 4 * MOST_ROWS
+    data = noise(n, 1).assign(time=1, case=np.arange(n) % 4 == 0, set=np.arange(n) // 4)
+    built = design("Surv(time, case) ~ x0 + strata(set)", data)
+    rows = rows_to_search(Sample(built.x, built.response.values, family=built.response.family))
+    assert data.set[rows].value_counts().tolist() == [4] * (MOST_ROWS // 4)
