@@ -8,10 +8,12 @@ from scvstats._arrays import Floats, Ints
 from scvstats._formula.blueprint import Block, Blueprint
 from scvstats._formula.levels import MISSING
 from scvstats._formula.tokens import label_of, spelling_of
+from scvstats._numerics.tolerances import EXHAUSTED
 from scvstats._sample.units import Unit
 from scvstats._wording import listing
 
 _FEW_ROWS = 10  # From here on a level's error is no longer several times the others'.
+_MANY_LEVELS = 200
 _RARE = 0.25  # Of the rows of the average level.
 
 
@@ -57,7 +59,7 @@ def find_units(blueprint: Blueprint, values: Sequence[Floats | Ints]) -> list[Un
                 np.vstack([codes, np.ones(len(cells))]),
                 np.append(span, alone).astype(int),
             )
-        levels = np.linalg.pinv(codes.T)[: len(span)]
+        levels = _inverse(codes.T)[: len(span)]
         levels[np.abs(levels) < 1e-12 * np.abs(levels).max(axis=0)] = 0
         names = [
             _cell_name(blueprint, blocks[0].term, dict(zip(factors, cell, strict=True)))
@@ -65,6 +67,17 @@ def find_units(blueprint: Blueprint, values: Sequence[Floats | Ints]) -> list[Un
         ]
         units.append(Unit(own, span, levels, names))
     return units
+
+
+def _inverse(codes: Floats) -> Floats:
+    """The pseudo-inverse. The usual codings have a true one, which is quicker for many levels."""
+    from scipy.linalg import lapack
+
+    if len(codes) == codes.shape[1] > _MANY_LEVELS:
+        factors, pivots, _ = lapack.dgetrf(codes)
+        if lapack.dgecon(factors, np.linalg.norm(codes, 1))[0] > EXHAUSTED:
+            return np.asarray(lapack.dgetrs(factors, pivots, np.eye(len(codes)))[0])
+    return np.linalg.pinv(codes)
 
 
 def _cell_name(blueprint: Blueprint, term: list[int], cell: dict[int, int]) -> str:

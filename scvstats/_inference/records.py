@@ -6,10 +6,9 @@ first. Arrays by coefficient start with the intercept's, whether or not the mode
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from scvstats._arrays import Floats
 from scvstats._inference.effects import Effects
+from scvstats._numerics.qr import triangle_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,4 +43,4 @@ class Estimates:
 
     def without_rows(self) -> "Estimates":
         """A copy whose root holds only the covariance, where it may have had a row per subject."""
-        return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
+        return replace(self, root=triangle_of(self.root))

@@ -1,12 +1,16 @@
 """A linear model on a few terms, each a fixed combination of columns in their original units."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.blocks import blocks
 from scvstats._numerics.curves import NO_CURVES, Curves
+
+_MOST_DENSE = 200  # Terms.
 
 
 def centred(x: Floats, columns: Ints, means: Floats, rows: Ints | None = None) -> Floats:
@@ -59,11 +63,19 @@ class TermModel:
         effects = self.effects[: self.n_straight]
         return effects if self.loadings is None else self.loadings @ effects
 
+    @cached_property
+    def _loadings_to_apply(self) -> Any:
+        """Those of a vast factor are nearly all 0, and worth keeping sparse."""
+        from scipy.sparse import csc_array
+
+        is_vast = self.loadings is not None and self.n_straight > _MOST_DENSE
+        return csc_array(self.loadings) if is_vast else self.loadings
+
     def values(self, x: Floats, rows: Ints | None = None) -> Floats:
         """The terms' values on the given rows (default: all), one column per term."""
         values = centred(x, self.columns, self.means, rows)
         if self.loadings is not None:
-            values = values @ self.loadings
+            values = values @ self._loadings_to_apply
         if self.curves:
             values = self.curves.appended_to(values, x if rows is None else x[rows])
             values[:, self.n_straight :] -= self.curve_means

@@ -86,14 +86,17 @@ def run_chain(
     randoms: Randoms,
     trace: Trace,
     chances: Floats,
+    first: int,
+    end: int,
 ) -> tuple[int, float]:
-    """Fill the ``trace``, going on from these slots, λ's place and τ. Returns the last two.
+    """Fill some rows of the ``trace``, from these slots, λ's place and τ. Returns the last two.
 
     Each term's chance of each slot is added to ``chances``.
     """
     weights = np.empty(len(chances))
-    rebuild(slots, products, penalty, slab)
-    for sweep in range(len(trace.members)):
+    if first == 0:
+        rebuild(slots, products, penalty, slab)
+    for sweep in range(first, end):
         variance = given.variance
         if variance == 0:
             variance = _misfit(products, given, slots, penalty) / randoms.chi_squares[sweep]

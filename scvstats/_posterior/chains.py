@@ -149,16 +149,19 @@ class Chains:
             tuners=rng.random((sweeps, 2)),
             chi_squares=rng.chisquare(given.df, sweeps),
         )
-        chain.penalty, chain.slab = run_chain(
-            self._products,
-            given,
-            chain.slots,
-            chain.penalty,
-            chain.slab,
-            randoms,
-            trace,
-            self.chances,
-        )
+        for part in blocks(sweeps, len(self.chances)):  # Ctrl-C is heard between them.
+            chain.penalty, chain.slab = run_chain(
+                self._products,
+                given,
+                chain.slots,
+                chain.penalty,
+                chain.slab,
+                randoms,
+                trace,
+                self.chances,
+                part.start,
+                part.stop,
+            )
         return trace
 
 

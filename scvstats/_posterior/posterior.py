@@ -81,9 +81,10 @@ class Posterior:
         penalties = draws.penalties[:, None]
         of_terms = rng.standard_normal(draws.gamma.shape) * ~self.space.is_component
         of_terms *= spreads / np.sqrt(penalties)
-        of_terms += draws.gamma.toarray()
+        drawn = draws.gamma.tocoo()
+        of_terms[drawn.row, drawn.col] += drawn.data
         noise = rng.standard_normal((len(draws), len(model.response))) * spreads
-        misfits = model.response - of_terms @ model.terms - noise
+        misfits = model.response - self._fitted(of_terms) - noise
         of_terms += self._background(misfits / (penalties + model.eigenvalues))
         return np.asarray(of_terms @ self.space.mixing)
 
@@ -114,13 +115,25 @@ class Posterior:
 
     def _background(self, shrunk: Floats) -> Floats:
         """b by term, from the residuals over λ plus the eigenvalues."""
-        return np.asarray(shrunk @ self.model.terms.T * ~self.space.is_component)
+        terms, b = self.model.terms, np.empty((*shrunk.shape[:-1], len(self.space)))
+        for part in blocks(len(terms), terms.shape[1]):
+            b[..., part] = shrunk @ terms[part].T
+        b *= ~self.space.is_component
+        return b
+
+    def _fitted(self, of_terms: Floats) -> Floats:
+        """D times each row of effects. In blocks, the terms are never all in double precision."""
+        terms = self.model.terms
+        parts = blocks(len(terms), terms.shape[1])
+        return np.asarray(sum(of_terms[:, part] @ terms[part] for part in parts))
 
 
 def _principal_components(x: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues above rounding, and a row for each unit axis. x has a row per variable."""
     is_tall = len(x) < x.shape[1]
-    eigenvalues, vectors = np.linalg.eigh(x @ x.T if is_tall else x.T @ x)
+    parts = (x[part] for part in blocks(len(x), x.shape[1], least=x.shape[1]))
+    gram = x @ x.T if is_tall else sum(part.T @ part for part in parts)
+    eigenvalues, vectors = np.linalg.eigh(gram)
     is_real = eigenvalues > EXACT_FIT * eigenvalues[-1]
     eigenvalues, axes = eigenvalues[is_real], vectors.T[is_real]
     return eigenvalues, axes / np.sqrt(eigenvalues)[:, None] @ x if is_tall else axes

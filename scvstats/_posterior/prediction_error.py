@@ -11,8 +11,9 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._families.linearised import Linearised
-from scvstats._numerics.blocks import in_blocks
+from scvstats._numerics.blocks import blocks, in_blocks
 from scvstats._numerics.curves import NO_CURVES, Curves
+from scvstats._numerics.qr import triangle_of
 from scvstats._posterior.approximation import Approximation
 from scvstats._posterior.averaging import Start, approximation_for_prediction, draw_for_prediction
 from scvstats._posterior.model_space import ModelSpace
@@ -38,7 +39,7 @@ class PredictionError:
 
     def without_rows(self) -> "PredictionError":
         """A copy whose root holds only the covariance, where it may have had a row per subject."""
-        return replace(self, root=np.asarray(np.linalg.qr(self.root, mode="r")))
+        return replace(self, root=triangle_of(self.root))
 
     def at(self, x: Floats, means: Floats) -> tuple[Floats, Floats]:
         """Each row's centre and standard error. A column's mean stands in where it is missing."""
@@ -95,7 +96,7 @@ def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) ->
     sample, kept, p = space.sample, space.kept, draws.shape[1]
     deviations = (draws - draws.mean(axis=0)) / np.sqrt(len(draws) - 1)
     q, r = np.linalg.qr(linear.embed(sample.x.T[kept], sample.intercept).T)
-    moves = linear.embed(deviations @ sample.x.T, sample.intercept)
+    moves = linear.embed(_moves(deviations, sample.x), sample.intercept)
     deviations[:, kept] -= np.linalg.solve(r, q.T @ moves.T).T
 
     root = np.zeros((len(draws) + len(kept) + 1, p + 1))
@@ -107,3 +108,8 @@ def _root(space: ModelSpace, linear: Linearised, draws: Floats, noise: float) ->
     if sample.has_level:
         intercepts[-1] = np.sqrt(noise / (linear.roots @ linear.roots))
     return root
+
+
+def _moves(slopes: Floats, x: Floats) -> Floats:
+    """``slopes @ x.T``, in blocks between which Ctrl-C is heard."""
+    return np.asarray(sum(slopes[:, part] @ x.T[part] for part in blocks(x.shape[1], len(slopes))))
