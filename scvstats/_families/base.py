@@ -171,11 +171,6 @@ class Family(ABC):
         """The parameters that one column adds."""
         return 1
 
-    @property
-    def parameters(self) -> Floats:
-        """The family's own, such as a shape or thresholds, as its kernel case reads them."""
-        return np.empty(0)
-
     def targets(self, y: Floats) -> Floats:
         """What the mean estimates, with a row per linear predictor."""
         return np.array(y, ndmin=2, order="C")
@@ -186,7 +181,7 @@ class Family(ABC):
 
     def likelihood(self, y: Floats, weights: Floats) -> Likelihood:
         """The family on these rows."""
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights)
+        rows = KernelRows(self.code, self.targets(y), weights)
         return Likelihood(rows, self.saturated(y, weights))
 
     def start(self, y: Floats, weights: Floats, offset: Floats) -> float:

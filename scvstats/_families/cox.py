@@ -76,10 +76,6 @@ class Cox(WithBaseline):
     def informative_share(self, y: Floats, weights: Floats) -> float:
         return float(np.average(self.as_survival(y).events, weights=weights))
 
-    @property
-    def parameters(self) -> Floats:
-        return np.array([float(self.ties == "efron")])
-
     def targets(self, y: Floats) -> Floats:
         return np.array(self.as_survival(y).events, ndmin=2, order="C")
 
@@ -87,17 +83,18 @@ class Cox(WithBaseline):
         return self._likelihood_along(Timeline.of(self.as_survival(y)), y, weights)
 
     def _likelihood_along(self, line: Timeline, y: Floats, weights: Floats) -> Likelihood:
-        risk_sets = line.order, line.bounds, line.eras, *line.late_entries()
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, *risk_sets)
-        return Likelihood(rows, self._least_loss(rows))
+        targets, risk_sets = self.targets(y), (line.order, line.bounds, line.eras)
+        counts = np.bincount(line.lasts, targets[0]).astype(float)
+        tied = np.flatnonzero((counts > 1) & (self.ties == "efron"))
+        rows = KernelRows(self.code, targets, weights, *risk_sets, *line.late_entries())
+        rows = rows.with_events(targets[0])._replace(tied=tied)
+        return Likelihood(rows, self._least_loss(rows.events, counts))
 
-    def _least_loss(self, rows: KernelRows) -> float:
+    def _least_loss(self, events: Floats, counts: Floats) -> float:
         """At best, only those who fail at a time are at risk then.
 
         Taking this off, as glmnet does, makes the deviance grow in proportion with the weights.
         """
-        by_row = rows.targets[0] * np.array([rows.weights, np.ones(len(rows.weights))])
-        events, counts = np.add.reduceat(by_row[:, rows.order], rows.bounds[:-1], axis=1)
         losses = x_log_x(events)
         if self.ties == "efron":
             log_factorials = np.log(np.arange(counts.max() + 1).clip(1)).cumsum()

@@ -5,7 +5,7 @@ of those who fail. Efron's (1977) rule takes d steps of the hazard, the s-th bei
 
     (the events' weight / d) / (R - D s / d).
 
-Breslow's rule takes one step, with s = 0. The family's one parameter is 1 for Efron's, and else 0.
+Breslow's rule takes one step, with s = 0, and so does Efron's at a time without a tie.
 A target other than 1 multiplies the weight of a row's event, but not its risk.
 
 A row that enters late is taken out of the running sums again. It may have dwarfed all the others,
@@ -25,7 +25,10 @@ from scvstats._families.kernel_codes import (
     SPARED,
     KernelRows,
 )
+from scvstats._numerics.elementary_kernels import exp_in_place, log_in_place
 from scvstats._numerics.jit import kernel, kernel_as_written
+from scvstats._numerics.tolerances import TINY
+from scvstats._numerics.vector_kernels import dot
 
 _LEAST_LOG_RISK = -300.0  # Below the largest. The square of a risk's inverse must stay finite.
 
@@ -37,39 +40,63 @@ def cox_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats)
     Risks are relative to the largest of their era.
     """
     fails, weights, order, bounds = rows.targets[0], rows.weights, rows.order, rows.bounds
-    is_efron, risks, total = rows.parameters[0] > 0, state[RISK], 0.0
+    risks, n_times = state[RISK], len(bounds) - 1
     for era in range(len(rows.eras) - 1):
-        first, end, top = bounds[rows.eras[era]], bounds[rows.eras[era + 1]], -np.inf
-        for position in range(first, end):
-            top = max(top, eta[order[position]])
-        for position in range(first, end):
-            i = order[position]
-            risks[i] = weights[i] * np.exp(max(eta[i] - top, _LEAST_LOG_RISK))
-            total -= weights[i] * fails[i] * (eta[i] - top)
-    at_risk = _sum_at_risk(rows, risks)
-    for t in range(len(bounds) - 1):
-        dying, events, count = 0.0, 0.0, 0
-        for position in range(bounds[t], bounds[t + 1]):
-            i = order[position]
-            if fails[i] == 0:  # Those who fail come first.
-                break
-            dying, events, count = dying + risks[i], events + weights[i] * fails[i], count + 1
-        steps = count if is_efron else min(count, 1)
-        hazard = spared = plain = mixed = square = 0.0
-        for step in range(steps):
-            gone, share = step / steps, events / steps
-            rate = 1 / (max(at_risk[t], dying) - gone * dying)
-            total -= share * np.log(rate)
-            hazard, spared = hazard + share * rate, spared + share * rate * gone
-            share *= rate * rate
-            plain, mixed, square = plain + share, mixed + share * gone, square + share * gone**2
-        state[AT_RISK_SQUARE, t], state[MIXED_SQUARE, t] = plain, mixed
-        state[DYING_SQUARE, t], state[HAZARD, t], state[SPARED, t] = square, hazard, spared
+        members, top = order[bounds[rows.eras[era]] : bounds[rows.eras[era + 1]]], -np.inf
+        for i in members:
+            top = max(top, eta[i])
+        for i in members:
+            risks[i] = eta[i] - top
+    for i in range(len(risks)):
+        score[i] = weights[i] * fails[i]
+    total = -dot(score, risks)
+    for i in range(len(risks)):
+        risks[i] = max(risks[i], _LEAST_LOG_RISK)
+    exp_in_place(risks)
+    for i in range(len(risks)):
+        risks[i] *= weights[i]
+
+    # Every time is first given Breslow's one step, in loops without a branch.
+    at_risk, events = _sum_at_risk(rows, risks), rows.events
+    logs, hazards, squares = np.empty(n_times), state[HAZARD], state[AT_RISK_SQUARE]
+    for t in range(n_times):
+        logs[t] = max(at_risk[t], TINY) if events[t] > 0 else 1.0
+        hazards[t] = events[t] / logs[t]
+        squares[t] = hazards[t] / logs[t]
+    log_in_place(logs)
+    for t in rows.tied:
+        logs[t] = _take_efrons_steps(rows, state, t, at_risk[t])
+    total += dot(events, logs)
     _sum_exposed(rows, state[HAZARD], state[SPARED], score)
+    curvatures = state[CURVATURE]
     for i in range(len(score)):
-        state[CURVATURE, i] = risks[i] * max(score[i], 0.0)
-        score[i] = weights[i] * fails[i] - state[CURVATURE, i]
+        curvatures[i] = risks[i] * max(score[i], 0.0)
+        score[i] = weights[i] * fails[i] - curvatures[i]
     return 2 * total
+
+
+@kernel_as_written
+def _take_efrons_steps(rows: KernelRows, state: Floats, t: int, at_risk: float) -> float:
+    """Write the ``state`` of a time with tied events. Returns its steps' mean log of the risk."""
+    dying, steps = 0.0, 0
+    for i in rows.order[rows.bounds[t] : rows.bounds[t + 1]]:
+        if rows.targets[0, i] == 0:  # Those who fail come first.
+            break
+        dying, steps = dying + state[RISK, i], steps + 1
+    logs = hazard = spared = plain = mixed = square = 0.0
+    for step in range(steps):
+        gone, share = step / steps, rows.events[t] / steps
+        rate = 1 / (max(at_risk, dying) - gone * dying)
+        logs, hazard, spared = (
+            logs - np.log(rate),
+            hazard + share * rate,
+            spared + share * rate * gone,
+        )
+        share *= rate * rate
+        plain, mixed, square = plain + share, mixed + share * gone, square + share * gone**2
+    state[AT_RISK_SQUARE, t], state[MIXED_SQUARE, t] = plain, mixed
+    state[DYING_SQUARE, t], state[HAZARD, t], state[SPARED, t] = square, hazard, spared
+    return logs / steps
 
 
 @kernel
@@ -119,10 +146,9 @@ def _sum_risks_times(
     for i in range(len(vector)):
         room[i] = state[RISK, i] * vector[i]
     dying = np.zeros(len(bounds) - 1)
-    for t in range(len(dying)):
-        if state[SPARED, t] > 0:  # Only Efron's steps at a tie need it.
-            for position in range(bounds[t], bounds[t + 1]):
-                dying[t] += room[order[position]] * (fails[order[position]] > 0)
+    for t in rows.tied:  # Only Efron's steps need it.
+        for position in range(bounds[t], bounds[t + 1]):
+            dying[t] += room[order[position]] * (fails[order[position]] > 0)
     return _sum_at_risk(rows, room), dying
 
 

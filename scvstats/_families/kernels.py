@@ -14,13 +14,16 @@ from scvstats._families.kernel_codes import (
     COX,
     CURVATURE,
     GAUSSIAN,
+    LOSS,
     MULTINOMIAL,
     ORDINAL,
     POISSON,
     KernelRows,
 )
 from scvstats._families.ordinal_kernels import ordinal_derivatives, ordinal_times_hessian
+from scvstats._numerics.elementary_kernels import exp_in_place, log_in_place
 from scvstats._numerics.jit import kernel, kernel_as_written
+from scvstats._numerics.vector_kernels import dot, subtract
 
 
 @kernel
@@ -32,51 +35,64 @@ def derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats) -> 
         return ordinal_derivatives(rows, eta[0], score[0], state)
     if rows.code == MULTINOMIAL:
         return _multinomial_derivatives(rows, eta, score, state)
-    return _rowwise_derivatives(rows, eta[0], score[0], state[CURVATURE])
+    return _rowwise_derivatives(rows, eta[0], score[0], state)
 
 
 @kernel_as_written
-def _rowwise_derivatives(rows: KernelRows, eta: Floats, score: Floats, curvatures: Floats) -> float:
-    """Each case gives one row's -ln L, its score and its curvature, at a weight of 1."""
-    code, targets, weights, total = rows.code, rows.targets[0], rows.weights, 0.0
-    for i in range(len(weights)):
-        value, y = eta[i], targets[i]
-        if code == GAUSSIAN:
-            loss, slope, curvature = (y - value) ** 2 / 2, y - value, 1.0
-        elif code == BINOMIAL:
-            odds = np.exp(-abs(value))  # Those of the less likely outcome cannot overflow.
-            mean = (1 if value > 0 else odds) / (1 + odds)
-            loss = np.log(1 + odds) + max(value, 0.0) - y * value
-            slope, curvature = y - mean, odds / (1 + odds) ** 2
-        elif code == POISSON:
-            mean = np.exp(value)
-            loss, slope, curvature = mean - y * value, y - mean, mean
-        else:
-            raise NotImplementedError("The kernels have no case for this family's code.")
-        score[i], curvatures[i] = weights[i] * slope, weights[i] * curvature
-        total += weights[i] * loss
-    return 2 * total
+def _rowwise_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats) -> float:
+    """Each case writes the rows' -ln L, scores and curvatures, at a weight of 1."""
+    y, weights, losses, curvatures = rows.targets[0], rows.weights, state[LOSS], state[CURVATURE]
+    if rows.code == GAUSSIAN:
+        for i in range(len(y)):
+            losses[i], score[i], curvatures[i] = (y[i] - eta[i]) ** 2 / 2, y[i] - eta[i], 1.0
+    elif rows.code == BINOMIAL:
+        odds = curvatures  # Those of the less likely outcome, which cannot overflow.
+        for i in range(len(y)):
+            odds[i] = -abs(eta[i])
+        exp_in_place(odds)
+        for i in range(len(y)):
+            losses[i], likelier = 1 + odds[i], 1 / (1 + odds[i])
+            score[i] = y[i] - (likelier if eta[i] > 0 else odds[i] * likelier)
+            curvatures[i] = odds[i] * likelier * likelier
+        log_in_place(losses)
+        for i in range(len(y)):
+            losses[i] += max(eta[i], 0.0) - y[i] * eta[i]
+    elif rows.code == POISSON:
+        means = curvatures
+        for i in range(len(y)):
+            means[i] = eta[i]
+        exp_in_place(means)
+        for i in range(len(y)):
+            losses[i], score[i] = means[i] - y[i] * eta[i], y[i] - means[i]
+    else:
+        raise NotImplementedError("The kernels have no case for this family's code.")
+    for i in range(len(y)):
+        score[i] *= weights[i]
+        curvatures[i] *= weights[i]
+    return 2 * dot(weights, losses)
 
 
 @kernel
 def _multinomial_derivatives(
     rows: KernelRows, eta: Floats, score: Floats, chances: Floats
 ) -> float:
-    targets, weights, total = rows.targets, rows.weights, 0.0
-    for i in range(len(weights)):
-        largest = eta[0, i]
-        for c in range(len(eta)):
-            largest = max(largest, eta[c, i])
-        odds = 0.0
-        for c in range(len(eta)):
-            chances[c, i] = np.exp(eta[c, i] - largest)
-            odds += chances[c, i]
-        for c in range(len(eta)):
-            chances[c, i] /= odds
+    (width, n), targets, weights = eta.shape, rows.targets, rows.weights
+    largest, odds, total = eta[0].copy(), np.zeros(n), 0.0
+    for c in range(width):
+        for i in range(n):
+            largest[i] = max(largest[i], eta[c, i])
+    for c in range(width):
+        for i in range(n):
+            chances[c, i] = eta[c, i] - largest[i]
+            total -= weights[i] * targets[c, i] * chances[c, i]
+        exp_in_place(chances[c])
+        subtract(odds, -1.0, chances[c])
+    for c in range(width):
+        for i in range(n):
+            chances[c, i] /= odds[i]
             score[c, i] = weights[i] * (targets[c, i] - chances[c, i])
-            total -= weights[i] * targets[c, i] * eta[c, i]
-        total += weights[i] * (largest + np.log(odds))
-    return 2 * total
+    log_in_place(odds)
+    return 2 * (total + dot(weights, odds))
 
 
 @kernel

@@ -14,6 +14,8 @@ from scvstats._families.reading import FamilyChoice, ResponseColumn
 from scvstats._families.traits import Separable
 from scvstats.exceptions import ScvstatsError
 
+_MOST_CLASSES = 200  # A fit and its summary then take minutes.
+
 
 @dataclass(frozen=True)
 class Multinomial(Separable):
@@ -37,6 +39,11 @@ class Multinomial(Separable):
         n_classes = len(column.levels or ())
         if 2 * n_classes > len(column.values):
             raise cls.refusal(column)
+        if n_classes > _MOST_CLASSES:
+            raise ScvstatsError(
+                f"{column.name!r} has {n_classes:,} classes, and the limit is {_MOST_CLASSES}, "
+                "since each has coefficients of its own. Merge classes, or use shrunken_centroids."
+            )
         return Response(cls(n_classes), column.name, column.values, column.levels)
 
     @classmethod

@@ -11,11 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
+from scvstats._families.kernel_codes import STATE_ROWS, Curvature
 from scvstats._families.likelihood import Likelihood
+from scvstats._families.many_classes import MANY_CLASSES, truncated_newton
 
 WEAK_PRIOR = 2.5  # The SD of an effect per SD (Gelman, Jakulin, Pittau & Su 2008).
 FLAT_PRIOR = 1e4  # Only keeps separation finite.
+STEADY_ROWS = 5_000  # From here on, one more term changes the Hessian by very little.
+_MOST_UNSORTED = 20_000  # Rows. To walk more in order of time, each must lie next to the last.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,15 @@ class LikelihoodFit:
     has_level: bool
     coefficients: Floats
     deviance: float
+    curvature: Curvature | None = None
+
+    def curvature_of(self, places: Ints) -> Curvature | None:
+        """The curvature of any level and of the terms at some places, for a fit of those."""
+        if self.curvature is None:
+            return None
+        lead, width = int(self.has_level), self.coefficients.shape[1]
+        slots = (np.append(np.arange(lead), places + lead)[:, None] * width + range(width)).ravel()
+        return self.curvature._replace(hessian=self.curvature.hessian[np.ix_(slots, slots)])
 
     @property
     def level(self) -> Floats:
@@ -52,26 +65,48 @@ def fit_likelihood(
     prior: float,
     start: Floats,
     tol: float = 1e-8,
+    curvature: Curvature | None = None,
 ) -> LikelihoodFit:
-    """Fit ``terms`` of SD 1. ``start`` has the first coefficients, and the others begin at 0."""
+    """Fit ``terms`` of SD 1. ``start`` has the first coefficients, and the others begin at 0.
+
+    ``curvature`` is that of the first terms in a fit nearby. With many rows it hardly changes from
+    one such fit to the next, and so is kept for as long as the steps converge quickly.
+    """
     from scvstats._families.newton_kernels import newton
 
-    width = len(likelihood.rows.targets)
+    rows, shift, width = likelihood.rows, offset, len(likelihood.rows.targets)
     coefficients = np.zeros((len(terms) + 1, width))
     coefficients[: len(start)] = start
-    precisions = np.append(FLAT_PRIOR**-2, np.full(len(terms), prior**-2.0))
-    z = np.vstack([np.ones((int(has_level), len(offset))), terms])
     fitted = slice(0 if has_level else 1, None)
-    loss = newton(
-        likelihood.rows,
-        z,
-        np.tile(offset, (width, 1)),
-        precisions[fitted],
-        coefficients[fitted].reshape(-1),
-        tol,
-    )
+    precisions = np.append(FLAT_PRIOR**-2, np.full(len(terms), prior**-2.0))[fitted]
+    z = np.empty((len(precisions), len(offset)))
+    z[: int(has_level)] = 1
+    if len(rows.order) > _MOST_UNSORTED:
+        terms.take(rows.order, axis=1, out=z[int(has_level) :], mode="clip")
+        rows, shift = likelihood.in_order, offset[rows.order]
+    else:
+        z[int(has_level) :] = terms
+
+    problem = rows, z, np.tile(shift, (width, 1)), precisions, coefficients[fitted].reshape(-1), tol
+    if width >= MANY_CLASSES:
+        loss, curvature = truncated_newton(*problem), None
+    else:
+        curvature = _room_for(len(z), width, len(offset), curvature)
+        loss = newton(*problem, curvature)
     deviance = loss - likelihood.saturated
-    return LikelihoodFit(terms, offset, has_level, identified(coefficients), deviance)
+    return LikelihoodFit(terms, offset, has_level, identified(coefficients), deviance, curvature)
+
+
+def _room_for(k: int, width: int, n: int, nearby: Curvature | None) -> Curvature:
+    """The curvature with which a fit of k variables begins."""
+    hessian = np.empty((k * width, k * width))
+    if nearby is None or n < STEADY_ROWS:
+        return Curvature(hessian, np.empty((0, 0)), 0)
+    if nearby.state.size == 0:
+        return Curvature(hessian, np.empty((max(width, STATE_ROWS), n)), 0)
+    size = len(nearby.hessian)
+    hessian[:size, :size] = nearby.hessian
+    return Curvature(hessian, nearby.state.copy(), size // width)
 
 
 def identified(coefficients: Floats) -> Floats:

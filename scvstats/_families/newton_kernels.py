@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats
-from scvstats._families.kernel_codes import CURVATURE, STATE_ROWS, KernelRows
+from scvstats._families.kernel_codes import CURVATURE, STATE_ROWS, Curvature, KernelRows
 from scvstats._families.kernels import derivatives, times_hessian
 from scvstats._numerics.cholesky_kernels import solve_supports
 from scvstats._numerics.jit import interruptible, kernel
@@ -18,6 +18,7 @@ from scvstats._numerics.vector_kernels import dot, dot_in_own_precision, subtrac
 
 MAX_NEWTON = 200  # Steps. A handful is usual, but MCP can creep away from one of its minima.
 _EACH_TOL = 1e-9  # The last step is then under a ten-thousandth of a standard error.
+_SLOW = 1e-3  # Of the last step's gain. An old Hessian whose step leaves more is renewed.
 _BATCH = 64  # Rows of the Hessian that one matrix product makes.
 
 
@@ -95,11 +96,17 @@ def fill_hessian(
 
 @kernel
 def newton(
-    rows: KernelRows, z: Floats, offset: Floats, precisions: Floats, beta: Floats, tol: float
+    rows: KernelRows,
+    z: Floats,
+    offset: Floats,
+    precisions: Floats,
+    beta: Floats,
+    tol: float,
+    curvature: Curvature,
 ) -> float:
     """Move ``beta`` to the mode under normal priors of these ``precisions``. Returns the loss."""
     at = first_iterate(rows, z, np.ones(offset.shape[1]), offset)
-    return _find_mode(at, z, precisions, beta, tol, np.empty((len(beta), len(beta))))
+    return _find_mode(at, z, precisions, beta, tol, curvature)
 
 
 @interruptible
@@ -117,6 +124,7 @@ def fit_each(
     z[:k] = shared
     at, total = first_iterate(rows, z, np.ones(n), offset), (k + size) * width
     n_effects, hessian = max(width - 1, 1), np.empty((total, total))
+    curvature = Curvature(hessian, np.empty((0, 0)), 0)
     contrasts = np.zeros((n_effects * size, total))
     for row in range(len(contrasts)):
         first = (k + row % size) * width
@@ -131,7 +139,7 @@ def fit_each(
                 z[k + a, i] = sets[s, a, i]
             for c in range(width):
                 at.eta[c, i] = offset[c, i]
-        losses[s] = _find_mode(at, z, precisions, beta, _EACH_TOL, hessian)
+        losses[s] = _find_mode(at, z, precisions, beta, _EACH_TOL, curvature)
         for i in range(n * (width == 1)):
             chi_squares[s] += at.score[0, i] ** 2 / max(at.state[CURVATURE, i], TINY)
         solved = np.ascontiguousarray(np.linalg.solve(hessian, contrasts.T).T)
@@ -143,12 +151,13 @@ def fit_each(
 
 @kernel
 def _find_mode(
-    at: Iterate, z: Floats, precisions: Floats, beta: Floats, tol: float, hessian: Floats
+    at: Iterate, z: Floats, precisions: Floats, beta: Floats, tol: float, curvature: Curvature
 ) -> float:
-    """``newton`` from an iterate whose η is the offset. It leaves the last ``hessian``."""
+    """``newton`` from an iterate whose η is the offset. It leaves the last ``curvature``."""
     rows, size, width, gradient = at.rows, len(beta), len(at.eta), np.empty(len(beta))
     every, slots, step = np.ones((1, size), np.bool_), np.arange(size), beta.copy()
-    best, loss, last = np.inf, np.inf, beta.copy()
+    best, loss, gain, last = np.inf, np.inf, np.inf, beta.copy()
+    hessian, state, known = curvature
     for _ in range(MAX_NEWTON):
         loss = take_step(at, z, step, gradient)
         objective = loss
@@ -160,14 +169,36 @@ def _find_mode(
                 last[slot] /= 2
                 step[slot] = -last[slot]
                 beta[slot] += step[slot]
+            known = 0
             continue
         best = objective
-        fill_hessian(rows, at.state, z, at.scale, 0, hessian)
-        for slot in range(size):
-            hessian[slot, slot] += precisions[slot // width]
-        step = solve_supports(hessian, gradient, every, slots)[0]
-        last = step.copy()
+        if known > 0:
+            _fill_with_prior(rows, state, z, at.scale, known, precisions, hessian)
+            step = solve_supports(hessian, gradient, every, slots)[0]
+        if known == 0 or dot(step, gradient) > _SLOW * gain:
+            _fill_with_prior(rows, at.state, z, at.scale, 0, precisions, hessian)
+            step = solve_supports(hessian, gradient, every, slots)[0]
+            for row in range(len(state)):
+                for i in range(state.shape[1]):
+                    state[row, i] = at.state[row, i]
+        last, gain, known = step.copy(), dot(step, gradient), len(z) * (len(state) > 0)
         subtract(beta, -1.0, step)
-        if dot(step, gradient) < tol:
-            return loss - dot(step, gradient)
+        if gain < tol:
+            return loss - gain
     return loss
+
+
+@kernel
+def _fill_with_prior(
+    rows: KernelRows,
+    state: Floats,
+    z: Floats,
+    scale: Floats,
+    first: int,
+    precisions: Floats,
+    hessian: Floats,
+) -> None:
+    fill_hessian(rows, state, z, scale, first, hessian)
+    width = len(rows.targets)
+    for slot in range(first * width, len(hessian)):
+        hessian[slot, slot] += precisions[slot // width]

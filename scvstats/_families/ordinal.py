@@ -87,7 +87,7 @@ class Ordinal(WithBaseline):
         """A level that these rows lack has no thresholds."""
         order = y.argsort(kind="stable")
         bounds = np.flatnonzero(np.diff(y[order], prepend=-np.inf, append=np.inf))
-        rows = KernelRows(self.code, self.parameters, self.targets(y), weights, order, bounds)
+        rows = KernelRows(self.code, self.targets(y), weights, order, bounds)
         return Likelihood(rows, 0.0)
 
     def linearised(self, y: Floats, weights: Floats, eta: Floats) -> Linearised:

@@ -48,7 +48,7 @@ def check_hazards(sample: Sample, terms: Floats, owners: list[str]) -> HazardTes
 
     scores, blocks = np.empty((3, k)), np.empty((3, k, k))
     for power in range(3):
-        rows = sample.likelihood.rows._replace(targets=(survival.events * g**power)[None])
+        rows = sample.likelihood.rows.with_events(survival.events * g**power)
         at = replace(sample.likelihood, rows=rows).at(eta)
         scores[power] = terms @ at.score[0]
         fill_hessian(rows, at.state, terms, np.ones(n), 0, blocks[power])

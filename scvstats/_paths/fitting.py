@@ -13,7 +13,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._families.base import UNLIMITED
-from scvstats._numerics.gram_schmidt import beyond, orthonormal
+from scvstats._families.newton import LikelihoodFit
+from scvstats._numerics.gram_schmidt import beyond, orthonormal, slopes_on
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import EXACT_FIT, TINY
 from scvstats._paths.path import Path
@@ -108,14 +109,14 @@ class _LeastSquares(Fitter):
 
     def fit(self, terms: Floats) -> TermFit:
         data = self.data
-        slopes = np.linalg.lstsq(terms.T, data.response, rcond=None)[0]
+        slopes = slopes_on(terms, data.response)
         rss = np.maximum(np.sum((data.response - slopes @ terms) ** 2), EXACT_FIT)
         level = np.array([data.response_mean])
         return TermFit(level, slopes[:, None] * data.response_length, float(data.n * np.log(rss)))
 
     def residuals(self, terms: Floats) -> Floats:
         y = self.data.response
-        resid = y - np.linalg.lstsq(terms.T, y, rcond=None)[0] @ terms
+        resid = y - slopes_on(terms, y) @ terms
         return np.asarray(resid[None].round(self.digits))  # What an exact fit leaves is no pattern.
 
     def leftover(self, terms: Floats) -> Floats:
@@ -193,10 +194,16 @@ class _Likelihood(Fitter):
         terms = sample.per_sd(data.columns[local])
         tol = 1e-10 if len(supports) == 1 else 1e-3  # Candidates need only be ranked.
         beta = np.zeros((len(supports), len(local) + 1, sample.family.n_predictors))
+        members = np.flatnonzero(supports[0]) if len(supports) else local[:0]
+        fit: LikelihoodFit | None = None
         for number, support in enumerate(supports):
-            rows = np.append(0, 1 + np.flatnonzero(support))
-            start = beta[number - 1, rows] if number else None
-            beta[number, rows] = sample.fit(terms[support], start=start, tol=tol).coefficients
+            start, curvature = None, None
+            if fit is not None:  # Those that stay come first, as their curvature still serves.
+                stay, new = np.flatnonzero(support[members]), support & ~supports[number - 1]
+                members = np.append(members[stay], np.flatnonzero(new))
+                start, curvature = np.vstack([fit.level, fit.slopes[stay]]), fit.curvature_of(stay)
+            fit = sample.fit(terms[members], start=start, tol=tol, curvature=curvature)
+            beta[number, np.append(0, 1 + members)] = fit.coefficients
         return beta[:, 0], beta[:, 1:] * (np.sqrt(data.n) / data.lengths[local, None])
 
 

@@ -68,7 +68,8 @@ def name_points(ax: Axes, x: Any, y: Any, names: list[str]) -> None:
     middle, line = (bottom + top) / 2, _LINE * (top - bottom)
     reached: dict[tuple[bool, bool], float] = {}  # In each quarter, the last name's distance.
     points = zip(x, y, distinct_for_plot(names), strict=True)
-    for across, up, name in sorted(points, key=lambda point: -abs(point[1] - middle)):
+    # The highest and the lowest are equally far out, and rounding must not choose between them.
+    for across, up, name in sorted(points, key=lambda at: -round(abs(at[1] - middle) / line, 6)):
         quarter = is_right, is_high = bool(across > (left + right) / 2), bool(up > middle)
         reached[quarter] = min(abs(up - middle), reached.get(quarter, np.inf) - line)
         height = middle + reached[quarter] * (1 if is_high else -1)

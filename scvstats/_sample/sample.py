@@ -9,6 +9,7 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._families.base import Family
 from scvstats._families.gaussian import Gaussian
+from scvstats._families.kernel_codes import Curvature
 from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
@@ -120,13 +121,16 @@ class Sample:
         prior: float = WEAK_PRIOR,
         start: Floats | None = None,
         tol: float = 1e-8,
+        curvature: Curvature | None = None,
     ) -> LikelihoodFit:
         """The likelihood's fit of ``terms`` of SD 1, from the first coefficients in ``start``."""
         if start is None:
             start = np.zeros((1, 1))
             if self.has_level:
                 start[:] = self.family.start(self.y, self.row_weights, self.shift)
-        return fit_likelihood(self.likelihood, terms, self.shift, self.has_level, prior, start, tol)
+        return fit_likelihood(
+            self.likelihood, terms, self.shift, self.has_level, prior, start, tol, curvature
+        )
 
     def within_strata(self, values: Floats) -> Floats:
         """Variables less their stratum's mean, which a model with strata cannot see."""

@@ -1,6 +1,5 @@
 """What every family promises, so that a new one has only to be listed here."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,7 @@ from scvstats._families.newton_kernels import fill_hessian
 from scvstats._families.ordinal import Ordinal
 from scvstats._families.poisson import Poisson, Rates
 from scvstats._families.registry import FAMILIES, SAVED_FAMILIES
+from scvstats._numerics.elementary_kernels import exp_in_place
 
 N = 24
 RNG = np.random.default_rng(0)
@@ -96,6 +96,7 @@ def test_a_result_gives_its_family_by_name(table):
 
 def test_the_kernel_multiplies_as_written_so_that_every_copy_of_it_rounds_alike():
     likelihood, eta, _ = problem(Binomial())
-    odds = np.array([math.exp(-abs(value)) for value in eta[0]])
-    expected = WEIGHTS * (odds / ((1 + odds) * (1 + odds)))
+    odds = -np.abs(eta[0])
+    exp_in_place(odds)
+    expected = odds * (1 / (1 + odds)) * (1 / (1 + odds)) * WEIGHTS
     assert likelihood.at(eta).state[CURVATURE].tolist() == expected.tolist()
