@@ -30,7 +30,10 @@ def solve_supports(gram: Floats, relevance: Floats, supports: Mask, priority: In
             if supports[s, j] and not is_member[j]:
                 row = factor[size]
                 for i in range(size):
-                    row[i] = (gram[j, members[i]] - dot(factor[i, :i], row)) * factor[i, i]
+                    total = gram[j, members[i]]
+                    for k in range(i):
+                        total -= factor[i, k] * row[k]
+                    row[i] = total * factor[i, i]
                 pivot = gram[j, j] - dot(row[:size], row)
                 if pivot > EXHAUSTED * gram[j, j]:
                     row[size] = 1 / np.sqrt(pivot)  # The diagonal holds reciprocals.

@@ -124,10 +124,8 @@ def descend(
     quadratic: Quadratic, order: Ints, course: Course, penalty: float, tol: float, max_sweeps: int
 ) -> int:
     """Sweep the groups in ``order`` until none moves by ``tol``. Returns the sweeps left, or -1."""
-    gram, edges, beta, gradient, weights, rescales = quadratic
-    kind, shape = course.kind, course.shape
+    gram, edges, rescales, kind = quadratic.gram, quadratic.edges, quadratic.rescales, course.kind
     count, bends = edges[len(order)], np.empty(len(order))
-    pulls = np.empty(count)
     for g in order:
         bends[g] = TINY if kind == CONVEX else max(rescales[g], TINY)
         for a in range(edges[g], edges[g + 1]):  # No eigenvalue is above the largest row sum.
@@ -136,25 +134,70 @@ def descend(
                 total += abs(gram[a, b])
             bends[g] = max(bends[g], total)
     for sweep in range(max_sweeps):
-        largest = 0.0
-        for g in order:
-            square = 0.0
-            for slot in range(edges[g], edges[g + 1]):
-                pulls[slot] = bends[g] * beta[slot] + gradient[slot]
-                square += pulls[slot] ** 2
-            pull = abs(pulls[edges[g]]) if count == len(order) else np.sqrt(square)
-            size = shrunk(pull, bends[g], rescales[g], penalty * weights[g], kind, shape)
-            for slot in range(edges[g], edges[g + 1]):
-                new = pulls[slot] / pull * size if size > 0 else 0.0
-                if new != beta[slot]:
-                    subtract_from_first(count, gradient, new - beta[slot], gram[slot])
-                    largest = max(largest, bends[g] * (new - beta[slot]) ** 2)
-                    beta[slot] = new
+        if count == len(order):
+            largest = _sweep_singles(quadratic, order, bends, penalty, kind, course.shape)
+        else:
+            largest = _sweep_groups(quadratic, order, bends, penalty, kind, course.shape)
         if largest < tol * tol:
             return max_sweeps - sweep - 1
         if (sweep + 1) % (_SLOW + count // 2) == 0:
-            _leap(quadratic, len(order), penalty, kind, shape)
+            _leap(quadratic, len(order), penalty, kind, course.shape)
     return -1
+
+
+@kernel
+def _sweep_groups(
+    quadratic: Quadratic, order: Ints, bends: Floats, penalty: float, kind: int, shape: float
+) -> float:
+    """Move each group in turn. Returns the largest square of a move, times its curvature."""
+    gram, edges, beta, gradient, weights, rescales = quadratic
+    count, largest = edges[len(order)], 0.0
+    pulls = np.empty(count)
+    for g in order:
+        square = 0.0
+        for slot in range(edges[g], edges[g + 1]):
+            pulls[slot] = bends[g] * beta[slot] + gradient[slot]
+            square += pulls[slot] ** 2
+        pull = np.sqrt(square)
+        size = shrunk(pull, bends[g], rescales[g], penalty * weights[g], kind, shape)
+        for slot in range(edges[g], edges[g + 1]):
+            new = pulls[slot] / pull * size if size > 0 else 0.0
+            if new != beta[slot]:
+                subtract_from_first(count, gradient, new - beta[slot], gram[slot])
+                largest = max(largest, bends[g] * (new - beta[slot]) ** 2)
+                beta[slot] = new
+    return largest
+
+
+@kernel
+def _sweep_singles(
+    quadratic: Quadratic, order: Ints, bends: Floats, penalty: float, kind: int, shape: float
+) -> float:
+    """The same where every group is one slot.
+
+    Four moves are made before the whole gradient is told of them, which spares it three passes.
+    """
+    gram, _, beta, gradient, weights, rescales = quadratic
+    count, largest = len(order), 0.0
+    a = b = c = d = n_waiting = 0
+    by_a = by_b = by_c = by_d = 0.0
+    for place, j in enumerate(order):
+        waiting = by_a * gram[a, j] + by_b * gram[b, j] + by_c * gram[c, j]
+        pull = bends[j] * beta[j] + gradient[j] - waiting
+        size = shrunk(abs(pull), bends[j], rescales[j], penalty * weights[j], kind, shape)
+        new = np.copysign(size, pull) if size > 0 else 0.0
+        if new != beta[j]:
+            a, b, c, d, n_waiting = j, a, b, c, n_waiting + 1
+            by_a, by_b, by_c, by_d = new - beta[j], by_a, by_b, by_c
+            largest, beta[j] = max(largest, bends[j] * by_a**2), new
+        if n_waiting == 4 or place == count - 1:
+            for i in range(count):
+                gradient[i] -= (
+                    by_a * gram[a, i] + by_b * gram[b, i] + by_c * gram[c, i] + by_d * gram[d, i]
+                )
+            by_a = by_b = by_c = by_d = 0.0
+            n_waiting = 0
+    return largest
 
 
 @kernel

@@ -92,7 +92,7 @@ def solve_likelihood_path(
     z = np.empty((min(p, 32), n), columns.dtype)  # The active columns.
     at = first_iterate(rows, z, groups.scale, offset)
     hessian_state = at.state.copy()
-    hessian: Floats = np.zeros((0, 0))
+    hessian: Floats = np.zeros((0, 0), columns.dtype)
     path: Floats = np.zeros((len(lambdas), 0))
     # Descent moves beta and the quadratic's gradient. The exact gradient is that at evaluated.
     beta, evaluated, step = np.zeros(p * width), np.zeros(p * width), np.zeros(p * width)

@@ -153,7 +153,10 @@ def _score_by_folds(
         lambdas, stride = continued(lambdas, GRID_SIZE), BEYOND
     del fitter  # Each fold makes its own copy.
 
-    task = partial(_fold_errors, sample, penalty, settings.solver, shares)
+    # The products of all the columns pay only if those are few, or if a fold's path uses most.
+    (n, p), n_used = sample.x.shape, path.supports[:reach].any(axis=0).sum()
+    reduce = p < max(n / 6, 150) or 2 * n_used > p
+    task = partial(_fold_errors, sample, penalty, settings.solver, shares, reduce)
     sizes = [sample.row_weights[fold.test].sum() for fold in folds]
     while True:
         found = runner.map(partial(task, lambdas[:reach]), folds, "folds")
@@ -201,13 +204,12 @@ def _fold_errors(
     penalty: Penalty,
     solver: Solver,
     shares: tuple[float, ...],
+    reduce: bool,
     lambdas: Floats,
     fold: Fold,
 ) -> tuple[Floats, Mask]:
     train = fold.train
     sample = sample.learnt_on(train)
-    # A fold's path seldom reaches most columns, so the products of all pay only if those are few.
-    reduce = sample.x.shape[1] < max(len(train) / 6, 150)
     fitter = fitter_for(sample.take(train, columns=False), sample.standardised(train, reduce))
     path = solve(fitter, penalty, solver, lambdas)
     losses = [held_out_loss(sample, each, fold) for each in _blends(fitter, path, shares)]
