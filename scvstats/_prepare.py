@@ -13,7 +13,8 @@ from scvstats._formula.design import Design, build_design
 from scvstats._formula.naming import read_keep
 from scvstats._formula.needs import Needs
 from scvstats._formula.times import read_times
-from scvstats._numerics.parallel import Progress, Runner
+from scvstats._numerics.parallel import Runner
+from scvstats._numerics.progress import Progress
 from scvstats._results.base import Model, Training
 from scvstats._results.effects import InferenceSettings
 from scvstats._sample.sample import Sample
@@ -67,6 +68,7 @@ class Prepared:
                 design, self.sample.has_level, cautions, keeps_rows, self._row_facts()
             ),
             "nobs": len(design.x),
+            "_runner": self.runner,
             "_training": Training(self.sample, design.index, design.positions, design.observed)
             if keeps_rows
             else None,
@@ -104,17 +106,20 @@ def prepare(needs: Needs, call: Call) -> Prepared:
     needs = replace(needs, family=replace(needs.family, name=call.family, ties=call.ties))
     if call.gaussianize:
         needs = replace(needs, scoring=needs.scoring or Scoring())
-    design = build_design(
-        call.formula,
-        call.data,
-        needs,
-        caller=callers_variables(call.eval_env),
-        missing=call.missing,
-        groups=call.groups,
-        strata=call.strata,
-        weights=call.weights,
-        max_columns=check_count("max_columns", call.max_columns),
-    )
+    caller = callers_variables(call.eval_env)
+    with runner.step("reading the table"):
+        design = build_design(
+            call.formula,
+            call.data,
+            needs,
+            caller=caller,
+            runner=runner,
+            missing=call.missing,
+            groups=call.groups,
+            strata=call.strata,
+            weights=call.weights,
+            max_columns=check_count("max_columns", call.max_columns),
+        )
     give_warnings(design.warnings)
     sample = _sample_of(design, call.keep)
     if needs.finds_dependence:

@@ -17,7 +17,7 @@ from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.levels import as_level
 from scvstats._formula.needs import Needs
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._prepare import Call, prepare
 from scvstats._sample.folds import cross_validation
 from scvstats._wording import listing

@@ -21,7 +21,7 @@ from scvstats._formula.levels import as_level
 from scvstats._formula.namespace import resolved
 from scvstats._formula.needs import Needs
 from scvstats._formula.table import Table
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._prepare import Call, Prepared, prepare, require_splittable
 from scvstats._sample.folds import Fold, cross_validation
 from scvstats.exceptions import ScvstatsError, ScvstatsWarning

@@ -12,7 +12,7 @@ from scvstats._copula.numerics.tuning import GraphSettings, fit_graph
 from scvstats._copula.results import SCORE_NAMES, CopulaGraphResults
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._prepare import Call, prepare, refuse_past
 from scvstats.exceptions import ConvergenceWarning, ScvstatsError, ScvstatsWarning
 

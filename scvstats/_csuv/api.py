@@ -14,7 +14,7 @@ from scvstats._csuv.selectors import read_selectors
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import MIN_TRAINING_ROWS, read_folds
 from scvstats._formula.needs import Needs
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._penalized.arguments import read_solver
 from scvstats._prepare import Call, prepare, refuse_several_classes, require_splittable
 from scvstats._sample.sample import Sample

@@ -31,6 +31,7 @@ from scvstats._formula.table import Table
 from scvstats._formula.tokens import Factor, columns_of, label_of
 from scvstats._formula.units import find_units, rare_reference_notes
 from scvstats._formula.variables import check_columns, read_constants, read_variables
+from scvstats._numerics.parallel import QUIET, Runner
 from scvstats._numerics.two_values import two_values
 from scvstats._sample.units import Unit
 from scvstats._transforms.filling import learn_filling
@@ -83,6 +84,7 @@ def build_design(
     strata: Any = None,
     weights: Any = None,
     max_columns: int = MAX_COLUMNS,
+    runner: Runner = QUIET,
 ) -> Design:
     """``caller`` holds the variables that expressions may use besides the columns."""
     table = Table(data)
@@ -171,7 +173,7 @@ def build_design(
     if rows.missing == "impute":
         n_filled = int(np.sum(sum(gap[rows.kept] for gap in gaps.values()) > 0))
         rows.note_filled(gaps, needs.one_by_one)
-        blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values)
+        blueprint = blueprint if needs.one_by_one else _filled(x, blueprint, values, runner)
     if blueprint.offsets:
         offset = blueprint.offset(values)
         response.family.check_offset(offset, " + ".join(map(label_of, parsed.offsets)))
@@ -233,7 +235,9 @@ def _find_gaps(table: Table, factors: list[Factor]) -> dict[str, Mask]:
     return {name: table.column(name).isna().to_numpy() for f in factors for name in columns_of(f)}
 
 
-def _filled(x: Floats, blueprint: Blueprint, values: Mapping[int, Floats | Ints]) -> Blueprint:
+def _filled(
+    x: Floats, blueprint: Blueprint, values: Mapping[int, Floats | Ints], runner: Runner
+) -> Blueprint:
     """Fill x in place. Columns that depend on a factor's coding are no one's neighbours."""
     coded = [
         block.positions
@@ -241,7 +245,7 @@ def _filled(x: Floats, blueprint: Blueprint, values: Mapping[int, Floats | Ints]
         if any(c is not None and (c.shape[1] > 1 or len(block.term) > 1) for c in block.contrasts)
     ]
     pool = np.setdiff1d(np.arange(x.shape[1]), np.concatenate([[], *coded]))
-    blueprint = replace(blueprint, filling=learn_filling(x, pool))
+    blueprint = replace(blueprint, filling=learn_filling(x, pool, runner))
     blueprint.multiply_filled(x, values)
     return blueprint
 

@@ -82,6 +82,9 @@ def _coded_terms(
     terms: list[Term], intercept: bool, factors: Mapping[Factor, tuple[list[Any], Any]]
 ) -> Iterator[tuple[Term, Coding[Factor]]]:
     """Terms that share their numeric variables are coded together, those with none first."""
+    if not factors:  # Then nothing is coded, and a wide table is spared a group for each column.
+        yield from ((term, {}) for term in terms)
+        return
     alike: dict[frozenset[Factor], list[Term]] = {frozenset(): [()] if intercept else []}
     for term in terms:
         alike.setdefault(frozenset(term).difference(factors), []).append(term)

@@ -111,16 +111,20 @@ def _parse(tokens: list[Token], table: Table, reserved: set[str], max_columns: i
     named = {
         name for token in tokens if token.kind == "factor" for name in columns_of(token.factor)
     }
-    if any(is_call(factor, "cbind") for term in terms for factor in term):
+    with_calls = [term for term in terms if len(term) > 1 or not isinstance(term[0], str)]
+    if any(is_call(factor, "cbind") for term in with_calls for factor in term):
         raise ScvstatsError("cbind() belongs on the left of '~'. Write a + b on the right.")
-    offsets = _calls("offset", terms, "An offset cannot be part of a product. Add it with '+'.")
+    offsets = _calls(
+        "offset", with_calls, "An offset cannot be part of a product. Add it with '+'."
+    )
     strata = _calls(
         "strata",
-        terms,
+        with_calls,
         "strata() cannot be part of a product. For an effect in each stratum, write "
         "x:C(site) + strata(site).",
     )
-    terms = [term for term in terms if not _is_no_predictor(term[0])]
+    if offsets or strata:
+        terms = [term for term in terms if not _is_no_predictor(term[0])]
     return Formula(
         response, terms, offsets, _crossed(strata, table), right.intercept, named, parser.notes
     )

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from scvstats._arrays import Floats
+from scvstats._numerics.blocks import in_blocks
 from scvstats._numerics.rounding import settle, tolerance_of
 from scvstats._wording import listing
 from scvstats.exceptions import ScvstatsError
@@ -33,7 +34,7 @@ class Table:
         self._repeated = {name for name, count in Counter(names).items() if count > 1}
         dtypes = self.frame.dtypes.tolist()
         numeric = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
-        self._is_numeric = [numeric[dtype] for dtype in dtypes]
+        self._is_numeric = np.array([numeric[dtype] for dtype in dtypes], dtype=bool)
         self._dtypes = dtypes
         self._cleaned: dict[str, pd.Series] = {}
 
@@ -57,7 +58,7 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column holds numbers, whatever its dtype."""
-        return self._is_numeric[self.positions[name]] or self.column(name).dtype.kind == "f"
+        return bool(self._is_numeric[self.positions[name]]) or self.column(name).dtype.kind == "f"
 
     def tolerance(self, names: Sequence[str]) -> Floats:
         """Each column's relative rounding error."""
@@ -72,16 +73,15 @@ class Table:
         return self._cleaned[name]
 
     def numbers(self, names: Sequence[str]) -> Floats:
-        """A fresh float64 array with one row per named column, read as one block."""
-        positions = [self.positions[name] for name in names]
-        direct = np.array([self._is_numeric[position] for position in positions], dtype=bool)
-        part = self.frame.iloc[:, np.array(positions, dtype=int)[direct]]
-        values = np.array(part.to_numpy(dtype=float, na_value=np.nan).T, order="C")
-        settle(values, self.tolerance(names)[direct])
-        if direct.all():
-            return values
+        """A fresh float64 array with one row per named column, which is the only copy made."""
+        positions = np.array([self.positions[name] for name in names], dtype=int)
+        direct, tolerances = self._is_numeric[positions], self.tolerance(names)
         block = np.empty((len(names), self.n_rows))
-        block[direct] = values
+        for rows in in_blocks(np.flatnonzero(direct), self.n_rows):
+            part = self.frame.take(positions[rows], axis=1).to_numpy(dtype=float, na_value=np.nan)
+            values = np.array(part.T, order="C")
+            settle(values, tolerances[rows])
+            block[rows] = values
         for row in np.flatnonzero(~direct).tolist():
             block[row] = as_numbers(self.column(names[row]), names[row])
         return block

@@ -1,18 +1,19 @@
 """Replicates through joblib, with the same answer on any number of workers."""
 
-import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from scvstats._numerics.progress import Progress, clocked, counted
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Progress = bool | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,12 @@ class Runner:
         with parallel_config(backend="threading"):
             return self.map(task, items, name)
 
-    def _watch(self, results: Iterable[Result], total: int, name: str) -> list[Result]:
-        if not self.progress or sys.stderr is None:
-            return list(results)
-        from tqdm.auto import tqdm
+    def step(self, name: str) -> AbstractContextManager[None]:
+        """Show that a step is going on, where its parts cannot be counted."""
+        return clocked(name, self.progress)
 
-        shown: dict[str, Any] = {"delay": 2, "disable": None} if self.progress == "auto" else {}
-        return list(tqdm(results, desc=name, total=total, leave=False, **shown))
+    def _watch(self, results: Iterable[Result], total: int, name: str) -> list[Result]:
+        return counted(results, total, name, self.progress)
 
 
 QUIET = Runner(0, progress=False)

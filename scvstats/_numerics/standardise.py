@@ -34,8 +34,11 @@ class Standardised:
         """Some of the predictors, by their place in ``columns``."""
         if len(local) == len(self.columns):
             return self
+        # Most often the others are a few at either end, and the table then needs no copy.
+        is_range = len(local) > 0 and np.all(np.diff(local) == 1)
+        places = slice(local[0], local[-1] + 1) if is_range else local
         names = "columns", "positions", "means", "lengths"
-        return replace(self, **{name: getattr(self, name)[local] for name in names})
+        return replace(self, **{name: getattr(self, name)[places] for name in names})
 
     def padded(self, p: int) -> "Standardised":
         """The data with a vector of zeros for each of the p columns that is constant."""
@@ -79,12 +82,7 @@ def standardise(
     if reduce and count > 2 * (p + 1):
         vectors, means, lengths = _reduce(x, y, rows, count, centre, weights)
     else:
-        vectors = _copy(x, y, rows, slice(0, count))
-        means = _centre(vectors, weights) if centre else np.zeros(p + 1)
-        if weights is not None:
-            vectors *= np.sqrt(weights)
-        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-        vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+        vectors, means, lengths = _in_full(x, y, rows, count, centre, weights)
     if rows is not None:
         lengths[lengths <= ROUNDING * np.abs(means) * np.sqrt(n) / 10] = 0
     positions = np.flatnonzero(lengths[:p])
@@ -98,6 +96,28 @@ def standardise(
         response_mean=float(means[p]),
         response_length=float(lengths[p]),
     )
+
+
+def _in_full(
+    x: Floats, y: Floats, rows: Ints | None, n: int, centre: bool, weights: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    """The unit vectors of [x, y] with a coordinate for each row, and the means and lengths."""
+    p = x.shape[1]
+    vectors, means, lengths = np.empty((p + 1, n)), np.zeros(p + 1), np.empty(p + 1)
+    vectors[p] = y if rows is None else y[rows]
+    for part in blocks(p + 1, n, IN_CACHE):
+        block, of_x = vectors[part], x.T[part]
+        if rows is None:
+            block[: len(of_x)] = of_x
+        else:
+            of_x.take(rows, axis=1, out=block[: len(of_x)], mode="clip")
+        if centre:
+            means[part] = _centre(block, weights)
+        if weights is not None:
+            block *= np.sqrt(weights)
+        lengths[part] = np.sqrt(np.einsum("ij,ij->i", block, block))
+        block /= np.where(lengths[part] > 0, lengths[part], 1)[:, None]
+    return vectors, means, lengths
 
 
 def _copy(x: Floats, y: Floats, rows: Ints | None, part: slice) -> Floats:

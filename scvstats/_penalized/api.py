@@ -12,7 +12,7 @@ from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.held_out import read_folds
 from scvstats._formula.needs import Needs
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._penalized.arguments import read_penalty, read_solver
 from scvstats._penalized.numerics.tuning import PathSettings, fit_penalized
 from scvstats._penalized.results import PenalizedResults

@@ -4,7 +4,7 @@ import copy
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -16,6 +16,7 @@ from scvstats._formula.blueprint import Blueprint
 from scvstats._formula.design import Design
 from scvstats._formula.observed import Observed
 from scvstats._formula.replay import NewRows, replay
+from scvstats._numerics.parallel import Runner
 from scvstats._results import archive
 from scvstats._results.records import saved_as, stored_names
 from scvstats._sample.sample import Sample
@@ -101,6 +102,8 @@ class Results(ABC):
     model: Model
     nobs: int
     _training: Training | None
+    # It shares out and shows what is computed on first use. An opened result has the default.
+    _runner: Runner = field(default=Runner(0), metadata={"saved": False})
 
     @abstractmethod
     def summary(self) -> "Summary":
@@ -129,7 +132,9 @@ class Results(ABC):
         first use, such as p-values and standard errors, is computed now and saved. Normal scores
         come from a grid of averages, and so move a little. The result in memory keeps its data.
         """
-        archive.write(self._without_data() if remove_data else self._for_archive(), path)
+        saved = self._without_data() if remove_data else self._for_archive()
+        with self._runner.step("saving"):
+            archive.write(saved, path)
 
     @abstractmethod
     def _plots(self) -> Plots:
@@ -176,9 +181,9 @@ class Results(ABC):
     def _design(self, new: Any, unseen: str, needed: Ints | None = None) -> NewRows:
         """The design of new rows, or for None of those used. ``needed`` columns are checked."""
         if new is not None:
-            return replay(
-                self.model.blueprint, new, unseen, self._needed() if needed is None else needed
-            )
+            needed = self._needed() if needed is None else needed
+            with self._runner.step("reading the table"):
+                return replay(self.model.blueprint, new, unseen, needed)
         training = self._rows_for("A value for each row used")
         return NewRows(training.sample.x, training.index, training.sample.shift)
 

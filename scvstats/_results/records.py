@@ -9,7 +9,7 @@ import dataclasses
 import pickle
 import pkgutil
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
@@ -91,6 +91,14 @@ def saved_as(name: str) -> Callable[[type[Value]], type[Value]]:
 
 class stored(cached_property[Value]):
     """A private property that is computed from the training rows on first use, and then saved."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        @wraps(compute)
+        def shown(result: Any) -> Value:
+            with result._runner.step(compute.__name__.replace("_", " ").strip()):
+                return compute(result)
+
+        super().__init__(shown)
 
 
 def stored_names(cls: type) -> list[str]:

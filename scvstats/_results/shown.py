@@ -242,9 +242,19 @@ class Shown:
         return self.fit._effects(self.alpha)
 
     @cached_property
-    def _records(self) -> list[dict[Any, Any]]:
-        return list(self.columns.to_dict("records"))
+    def _records(self) -> "_Records":
+        return _Records(self.columns)
 
     @cached_property
-    def _effect_records(self) -> list[dict[Any, Any]]:
-        return list(self._effects.to_dict("records"))
+    def _effect_records(self) -> "_Records":
+        return _Records(self._effects)
+
+
+class _Records:
+    """A frame's rows by position, each made when it is asked for, since few are ever shown."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._columns = {name: column.to_numpy() for name, column in frame.items()}
+
+    def __getitem__(self, row: int) -> dict[Any, Any]:
+        return {name: column.item(row) for name, column in self._columns.items()}

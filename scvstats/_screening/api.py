@@ -8,7 +8,7 @@ import numpy as np
 from scvstats._arguments import Seed, check_choice, check_count
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._prepare import Call, prepare
 from scvstats._screening.numerics.dcor import screen
 from scvstats._screening.results import ScreenResults

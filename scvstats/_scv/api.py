@@ -8,7 +8,7 @@ from scvstats._caller import give_warnings
 from scvstats._formula.design import MAX_COLUMNS
 from scvstats._formula.needs import Needs
 from scvstats._formula.units import scorings
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._posterior.averaging import Start, average_models
 from scvstats._prepare import Call, Prepared, prepare, refuse_past, refuse_several_classes
 from scvstats._scv.clusters import VariableClusterResults
@@ -319,9 +319,9 @@ def cluster_variables(
     count = _read_count(n_clusters, len(sample.free_columns) + len(sample.units))
     settings = SCVSettings("adaptive", "pca", cut, n_clusters=count)
     ways = [scorings(prepared.design.blueprint, sample.x, unit) for unit in sample.units]
-    clustering = cluster_without_response(
-        SelectionProblem.of(sample), ways, settings, prepared.runner
-    )
+    with prepared.runner.step("clustering"):
+        problem = SelectionProblem.of(sample)
+        clustering = cluster_without_response(problem, ways, settings, prepared.runner)
     return VariableClusterResults(**prepared.basics(), _settings=settings, _clustering=clustering)
 
 
@@ -339,12 +339,14 @@ def _fit(prepared: Prepared, settings: SCVSettings, average: bool = False) -> SC
             "Variable clustering works on centred variables, so it always fits an intercept. "
             "Take '- 1' or '0 +' out of the formula."
         )
-    problem, runner = SelectionProblem.of(prepared.sample), prepared.runner
-    fit, averaged = fit_scv(problem, settings, runner, with_spares=average), None
-    if average:
-        table = TermTable(problem.sample, fit.clustering.labels)
-        start = Start(fit.scan.chosen(table), fit.model.curves, fit.spares)
-        averaged = average_models(problem, table, start, runner.generator("average"))
+    runner, averaged = prepared.runner, None
+    with runner.step("fitting"):
+        problem = SelectionProblem.of(prepared.sample)
+        fit = fit_scv(problem, settings, runner, with_spares=average)
+        if average:
+            table = TermTable(problem.sample, fit.clustering.labels)
+            start = Start(fit.scan.chosen(table), fit.model.curves, fit.spares)
+            averaged = average_models(problem, table, start, runner.generator("average"))
     return SCVResults(
         **prepared.regression(),
         _terms=fit.model,

@@ -13,7 +13,7 @@ from scvstats._formula.design import MAX_COLUMNS, Design
 from scvstats._formula.needs import Needs
 from scvstats._formula.rows import read_labels, read_ordered
 from scvstats._formula.table import Table
-from scvstats._numerics.parallel import Progress
+from scvstats._numerics.progress import Progress
 from scvstats._prepare import Call, prepare, refuse_past
 from scvstats._smocl.numerics.agreement import unit_ranks
 from scvstats._smocl.numerics.ordering import Ordering
