@@ -14,7 +14,8 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
 from scvstats._inference.targets import Targets
-from scvstats._numerics.neighbours import nearest
+from scvstats._numerics.gram_schmidt import unit_vectors
+from scvstats._numerics.neighbours import nearest, nearest_outside
 from scvstats._numerics.parallel import Runner
 from scvstats._selection.clustering.latent import smaller_gram
 
@@ -72,17 +73,16 @@ def find_pools(targets: Targets, factors: CommonFactors, runner: Runner) -> Ints
         coarse[part] = factors.beyond(vectors[part])
     # Chance alone gives twice a pool above this floor, which spares the heaps most of their work.
     floor = -NormalDist().inv_cdf(min(POOL / len(vectors), 0.5)) / np.sqrt(targets.n_rows)
-    pools, _ = nearest(coarse, min(POOL, len(vectors)), max(floor, _NOTHING), runner)
-    pools = np.sort(pools).astype(int)
+    relevance = coarse @ unit_vectors(targets.sandwich.response[None])[0].astype(np.float32)
+    pools, _ = nearest(coarse, min(POOL, len(vectors)), max(floor, _NOTHING), runner, relevance)
+    pools.sort()
 
     # A large cluster's nearest are all its own, and a product's cells are in no pool.
     is_large = [len(targets.members[cluster]) > POOL / 2 for cluster in table.shared]
-    for term in np.append(table.components[is_large], table.levels[~is_candidate[table.levels]]):
-        (own,) = factors.beyond(vectors[[term]]).astype(np.float32)
-        strengths = np.abs(coarse @ own)
-        strengths[targets.clusters == targets.clusters[term]] = 0
-        closest = np.argsort(-strengths)[: pools.shape[1]]
-        pools[term] = np.where(strengths[closest] > 0, closest, -1)
+    terms = np.append(table.components[is_large], table.levels[~is_candidate[table.levels]])
+    own, clusters = factors.beyond(vectors[terms]), targets.clusters
+    names, _ = nearest_outside(own, clusters[terms], coarse, clusters, pools.shape[1], runner)
+    pools[terms] = np.sort(names)
     return pools
 
 

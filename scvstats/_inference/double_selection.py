@@ -169,7 +169,7 @@ class DoubleSelection:
         )
         rests = vectors[members] - shares[:, None] * vectors[component]
         k = self.controls.add(k, rests[[column in self.chosen for column in members.tolist()]])
-        every = np.arange(len(members))
+        every = np.arange(len(members), dtype=self.pools.dtype)
         return self.controls.add_confounders(k, component, every, self.rule, rests)
 
 

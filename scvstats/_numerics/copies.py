@@ -3,28 +3,25 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.gram_schmidt import unit_vectors
 
 _TOLERANCE = 1e-10  # Of the correlation: above its rounding error, and far below any real gap.
 
 
 def find_originals(columns: Floats) -> Ints:
     """For each unit vector, the first that is the same up to sign (usually itself)."""
+    from scvstats._numerics.copy_kernels import mark_copies
+
     p, m = columns.shape
-    directions = np.sin(np.arange(1.0, 3 * m + 1) ** 2).reshape(
-        3, m
-    )  # Any without a pattern will do.
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    # Copies have nearly equal keys, so only runs of such keys need comparing.
-    runs = np.zeros(p, dtype=int)
-    for keys in np.abs(directions @ columns.T):
-        order = np.lexsort((keys, runs))
-        is_close = (np.diff(keys[order]) <= np.sqrt(2 * _TOLERANCE)) & (np.diff(runs[order]) == 0)
-        runs[order[1:]], runs[order[:1]] = np.cumsum(~is_close), 0
-    edges = np.diff(is_close, prepend=False, append=False)
+    # Any directions without a pattern will do. Copies lie nearly as far along each of them.
+    directions = unit_vectors(np.sin(np.arange(1.0, 3 * m + 1) ** 2).reshape(3, m))
+    keys = np.abs(columns @ directions.T)
+    order = keys[:, 0].argsort()
+    keys, reach = keys[order], np.sqrt(2 * _TOLERANCE)
+    line, spans = keys[:, 0], np.empty((p, 3), dtype=int)
+    spans[order] = np.column_stack(
+        [line.searchsorted(line - reach), np.arange(p), line.searchsorted(line + reach, "right")]
+    )
     originals = np.arange(p)
-    for first, last in np.flatnonzero(edges).reshape(-1, 2):
-        run = np.sort(order[first : last + 1])
-        while len(run) > 1:
-            is_copy = np.abs(columns[run] @ columns[run[0]]) > 1 - _TOLERANCE
-            originals[run[is_copy]], run = run[0], run[~is_copy]
+    mark_copies(np.ascontiguousarray(columns), keys, order, spans, _TOLERANCE, originals)
     return originals

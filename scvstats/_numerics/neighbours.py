@@ -8,9 +8,11 @@ import numpy as np
 
 from scvstats._arrays import Floats, Ints
 from scvstats._numerics.blocks import IN_CACHE, blocks
+from scvstats._numerics.cells import find_cells, is_exact, n_centres
 from scvstats._numerics.parallel import QUIET, Runner
 
 _MAX_NEIGHBOURS = 127  # A full heap. A variable with more is compared with all, which is slower.
+_NEIGHBOURS_IN_CELLS = 64  # Fewer will do where a cluster is reached through its own members.
 _TILE = 512  # A square of correlations is then 1 MB, and stays in the cache.
 
 
@@ -19,8 +21,8 @@ class Neighbours:
     """Variable i's neighbours are ``names[starts[i] : starts[i + 1]]``.
 
     ``strengths`` are upper bounds on their |correlations| with i, and no unlisted variable
-    correlates with i above ``blind[i]``. ``strongest`` is each variable's largest
-    |correlation|, or 0 if it has no neighbour.
+    correlates with i above ``blind[i]``. That is 0 after a search in cells, whose lists are taken
+    on trust. ``strongest`` is each variable's largest |correlation|, or 0 if it has no neighbour.
     """
 
     starts: Ints
@@ -41,11 +43,45 @@ def chance_correlation(n: float, p: int) -> float:
 
 
 def nearest(
-    coarse: Floats, count: int, floor: float, runner: Runner = QUIET
+    vectors: Floats,
+    count: int,
+    floor: float,
+    runner: Runner = QUIET,
+    relevance: Floats | None = None,
 ) -> tuple[Ints, Floats]:
-    """Heaps of each float32 unit vector's largest |correlations| above ``floor``; -1 fills them."""
-    strengths = np.full((len(coarse), count), floor, dtype=np.float32)
-    names = np.full(strengths.shape, -1, dtype=np.int32)
+    """The names and sizes of each unit vector's largest |correlations| above ``floor``.
+
+    They are in single precision and in no order, and -1 fills a row. Of very many vectors only
+    those that share a cell are compared, so some pairs are missed. That would matter most for the
+    few of greatest |``relevance``|, which are therefore compared with all.
+    """
+    from scvstats._numerics.neighbour_kernels import merge_cell
+
+    if is_exact(len(vectors)):
+        return _among_all(vectors, count, floor, runner)
+    names, strengths = _empty_lists(len(vectors), count, floor)
+    lock = threading.Lock()
+
+    def search(cell: Ints) -> None:
+        found = _among_all(vectors[cell], count, floor, QUIET)
+        with lock:
+            merge_cell(cell, cell, *found, names, strengths)
+
+    runner.share(search, find_cells([vectors], runner), "correlations")
+    if relevance is not None:
+        every = np.arange(len(vectors))
+        watched = np.argsort(-np.abs(relevance), kind="stable")[: n_centres(len(vectors)) // 2]
+        others, found = nearest_outside(vectors[watched], watched, vectors, every, count, runner)
+        merge_cell(watched, every, others, found, names, strengths)
+        rows, places = np.nonzero(others >= 0)
+        back = rows[:, None].astype(np.int32), found[rows, places][:, None]
+        merge_cell(every[others[rows, places]], watched, *back, names, strengths)
+    return names, strengths
+
+
+def _among_all(vectors: Floats, count: int, floor: float, runner: Runner) -> tuple[Ints, Floats]:
+    coarse = vectors.astype(np.float32, copy=False)
+    names, strengths = _empty_lists(len(coarse), count, floor)
     weakest, lock = strengths[:, 0].copy(), threading.Lock()
 
     def offer(top: int) -> None:
@@ -60,26 +96,75 @@ def nearest(
     return names, strengths
 
 
-def find_neighbours(columns: Floats, floor: float, runner: Runner = QUIET) -> Neighbours:
+def nearest_outside(
+    vectors: Floats, labels: Ints, others: Floats, other_labels: Ints, count: int, runner: Runner
+) -> tuple[Ints, Floats]:
+    """As ``nearest``, but among all of some ``others`` that have another label, and from 0."""
+    from scvstats._numerics.neighbour_kernels import largest_in_rows
+
+    coarse = vectors.astype(np.float32, copy=False)
+    names, strengths = _empty_lists(len(vectors), count, 0)
+
+    def search(rows: slice) -> None:
+        for part in blocks(len(others), 1, 2 * _TILE):
+            block = coarse[rows] @ others[part].astype(np.float32, copy=False).T
+            block[labels[rows, None] == other_labels[part]] = 0
+            largest_in_rows(block, part.start, names[rows], strengths[rows])
+
+    runner.share(search, blocks(len(vectors), 1, _TILE // 2), "correlations")
+    return names, strengths
+
+
+def closest_in_cells(vectors: Floats, labels: Ints, others: Floats, runner: Runner) -> Ints:
+    """The closest of the ``others`` in each vector's cells, but for the one it labels; or -1."""
+    from scvstats._numerics.neighbour_kernels import merge_cell
+
+    names, strengths = _empty_lists(len(vectors), 1, 0)
+    lock = threading.Lock()
+
+    def search(cell: Ints) -> None:
+        rivals, own = cell[cell < len(others)], cell[cell >= len(others)] - len(others)
+        found = nearest_outside(vectors[own], labels[own], others[rivals], rivals, 1, QUIET)
+        with lock:
+            merge_cell(own, rivals, *found, names, strengths)
+
+    runner.share(search, find_cells([others, vectors], runner), "correlations")
+    return names[:, 0].astype(int)
+
+
+def _empty_lists(p: int, count: int, floor: float) -> tuple[Ints, Floats]:
+    return np.full((p, count), -1, dtype=np.int32), np.full((p, count), floor, dtype=np.float32)
+
+
+def find_neighbours(columns: Floats, floor: float, runner: Runner, relevance: Floats) -> Neighbours:
     """List the correlations of at least ``floor`` between unit vectors."""
+    from scipy.sparse import csr_array
+
     p, m = columns.shape
     # Single precision is twice as fast, and enough: the lists only say where to look.
-    slack = (m + 4) * float(np.finfo(np.float32).eps)
-    names, strengths = nearest(
-        columns.astype(np.float32), min(p, _MAX_NEIGHBOURS), floor - 2 * slack, runner
-    )
-    closest = names[np.arange(p), strengths.argmax(axis=1)]
-    strongest = np.concatenate(
-        [
-            np.abs(np.einsum("ij,ij->i", columns[part], columns[closest[part]]))
-            for part in blocks(p, m, IN_CACHE)
-        ]
-    )
+    slack = np.float32((m + 4) * np.finfo(np.float32).eps)
+    count = min(p, _MAX_NEIGHBOURS) if is_exact(p) else _NEIGHBOURS_IN_CELLS
+    names, strengths = nearest(columns, count, floor - 2 * float(slack), runner, relevance)
+    strongest = correlations_with(columns, columns, names[np.arange(p), strengths.argmax(axis=1)])
     listed = names >= 0
-    return Neighbours(
-        starts=np.concatenate([[0], listed.sum(axis=1).cumsum()]),
-        names=names[listed],
-        strengths=strengths[listed] + np.float32(slack),
-        blind=strengths[:, 0] + np.float32(slack),
-        strongest=np.where(closest >= 0, strongest, 0),
+    starts = np.append(0, listed.sum(axis=1).cumsum())
+    blind, names, strengths = (
+        strengths.min(axis=1) + slack,
+        names[listed],
+        strengths[listed] + slack,
     )
+    if is_exact(p):
+        return Neighbours(starts, names, strengths, blind, strongest)
+    # The loosest members of a large cluster are in nobody's list, so each link is made two-way.
+    links = csr_array((strengths, names, starts.astype(np.int32)), (p, p))
+    links = links.maximum(links.T)
+    return Neighbours(links.indptr.astype(int), links.indices, links.data, 0 * blind, strongest)
+
+
+def correlations_with(vectors: Floats, others: Floats, names: Ints) -> Floats:
+    """Each vector's |correlation| with the one of ``others`` that it names, or 0 for -1."""
+    products = [
+        np.einsum("ij,ij->i", vectors[part], others[names[part]])
+        for part in blocks(len(vectors), vectors.shape[1], IN_CACHE)
+    ]
+    return np.where(names >= 0, np.abs(np.concatenate(products)), 0)

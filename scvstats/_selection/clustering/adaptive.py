@@ -11,18 +11,24 @@ The BIC counts that n - 1 times, and adds ln n for each loading and 2 ln p for t
 """
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.blocks import IN_CACHE, blocks, in_blocks
 from scvstats._numerics.copies import find_originals
 from scvstats._numerics.neighbours import Neighbours, chance_correlation, find_neighbours
 from scvstats._numerics.parallel import QUIET, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._selection.clustering.partition import Partition
 
+if TYPE_CHECKING:
+    from scvstats._selection.clustering.kernels import Search
+
 # Finer toward 1, where neighbouring channels of a spectrum lie.
 _GRID = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999)
+_CONSOLIDATIONS = 10  # A cap, in case borderline variables keep changing sides.
 _LEAST_UNIQUE = 1e-12  # Members that their factor fits exactly would have a BIC of -∞.
 # Absorbing a centre costs a pass over the data, and only changes the order of later centres.
 _MAX_ABSORBED, _MOST_CELLS_READ = 50, 50_000_000
@@ -37,8 +43,8 @@ def cluster_adaptively(
     columns = data.columns if len(distinct) == len(stand_in) else data.columns[distinct]
 
     thresholds = candidate_thresholds(data.n, len(columns)) if threshold is None else [threshold]
-    neighbours = find_neighbours(columns, min(thresholds), runner)
     relevance = columns @ data.response
+    neighbours = find_neighbours(columns, min(thresholds), runner, relevance)
     task = partial(_cluster, columns, data, relevance, neighbours)
     partitions, bics = zip(*runner.share(task, thresholds, "thresholds"), strict=True)
     best = int(np.argmin(bics))
@@ -66,24 +72,69 @@ def _cluster(
     columns: Floats, data: Standardised, relevance: Floats, neighbours: Neighbours, threshold: float
 ) -> tuple[Ints, float]:
     """The labels at one threshold, which are not yet consecutive, and their BIC."""
-    from scvstats._selection.clustering.kernels import consolidate, grow
-
     n, p = data.n, len(columns)
-    eligible = neighbours.strongest >= threshold
-    if not eligible.any():
+    if not np.any(neighbours.strongest >= threshold):
         return np.arange(p), 0.0
-    graph = neighbours.graph
-    max_absorbed = min(int(n / np.log(n)), _MAX_ABSORBED, _MOST_CELLS_READ // columns.size + 2)
-    centres = grow(columns, data.response, relevance, graph, eligible, threshold, max_absorbed)
+    centres = _grow(_search(columns, neighbours, threshold), data, relevance)
     shared = np.flatnonzero(np.bincount(centres) > 1)
     numbers = np.full(p, -1)
     numbers[shared] = np.arange(len(shared))
-    labels, eigenvalues = consolidate(
-        columns, graph, eligible, threshold, numbers[centres], columns[shared]
+    labels, eigenvalues = _consolidate(
+        _search(columns, neighbours, threshold), numbers[centres], columns[shared]
     )
     sizes = np.bincount(labels[labels >= 0], minlength=len(shared))
     bic = _one_factor_bic(sizes[sizes > 1], eigenvalues[sizes > 1], n, p)
     return np.where(labels >= 0, labels, len(shared) + np.arange(p)), bic
+
+
+def _search(columns: Floats, neighbours: Neighbours, threshold: float) -> "Search":
+    """A variable is free to join a cluster if it correlates at the threshold with any other."""
+    from scvstats._selection.clustering.kernels import Search
+
+    p, is_free = len(columns), neighbours.strongest >= threshold
+    scratch = np.zeros(p, dtype=bool), np.empty(p, dtype=int), np.empty(p)
+    return Search(columns, *neighbours.graph, float(threshold), is_free, *scratch)
+
+
+def _grow(search: "Search", data: Standardised, relevance: Floats) -> Ints:
+    """The centre of each variable's cluster. One that is not free is its own."""
+    from scvstats._selection.clustering.kernels import grow_first, grow_in_turn
+
+    n, centres = data.n, np.arange(len(relevance))
+    count = min(int(n / np.log(n)), _MAX_ABSORBED, _MOST_CELLS_READ // search.columns.size + 2)
+    gains = grow_first(search, data.response, relevance, count, centres)
+    free = np.flatnonzero(search.is_free)
+    for order in in_blocks(
+        free[np.argsort(-gains[free], kind="stable")], len(data.response), IN_CACHE
+    ):
+        grow_in_turn(search, order, centres)
+    return centres
+
+
+def _consolidate(search: "Search", labels: Ints, axes: Floats) -> tuple[Ints, Floats]:
+    """Move each free variable to the cluster whose axis it follows best, if any is close.
+
+    ``labels`` is -1 for a variable that stands alone, and ``axes`` has a starting vector for
+    each cluster. Returns the new labels and the eigenvalues of the clusters that still have
+    two or more members.
+    """
+    from scvstats._selection.clustering.kernels import Clusters, attract, sort_by_label
+
+    p, count = len(labels), len(axes)
+    members, starts = np.empty(p, dtype=int), np.empty(count + 2, dtype=int)
+    is_stale = np.ones(count + 1, dtype=bool)  # The last stands for no cluster.
+    clusters = Clusters(members, starts, is_stale, axes, np.ones(count), np.ones(count))
+    moved = labels
+    for _ in range(_CONSOLIDATIONS + 1):
+        labels, moved, best = moved, np.full(p, -1), np.zeros(p)
+        sort_by_label(labels, members, starts)
+        for part in blocks(count, search.columns.size // max(count, 1)):
+            attract(search, clusters, part.start, part.stop, best, moved)
+        if not (has_moved := moved != labels).any():
+            break
+        is_stale[:] = False
+        is_stale[labels[has_moved]] = is_stale[moved[has_moved]] = True
+    return labels, clusters.eigenvalues
 
 
 def _one_factor_bic(sizes: Ints, eigenvalues: Floats, n: float, p: int) -> float:

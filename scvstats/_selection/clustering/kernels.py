@@ -1,21 +1,48 @@
-"""Loops of the adaptive rule: grow clusters around centres, then consolidate them.
+"""Loops of the adaptive rule: grow clusters around centres, then consolidate them."""
 
-``columns`` holds one centred, unit-length variable per row, so a dot product is a correlation.
-``graph`` is the (starts, names, strengths, blind) of ``neighbours.Neighbours``.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.jit import interruptible, kernel
+from scvstats._numerics.jit import kernel
 from scvstats._numerics.tolerances import EXHAUSTED
 from scvstats._numerics.vector_kernels import dot, subtract
 
-Lists = tuple[Ints, Ints, Floats, Floats]
-
-_BLOCK = 256  # About the root of the most variables.
 _REFINEMENTS = 3  # Growing only needs to be near, since consolidation follows.
-_CONSOLIDATIONS = 10  # A cap, in case borderline variables keep changing sides.
+
+
+class Search(NamedTuple):
+    """The variables that may join a cluster at one ``threshold``, and the way to find them.
+
+    ``columns`` holds one centred, unit-length variable per row, so a dot product is a correlation.
+    The next four are those of ``neighbours.Neighbours``. The last three are scratch space.
+    """
+
+    columns: Floats
+    starts: Ints
+    names: Ints
+    strengths: Floats
+    blind: Floats
+    threshold: float
+    is_free: Mask
+    is_seen: Mask
+    found: Ints
+    fits: Floats
+
+
+class Clusters(NamedTuple):
+    """Cluster k is ``members[starts[k] : starts[k + 1]]``.
+
+    ``axes``, ``eigenvalues`` and ``spreads`` are from ``_principal_axis``, unless it ``is_stale``.
+    """
+
+    members: Ints
+    starts: Ints
+    is_stale: Mask
+    axes: Floats
+    eigenvalues: Floats
+    spreads: Floats
 
 
 @kernel
@@ -48,51 +75,78 @@ def _principal_axis(columns: Floats, members: Ints, axis: Floats) -> tuple[float
 
 
 @kernel
-def _within_reach(
-    graph: Lists, members: Ints, level: float, wanted: Mask, seen: Mask, found: Ints
-) -> Ints:
-    """List every wanted variable that may correlate with some member at ``level`` or more.
+def _reach(search: Search, members: Ints, level: float, axis: Floats, bar: float) -> int:
+    """List every free variable that may follow ``axis`` at ``bar``, and return their number.
 
-    A variable that correlates r with a combination of the members correlates at least
-    r / spread with one of them, so this finds all that can join a cluster. ``seen`` and
-    ``found`` are scratch space.
+    They go in ``found``, and their |correlations| with it in ``fits``. A variable that correlates r
+    with a combination of the members correlates at least ``level`` = r / spread with one of them,
+    so complete lists hold all that can join. Where the lists are only partial, those that do follow
+    the axis lead on to the rest.
     """
-    starts, names, strengths, blind = graph
-    count = 0
+    found, fits, count = search.found, search.fits, 0
     for i in members:
-        if blind[i] >= level:
-            for j in range(len(wanted)):
-                found[count] = j
-                count += wanted[j]
-            return found[:count]
+        if search.blind[i] >= level:
+            for j in range(len(search.is_free)):
+                if search.is_free[j]:
+                    found[count], fits[count] = j, abs(dot(search.columns[j], axis))
+                    count += 1
+            return count
     for i in members:
-        if wanted[i]:
-            seen[i] = True
-            found[count] = i
+        if search.is_free[i]:
+            search.is_seen[i], found[count] = True, i
             count += 1
+    n_members, place = count, 0
     for i in members:
-        for edge in range(starts[i], starts[i + 1]):
-            j = names[edge]
-            if strengths[edge] >= level and wanted[j] and not seen[j]:
-                seen[j] = True
-                found[count] = j
-                count += 1
+        count = _list_neighbours(search, i, level, count)
+    while place < count:
+        fits[place] = abs(dot(search.columns[found[place]], axis))
+        if place >= n_members and fits[place] >= bar:
+            count = _list_neighbours(search, found[place], level, count)
+        place += 1
     for j in found[:count]:
-        seen[j] = False
-    return found[:count]
+        search.is_seen[j] = False
+    return count
 
 
 @kernel
-def _gather(columns: Floats, candidates: Ints, centre: int, axis: Floats, bar: float) -> Ints:
-    """The centre, and the candidates whose |correlation| with ``axis`` reaches ``bar``."""
-    members = np.empty(len(candidates) + 1, np.int64)
-    members[0] = centre
-    count = 1
-    for j in candidates:
-        if j != centre and abs(dot(columns[j], axis)) >= bar:
-            members[count] = j
+def _list_neighbours(search: Search, i: int, level: float, count: int) -> int:
+    """Add i's free neighbours at ``level`` to the ``count`` found, and return the new count."""
+    for edge in range(search.starts[i], search.starts[i + 1]):
+        j = search.names[edge]
+        if search.strengths[edge] >= level and search.is_free[j] and not search.is_seen[j]:
+            search.is_seen[j], search.found[count] = True, j
             count += 1
-    return members[:count]
+    return count
+
+
+@kernel
+def _gather(search: Search, members: Ints, level: float, axis: Floats, bar: float) -> Ints:
+    """The centre, which is the first member, and those whose |correlation| reaches ``bar``."""
+    n_found = _reach(search, members, level, axis, bar)
+    gathered, count = np.empty(n_found + 1, np.int64), 1
+    gathered[0] = members[0]
+    for place in range(n_found):
+        if search.found[place] != members[0] and search.fits[place] >= bar:
+            gathered[count] = search.found[place]
+            count += 1
+    return gathered[:count]
+
+
+@kernel
+def _grow(search: Search, centre: int, centres: Ints) -> None:
+    """Give a centre its cluster, whose members are then no longer free."""
+    threshold, bar = search.threshold, np.sqrt(search.threshold)
+    axis = search.columns[centre].copy()
+    members = _gather(search, centres[centre : centre + 1], threshold, axis, threshold)
+    for _ in range(_REFINEMENTS):
+        if len(members) == 1:
+            break
+        spread = _principal_axis(search.columns, members, axis)[1]
+        previous, members = members, _gather(search, members, bar / spread, axis, bar)
+        if _same_set(previous, members, search.is_seen):
+            break
+    for j in members:
+        centres[j], search.is_free[j] = centre, False
 
 
 @kernel
@@ -121,67 +175,37 @@ def _absorb(
 
 
 @kernel
-def _most_relevant(free: Mask, left: Floats, inner: Floats, tops: Floats) -> int:
-    """The free variable whose residual explains most of the response, or -1 if none is free.
+def grow_first(
+    search: Search, response: Floats, relevance: Floats, count: int, centres: Ints
+) -> Floats:
+    """Grow up to ``count`` clusters, each around the variable that adds most to earlier centres.
 
-    No variable in block b explains more than ``tops[b]``, so most blocks need no second look.
+    Returns how much of the response each variable that is still free would add to them all.
     """
-    while True:
-        block = 0
-        for b in range(len(tops)):
-            block = b if tops[b] > tops[block] else block
-        best, best_gain = -1, -1.0
-        for j in range(block * _BLOCK, min((block + 1) * _BLOCK, len(free))):
-            if free[j]:
-                gain = inner[j] * inner[j] / left[j] if left[j] > EXHAUSTED else 0.0
-                if gain > best_gain:
-                    best, best_gain = j, gain
-        if best_gain >= tops[block]:
-            return best
-        tops[block] = best_gain
+    p, m = search.columns.shape
+    left, inner, gains = np.ones(p), relevance.copy(), np.empty(p)
+    basis = np.empty((min(count, m), m))
+    for absorbed in range(len(basis) + 1):
+        centre = 0
+        for j in range(p):
+            gain = inner[j] * inner[j] / left[j] if left[j] > EXHAUSTED else 0.0
+            gains[j] = gain if search.is_free[j] else -1.0
+            centre = j if gains[j] > gains[centre] else centre
+        if absorbed == len(basis) or not search.is_free[centre] or left[centre] <= EXHAUSTED:
+            break
+        _grow(search, centre, centres)
+        _absorb(
+            search.columns, response, centre, basis[: absorbed + 1], search.is_free, left, inner
+        )
+    return gains
 
 
 @kernel
-def grow(
-    columns: Floats,
-    response: Floats,
-    relevance: Floats,
-    graph: Lists,
-    eligible: Mask,
-    threshold: float,
-    max_absorbed: int,
-) -> Ints:
-    """Label each variable with its cluster's centre. One that is not eligible is its own."""
-    p, m = columns.shape
-    centres = np.arange(p)
-    free, left, inner = eligible.copy(), np.ones(p), relevance.copy()
-    seen, found = np.zeros(p, np.bool_), np.empty(p + 1, np.int64)
-    basis = np.empty((min(max_absorbed, m), m))
-    absorbed, tops = 0, np.full(p // _BLOCK + 1, np.inf)
-    bar = np.sqrt(threshold)
-    while True:
-        centre = _most_relevant(free, left, inner, tops)
-        if centre < 0:
-            return centres
-        axis = columns[centre].copy()
-        near = _within_reach(graph, centres[centre : centre + 1], threshold, free, seen, found)
-        members = _gather(columns, near, centre, axis, threshold)
-        for _ in range(_REFINEMENTS):
-            if len(members) == 1:
-                break
-            spread = _principal_axis(columns, members, axis)[1]
-            near = _within_reach(graph, members, bar / spread, free, seen, found)
-            previous = members
-            members = _gather(columns, near, centre, axis, bar)
-            if _same_set(previous, members, seen):
-                break
-        for j in members:
-            centres[j] = centre
-            free[j] = False
-        if absorbed < len(basis) and left[centre] > EXHAUSTED:
-            absorbed += 1
-            _absorb(columns, response, centre, basis[:absorbed], free, left, inner)
-            tops[:] = np.inf
+def grow_in_turn(search: Search, order: Ints, centres: Ints) -> None:
+    """Grow a cluster around each of these variables that is still free when its turn comes."""
+    for centre in order:
+        if search.is_free[centre]:
+            _grow(search, centre, centres)
 
 
 @kernel
@@ -197,60 +221,36 @@ def _same_set(a: Ints, b: Ints, seen: Mask) -> bool:
 
 
 @kernel
-def _sort_by_label(labels: Ints, n_labels: int) -> tuple[Ints, Ints]:
-    """Cluster k is ``order[starts[k] : starts[k + 1]]``. Negative labels are left out."""
-    starts = np.zeros(n_labels + 2, np.int64)
+def sort_by_label(labels: Ints, members: Ints, starts: Ints) -> None:
+    """Write the ``members`` and ``starts`` of ``Clusters``. Negative labels are left out."""
+    starts[:] = 0
     for label in labels:
         if label >= 0:
             starts[label + 2] += 1
     for k in range(2, len(starts)):
         starts[k] += starts[k - 1]
-    order = np.empty(len(labels), np.int64)
     for j in range(len(labels)):
         if labels[j] >= 0:
-            order[starts[labels[j] + 1]] = j
+            members[starts[labels[j] + 1]] = j
             starts[labels[j] + 1] += 1
-    return order, starts
 
 
-@interruptible
 @kernel
-def consolidate(
-    columns: Floats, graph: Lists, eligible: Mask, threshold: float, labels: Ints, axes: Floats
-) -> tuple[Ints, Floats]:
-    """Move each eligible variable to the cluster whose axis it follows best, if any is close.
-
-    ``labels`` is -1 for a variable that stands alone, and ``axes`` has a starting vector for
-    each cluster. Returns the new labels and the eigenvalues of the clusters that still have
-    two or more members.
-    """
-    p, n_clusters = len(columns), len(axes)
-    seen, found = np.zeros(p, np.bool_), np.empty(p + 1, np.int64)
-    eigenvalues, spreads = np.ones(n_clusters), np.ones(n_clusters)
-    changed = np.ones(n_clusters, np.bool_)
-    bar = np.sqrt(threshold)
-    for sweep in range(_CONSOLIDATIONS + 1):
-        order, starts = _sort_by_label(labels, n_clusters)
-        best, moved_to = np.zeros(p), np.full(p, -1)
-        for k in range(n_clusters):
-            members = order[starts[k] : starts[k + 1]]
-            if len(members) < 2:
-                continue
-            if changed[k]:
-                eigenvalues[k], spreads[k] = _principal_axis(columns, members, axes[k])
-            for j in _within_reach(graph, members, bar / spreads[k], eligible, seen, found):
-                correlation = abs(dot(columns[j], axes[k]))
-                if correlation >= bar and correlation > best[j]:
-                    best[j], moved_to[j] = correlation, k
-        changed[:] = False
-        moves = 0
-        for j in range(p):
-            if moved_to[j] != labels[j]:
-                moves += 1
-                for k in (labels[j], moved_to[j]):
-                    if k >= 0:
-                        changed[k] = True
-        if moves == 0 or sweep == _CONSOLIDATIONS:
-            break
-        labels = moved_to
-    return labels, eigenvalues
+def attract(
+    search: Search, clusters: Clusters, first: int, end: int, best: Floats, labels: Ints
+) -> None:
+    """Label the variables that follow one of some clusters' axes closely, and the ``best`` yet."""
+    bar = np.sqrt(search.threshold)
+    for k in range(first, end):
+        members = clusters.members[clusters.starts[k] : clusters.starts[k + 1]]
+        if len(members) < 2:
+            continue
+        axis = clusters.axes[k]
+        if clusters.is_stale[k]:
+            clusters.eigenvalues[k], clusters.spreads[k] = _principal_axis(
+                search.columns, members, axis
+            )
+        for place in range(_reach(search, members, bar / clusters.spreads[k], axis, bar)):
+            j, fit = search.found[place], search.fits[place]
+            if fit >= bar and fit > best[j]:
+                best[j], labels[j] = fit, k
