@@ -317,7 +317,7 @@ class EffectResults(Results):
 
     @stored
     def _grouping(self) -> Grouping:
-        return find_grouping(self._sample)
+        return find_grouping(self._sample, self._runner)
 
     @cached_property
     def _inference(self) -> Inference:

@@ -104,8 +104,9 @@ class Clustered(Results):
     @stored
     def _next_closest(self) -> tuple[Ints, Floats]:
         data, labels = SelectionProblem.of(self._sample).partialled, self._clustering.labels
-        axes = pca_latents(data.columns, data.response, labels).axes
-        return next_closest(data.columns, labels, axes, self.clusters.nunique())
+        principal = pca_latents(data.columns, data.response, labels, self._runner)
+        axes = principal.axes_of(slice(self.clusters.nunique()))
+        return next_closest(data.columns, labels, axes, self._runner)
 
     def _cluster_plots(self) -> Plots:
         from scvstats._scv import plots

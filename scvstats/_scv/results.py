@@ -40,6 +40,9 @@ saved_as("shape")(Shape)
 _AMBIGUOUS_NAME = re.compile(r"LV\d+|[-+.\d]+([eE][-+]?\d+)?")
 
 
+_MOST_HINTED = 500  # Terms, as of a vast factor. With more, a look for curves would not be quick.
+
+
 @saved_as("scv")
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SCVResults(RegressionResults, Clustered):
@@ -175,6 +178,8 @@ class SCVResults(RegressionResults, Clustered):
         if settings.curves or settings.rule != "adaptive" or self._predictor_names:
             return False
         if self._is_classical:  # Its summary has no note of the method's own.
+            return False
+        if self._terms.n_straight > _MOST_HINTED:
             return False
         return would_curve(self._sample, self._clustering.labels, self._scan, settings.latent_only)
 

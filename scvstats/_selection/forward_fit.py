@@ -12,8 +12,8 @@ A robust problem divides a candidate's evidence by the ``unevenness`` of the err
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,8 @@ from scvstats._arrays import Floats, Ints
 from scvstats._families.dispersion import pearson_dispersion
 from scvstats._families.newton import LikelihoodFit
 from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal, unit_vectors
+from scvstats._numerics.qr import basis_in_order
+from scvstats._numerics.stacked import Stacked
 from scvstats._numerics.tolerances import EXHAUSTED, FULL_LEVERAGE
 from scvstats._selection.criterion import (
     counts_in_full,
@@ -45,23 +47,23 @@ class Candidates:
     A block lists the vectors of a factor or spline, which are orthonormal.
     """
 
-    vectors: Floats
+    vectors: Stacked
     n_single: int
-    blocks: list[Ints] = field(default_factory=list)
+    blocks: list[Ints]
 
     @classmethod
-    def stacked(cls, singles: list[Floats], bases: list[Floats]) -> "Candidates":
-        """A candidate for each row of the ``singles``, and then one for each of the ``bases``."""
+    def stacked(cls, singles: Sequence[Floats], bases: Sequence[Floats] = ()) -> "Candidates":
+        """A candidate for each row of a few ``singles``, and then one for each of the ``bases``."""
         n_single = sum(map(len, singles))
         edges = n_single + np.cumsum([0, *map(len, bases)])
-        return cls(
-            np.vstack([*singles, *bases]), n_single, list(map(np.arange, edges[:-1], edges[1:]))
-        )
+        vectors = Stacked(*singles, np.vstack(bases)) if bases else Stacked(*singles)
+        return cls(vectors, n_single, list(map(np.arange, edges[:-1], edges[1:])))
 
     def of(self, candidate: int) -> Floats:
         """The vectors of one candidate."""
-        is_single = candidate < self.n_single
-        return self.vectors[[candidate] if is_single else self.blocks[candidate - self.n_single]]
+        if candidate < self.n_single:
+            return self.vectors.rows(np.array([candidate]))
+        return self.vectors.rows(self.blocks[candidate - self.n_single])
 
     @cached_property
     def sizes(self) -> Ints:
@@ -87,12 +89,22 @@ class Candidates:
         for size in np.setdiff1d(sizes, 0):  # Blocks of one size are solved together.
             numbers = np.flatnonzero(sizes == size)
             rows = np.array([self.blocks[number] for number in numbers])
+            is_open = is_usable[rows].any(axis=1)
+            numbers, rows = numbers[is_open], rows[is_open]
             spanned, pulls = np.moveaxis(overlaps[:, rows], 0, 2), np.moveaxis(inner[:, rows], 0, 2)
-            own = np.eye(size) * squares[rows].mean(axis=1)[:, None, None] * (1 + _RIDGE)
-            slopes = np.linalg.solve(own - spanned @ spanned.swapaxes(1, 2), pulls)
-            explained = np.abs(np.sum(pulls * slopes, axis=(1, 2)))
-            joint[numbers] = np.where(is_usable[rows].any(axis=1), explained, np.nan)
+            own = squares[rows].mean(axis=1)[:, None, None] * (1 + _RIDGE)
+            joint[numbers] = np.abs(np.sum(pulls * _solved(own, spanned, pulls), axis=(1, 2)))
         return np.append(singles[: self.n_single], joint)
+
+
+def _solved(own: Floats, spanned: Floats, pulls: Floats) -> Floats:
+    """(own I - S S')⁻¹ times the pulls, by Woodbury's identity where that is the smaller system."""
+    size, k = spanned.shape[1:]
+    flipped = spanned.swapaxes(1, 2)
+    if size <= k:
+        return np.linalg.solve(own * np.eye(size) - spanned @ flipped, pulls)
+    through = np.linalg.solve(own * np.eye(k) - flipped @ spanned, flipped @ pulls)
+    return np.asarray((pulls + spanned @ through) / own)
 
 
 class ForwardFit(ABC):
@@ -147,7 +159,7 @@ class ForwardFit(ABC):
     def _correlations(self) -> Floats:
         """Each candidate's correlation between two rows of one subject."""
         subjects = self.problem.sample.subjects
-        return self.candidates.means(subjects.correlations(self.candidates.vectors))
+        return self.candidates.means(self.candidates.vectors.each(subjects.correlations))
 
     @abstractmethod
     def _drops(self) -> tuple[Floats, Floats]:
@@ -243,9 +255,9 @@ class _Likelihood(ForwardFit):
         resid = working.resid - working.resid @ basis.T @ basis
         # The few rows take the weights, so that the many candidates need not be copied.
         roots = sample.per_sd(working.roots)
-        products = (np.vstack([resid, basis]) * roots) @ vectors.T
+        products = vectors.products(np.vstack([resid, basis]) * roots)
         inner, overlaps = np.split(products, [len(resid)])
-        squares = np.einsum("ji,ji,i->j", vectors, vectors, roots**2)
+        squares = vectors.each(lambda part: np.einsum("ji,ji,i->j", part, part, roots**2))
         dispersion = pearson_dispersion(np.sum(resid**2), self.problem.data.n)
         gains = self.candidates.gains(inner, squares, overlaps)
         return gains / sample.family.overdispersion(dispersion), resid
@@ -259,13 +271,15 @@ class _Likelihood(ForwardFit):
             yield owner, self._evidence_between(smaller, full, full.terms[~others])
 
     @cached_property
-    def _visible(self) -> Floats:
+    def _visible(self) -> Stacked:
         """The candidates' vectors, less what differs between strata."""
-        return self._sample.vectors_within_strata(self.candidates.vectors)
+        return Stacked(*map(self._sample.vectors_within_strata, self.candidates.vectors.parts))
 
     def _fit_with(self, vectors: Floats) -> LikelihoodFit:
-        terms = np.vstack([self._fit.terms, self._sample.per_sd(vectors)])
-        return self._sample.fit(terms, start=self._fit.coefficients, tol=_TRIAL_TOL)
+        terms, last = np.vstack([self._fit.terms, self._sample.per_sd(vectors)]), self._fit
+        return self._sample.fit(
+            terms, start=last.coefficients, tol=_TRIAL_TOL, curvature=last.curvature
+        )
 
     def _evidence_between(self, small: LikelihoodFit, large: LikelihoodFit, added: Floats) -> float:
         """The evidence for the ``added`` terms, by which the two fits differ."""
@@ -280,7 +294,7 @@ class _Likelihood(ForwardFit):
         """An orthonormal basis of any intercept and then the terms, under the working weights."""
         constant = np.ones((int(self._sample.intercept), len(roots)))
         terms = self._sample.within_strata(terms)
-        return np.linalg.qr((np.vstack([constant, terms]) * roots).T).Q.T
+        return basis_in_order(np.vstack([constant, terms]) * roots)
 
 
 def forward_fit(problem: SelectionProblem, candidates: Candidates, base: Floats) -> ForwardFit:

@@ -169,6 +169,6 @@ def _candidates(
         for cluster, unit in table.units.items()
     ]
     singles = np.concatenate([table.whole_of[clusters], columns, table.levels])
-    of_clusters = as_terms(problem, table.labels, latents)[clusters]
+    of_clusters = as_terms(problem, latents).axes_of(clusters)
     candidates = Candidates.stacked([of_clusters, data.only(columns).columns, levels], bases)
     return np.append(singles, table.wholes), candidates

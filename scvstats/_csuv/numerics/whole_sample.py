@@ -27,7 +27,7 @@ def extend(problem: SelectionProblem, chosen: Ints, nominees: Ints, costs: Float
 
     base = columns[chosen[independent(columns[chosen])]]
     steps = run_scan(
-        forward_fit(problem, Candidates(columns[nominees], len(nominees)), base),
+        forward_fit(problem, Candidates.stacked([columns[nominees]]), base),
         cost,
         room,
         _PATIENCE,
@@ -44,7 +44,7 @@ def beats_chance(problem: SelectionProblem, chosen: Mask) -> bool:
     if len(vectors) == 0:
         return False
     vectors = vectors[independent(vectors)]
-    fit = forward_fit(problem, Candidates(vectors, len(vectors)), problem.kept)
+    fit = forward_fit(problem, Candidates.stacked([vectors]), problem.kept)
     if problem.sample.subjects.repeat:
         # Effects between and within subjects count differently, so one column may pass by itself.
         alone = max(fit.evidence(vector[None]) for vector in vectors)

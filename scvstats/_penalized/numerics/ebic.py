@@ -51,7 +51,7 @@ def _entry_evidence(problem: SelectionProblem, path: Path) -> Floats:
     """
     data, found = problem.data, np.zeros(len(path.columns))
     vectors = data.columns[data.positions.searchsorted(path.columns)]
-    fit = forward_fit(problem, Candidates(vectors[:0], 0), vectors[:0])
+    fit = forward_fit(problem, Candidates.stacked([vectors[:0]]), vectors[:0])
     entries = np.vstack([path.supports, np.ones(len(vectors), bool)]).argmax(axis=0)
     order = np.lexsort((-np.abs(vectors @ data.response), entries))
     for j in order[: min(_MOST_JUDGED, int(data.n / 2))]:

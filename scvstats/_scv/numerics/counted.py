@@ -50,7 +50,7 @@ def _polish(data: Standardised, labels: Ints) -> None:
 
     for _ in range(_MOST_ROUNDS):
         before, axes = labels.copy(), pca_latents(data.columns, data.response, labels).axes
-        others, rsquared = next_closest(data.columns, labels, axes, len(axes))
+        others, rsquared = next_closest(data.columns, labels, axes)
         own = np.einsum("ij,ij->i", data.columns, axes[labels]) ** 2
         for j in np.argsort(own - rsquared, kind="stable")[:_MOST_TRIED]:
             if np.sum(labels == (home := labels[j])) > 1:

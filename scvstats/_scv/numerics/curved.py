@@ -124,7 +124,7 @@ def _confirmed(problem: SelectionProblem, n_straight: int, curves: list[int]) ->
     Those searched were drawn by their outcomes, which can bend a straight hazard.
     """
     vectors = problem.data.columns
-    fit = forward_fit(problem, Candidates(vectors, len(vectors)), vectors[:n_straight])
+    fit = forward_fit(problem, Candidates.stacked([vectors]), vectors[:n_straight])
     while curves and (found := fit.partial_evidence(curves)).min() < bic_price(problem):
         del curves[found.argmin()]
     return np.array(curves, dtype=int)

@@ -120,7 +120,7 @@ def fit_scv(
         problem.partialled.response,
         partition.labels,
     )
-    table, principal = TermTable(problem.sample, labels), principal_of(problem, labels)
+    table, principal = TermTable(problem.sample, labels), principal_of(problem, labels, runner)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
     order: Ints = np.arange(table.n_clusters)
     spares = NO_CURVES
@@ -136,7 +136,7 @@ def fit_scv(
             scan, terms, model, latents = curved.scan, curved.terms, curved.model, principal
             spares = curved.spares() if with_spares else NO_CURVES
             del curved  # It holds the search's candidates.
-        by_correlation = np.argsort(-(principal.axes @ guide), kind="stable")
+        by_correlation = np.argsort(-principal.correlations(guide), kind="stable")
         order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
         scan = scan_by_ebic(problem, table, latents)
@@ -177,6 +177,6 @@ def describe(
         loadings=loadings,
         own_rsquared=rsquared,
         is_principal=latents.weights == principal.weights,
-        response_correlations=principal.axes @ guide,
+        response_correlations=principal.correlations(guide),
         path=partition.path,
     )

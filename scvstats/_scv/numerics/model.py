@@ -58,22 +58,21 @@ def swap_in(
 
     A cluster can matter while hardly correlating with y by itself. Its PLS weights are then noise.
     """
+    if not np.isin(scan.chosen(table), table.components).any():
+        return latents
     layout, fitter = _lay_out(problem, table, principal, scan), problem.fitter
-    offered, axes = as_terms(problem, table.labels, latents), layout.axes.copy()
+    offered, axes = as_terms(problem, latents), layout.axes.copy()
     stays = np.zeros(table.n_clusters, dtype=bool)
     allowed = fitter.fit(axes).deviance + bic_price(problem)
     for position in np.flatnonzero(layout.terms.variables < 0):
         cluster = layout.terms.clusters[position]
-        axes[position] = offered[cluster]
+        axes[position] = offered.axes_of(np.array([cluster]))
         if fitter.fit(axes).deviance > allowed:
             axes[position], stays[cluster] = layout.axes[position], True
     if not stays.any():
         return latents
-    return Latents(
-        weights=np.where(stays[table.labels], principal.weights, latents.weights),
-        lengths=np.where(stays, principal.lengths, latents.lengths),
-        axes=np.where(stays[:, None], principal.axes, latents.axes),
-    )
+    weights = np.where(stays[table.labels], principal.weights, latents.weights)
+    return replace(latents, weights=weights)
 
 
 def without_fragile_terms(

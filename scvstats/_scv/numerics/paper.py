@@ -58,4 +58,4 @@ def _scan(data: Standardised, alpha: float) -> tuple[Ints, Ints]:
 def _integrated_pls_criterion(data: Standardised, labels: Ints) -> float:
     """Our reconstruction of the paper's criterion: the mean of Var(t) |Cor(t, y)| over clusters."""
     latents = pls_latents(data.columns, data.response, labels)
-    return float(np.mean(latents.lengths**2 * (latents.axes @ data.response)))
+    return float(np.mean(latents.lengths**2 * latents.correlations(data.response)))

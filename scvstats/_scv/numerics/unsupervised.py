@@ -37,7 +37,9 @@ def cluster_without_response(
         )
         weights = np.linalg.lstsq(data.columns[unit.columns].T, score, rcond=1e-10)[0]
         owners[unit.columns], mixing[unit.columns] = len(free) + number, weights
-    vectors = sparse.csr_array((mixing, (owners, np.arange(p)))) @ data.columns
+    vectors = data.columns
+    if sample.units:
+        vectors = sparse.csr_array((mixing, (owners, np.arange(p)))) @ data.columns
     # With no response, the most central variables come first as centres.
     guide = pca_latents(vectors, vectors[0], np.zeros(len(vectors), dtype=int)).axes[0]
     ones = np.ones(len(vectors))
@@ -45,7 +47,7 @@ def cluster_without_response(
     partition = settings.cluster(
         replace(scored, n=sample.subjects.effective_rows(vectors, data.n)), runner
     )
-    principal = pca_latents(vectors, guide, partition.labels)
+    principal = pca_latents(vectors, guide, partition.labels, runner)
     loadings = principal.weights / principal.lengths[partition.labels] * np.sqrt(data.n - 1)
     found = describe(guide, partition, principal, principal, scored.means, loadings)
     # Each component rises with most of its members, or else with its centre.

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
+from scvstats._numerics.parallel import Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._sample.sample import Sample
 from scvstats._selection.clustering.adaptive import cluster_adaptively
@@ -50,12 +52,12 @@ def by_relevance(sample: Sample, labels: Ints, order: Ints) -> Ints:
     return order[np.argsort(~is_open[order], kind="stable")]
 
 
-def find_grouping(sample: Sample) -> Grouping:
+def find_grouping(sample: Sample, runner: Runner) -> Grouping:
     """The default rule's clusters, numbered by their correlation with the response."""
     problem = SelectionProblem.of(sample)
-    data, labels = problem.partialled, partition_of(problem, cluster_adaptively).labels
-    principal = principal_of(problem, labels)
-    correlations = (principal.axes @ data.response).round(12)
+    labels = partition_of(problem, partial(cluster_adaptively, runner=runner)).labels
+    data, principal = problem.partialled, principal_of(problem, labels, runner)
+    correlations = principal.correlations(data.response).round(12)
     order = by_relevance(sample, labels, np.argsort(-correlations, kind="stable"))
     centres = most_typical(labels, own_rsquared(labels, principal))
     return Grouping(order.argsort()[labels], centres[order])

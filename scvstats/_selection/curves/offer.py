@@ -44,7 +44,7 @@ class Offer:
         singles = [vectors[term] for term in terms if not stock.is_whole(term)]
         bases = [vectors[term] for term in terms if stock.is_whole(term)]
         no_vectors = problem.kept[:0]  # A table can have nothing to offer.
-        candidates = Candidates.stacked([no_vectors, *singles], bases)
+        candidates = Candidates.stacked([np.vstack([no_vectors, *singles])], bases)
 
         prices = first_prices(problem, candidates.sizes, _rivals(stock, kinds)[kinds])
         prices[np.isin(kinds, [BEND, PRODUCT])] -= discount

@@ -145,8 +145,8 @@ class CurveSearch:
     def _joinable(self, model: list[Term]) -> list[int]:
         """The sources that may enter products: the model's, and in a narrow table the rest too."""
         free = self.sources.free
-        numbers = free[~np.isin(free, self.sources.table.levels)].tolist()
-        others = numbers if len(numbers) <= _FEW_SOURCES else []
+        numbers = free[~np.isin(free, self.sources.table.levels)]
+        others = numbers.tolist() if len(numbers) <= _FEW_SOURCES else []
         return list(dict.fromkeys([*self._sources_in(model), *others]))[:_MOST_JOINED]
 
     def _knots_of(self, model: list[Term]) -> list[tuple[Ramp, Ramp]]:
