@@ -283,6 +283,8 @@ def plain(value):
         ]
     if isinstance(value, pd.Series):
         return [str(value.name), str(value.dtype), plain(value.index), plain(value.to_numpy())]
+    if isinstance(value, pd.Index) and value.dtype.kind == "f":
+        return [str(value.names), value.to_numpy()]
     if isinstance(value, pd.Index):
         return str([value.names, *value[:2_000]])
     if isinstance(value, np.ndarray | float):

@@ -13,10 +13,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-LIMIT = 240  # Seconds, after which a timed peer is stopped.
+LIMIT = 900  # Seconds, after which a timed peer is stopped.
 READ_IN_R = """
 suppressMessages({library(glmnet); library(survival)}); a <- commandArgs(TRUE); family <- a[1]
-read <- function(k) as.matrix(read.csv(a[k])); x <- read(2); y <- read(3)
+read <- function(k) {
+  from <- file(a[k], "rb"); on.exit(close(from)); shape <- readBin(from, "double", 2)
+  structure(readBin(from, "double", prod(shape)), dim = shape)
+}
+x <- read(2); y <- read(3)
 y <- switch(family, cox = Surv(y[, 1], y[, 2]), multinomial = factor(y[, 1]), y[, 1])
 tuned <- function(x, y, ...) cv.glmnet(x, y, family = family, type.multinomial = "grouped", ...)
 """
@@ -34,7 +38,7 @@ for (alpha in 1:0) for (k in sort(unique(folds))) {
 """
 TIME_IN_ADELIE = """
 import sys, time, adelie as ad, numpy as np
-x, y, grid = (np.loadtxt(name, delimiter=",", skiprows=1, ndmin=2) for name in sys.argv[2:])
+x, y, grid = (v[2:].reshape(int(v[1]), -1).T for v in map(np.fromfile, sys.argv[2:]))
 x, first = np.asfortranarray((x - x.mean(axis=0)) / x.std(axis=0)), y[:, 0].copy()
 glm = {
     "gaussian": lambda: ad.glm.gaussian(first), "binomial": lambda: ad.glm.binomial(first),
@@ -80,9 +84,12 @@ def _run(command, family, *tables, limit=None):
     if not command:
         return np.array([np.nan])
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{number}.csv") for number in range(len(tables))]
+        files = [Path(folder, f"{number}.bin") for number in range(len(tables))]
         for table, file in zip(tables, files, strict=True):
-            pd.DataFrame(table).to_csv(file, index=False)
+            values = pd.DataFrame(table).to_numpy(float)
+            with file.open("wb") as out:  # Its shape, and then one column after another.
+                np.array(values.shape, float).tofile(out)
+                np.ascontiguousarray(values.T).tofile(out)
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
         try:
             output = subprocess.check_output(

@@ -1,6 +1,6 @@
 """Speed and memory at many shapes of table, on one thread.
 
-Pass "peers", "corners" or "sweep" for one part.
+Pass "peers", "growth", "corners" or "sweep" for one part.
 """
 
 import os
@@ -83,6 +83,49 @@ def timed(method, n, p, repeats=1, **options):
     return seconds(partial(method, *problem(n, p), **options), repeats, warm_up=False)
 
 
+def with_classes(count, n=2_000, p=50):
+    """Five of the columns tell the classes apart."""
+    rng, (formula, data) = np.random.default_rng(0), problem(n, p)
+    eta = data.iloc[:, : p : p // 5].to_numpy() @ rng.normal(0, 0.7, (5, count))
+    return formula, data.assign(
+        y=pd.Categorical(np.argmax(rng.gumbel(size=eta.shape) + eta, axis=1))
+    )
+
+
+def with_factor(count, effect, n=4_500, p=10):
+    """Each level has as many rows, and an effect of this SD."""
+    rng, (formula, data) = np.random.default_rng(0), problem(n, p)
+    levels = np.arange(n) % count
+    y = data["y"] + rng.normal(0, effect, count)[levels]
+    return formula, data.assign(y=y, site=pd.Categorical(levels))
+
+
+def growth():
+    """The shapes that cost most beside their neighbours."""
+
+    def fit_time(table, repeats=1):
+        return seconds(partial(scvstats.scv_gs, *table), repeats, warm_up=False)
+
+    for table in (problem(25_000, 10, "cox"), with_classes(10, 200), with_factor(15, 1, 150)):
+        whole("scv_gs", {}, *table)
+    small, large = fit_time(problem(30_000, 20, "cox"), 3), fit_time(problem(300_000, 20, "cox"))
+    print(f"Cox at 300,000 x 20: {large:.1f} s, {large / small:.1f} times that at 30,000")
+    few, many = fit_time(with_classes(10), 3), fit_time(with_classes(50))
+    print(f"50 classes: {many:.1f} s, {many / few:.1f} times that of 10")
+    for effect in (0, 1):
+        table = with_factor(1_500, effect)
+        fit, both = fit_time(table), seconds(partial(whole, "scv_gs", {}, *table), 1, False)
+        print(f"1,500 levels with effects of {effect}: {fit:.1f} s, {both:.1f} s with the summary")
+    for shape in [(100, 100), (400, 400), (200, 5_000), (1_500, 1_000), (20_000, 50)]:
+        times = {}
+        for family in ("gaussian", "binomial", "poisson", "cox"):
+            call = partial(scvstats.csuv, *problem(*shape, family), family=family)
+            call(n_resamples=1)
+            times[family] = seconds(partial(call, n_resamples=30), 1, warm_up=False)
+        ratios = {family: round(each / times["gaussian"], 1) for family, each in times.items()}
+        print(f"csuv at {shape}, 30 splits: {times['gaussian']:.2f} s times {ratios}", flush=True)
+
+
 def corners():
     small, large = (timed(scvstats.csuv, n, 500, 3) for n in (200, 2_000))
     print(f"csuv at 2,000 x 500: {large:.1f} s, {large / small:.1f} times that at 200 x 500")
@@ -93,14 +136,6 @@ def corners():
         for k in (4, "auto")
     )
     print(f"smocl choosing K on pd_speech: {auto:.1f} s, {auto / fixed:.1f} times a fixed K")
-    x = problem(200, 50_000, "")[1].to_numpy(np.float32).T.copy()
-    blocks = np.array_split(x, 100)
-    bare = seconds(lambda: [(a @ b.T).shape for k, a in enumerate(blocks) for b in blocks[k:]], 1)
-    one, two = (timed(scvstats.scv_gs, 200, 50_000, 3, n_jobs=k) for k in (1, 2))
-    print(
-        f"scv_gs at 200 x 50,000: {one:.1f} s, {one / bare:.2f} times a bare product of all "
-        f"pairs; a second core gives {one / two:.2f}"
-    )
     spectra = scvstats.datasets.load_tecator().filter(like="x_")
     grid = scvstats.copula_graph("~ .", spectra).path["lambda"].to_numpy()
     path, tuned = (
@@ -168,6 +203,6 @@ def memory(name, family, n, p, part="whole"):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (peers, corners, sweep, first, memory)}
-    for part in sys.argv[1:2] or ["peers", "corners", "sweep"]:
+    parts = {each.__name__: each for each in (peers, growth, corners, sweep, first, memory)}
+    for part in sys.argv[1:2] or ["peers", "growth", "corners", "sweep"]:
         parts[part](*sys.argv[2:])
