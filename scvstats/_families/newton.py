@@ -18,7 +18,7 @@ from scvstats._families.many_classes import MANY_CLASSES, truncated_newton
 
 WEAK_PRIOR = 2.5  # The SD of an effect per SD (Gelman, Jakulin, Pittau & Su 2008).
 FLAT_PRIOR = 1e4  # Only keeps separation finite.
-STEADY_ROWS = 5_000  # From here on, one more term changes the Hessian by very little.
+_STEADY_ROWS = 5_000  # From here on, one more term changes the Hessian by very little.
 _MOST_UNSORTED = 20_000  # Rows. To walk more in order of time, each must lie next to the last.
 
 
@@ -100,7 +100,7 @@ def fit_likelihood(
 def _room_for(k: int, width: int, n: int, nearby: Curvature | None) -> Curvature:
     """The curvature with which a fit of k variables begins."""
     hessian = np.empty((k * width, k * width))
-    if nearby is None or n < STEADY_ROWS:
+    if nearby is None or n < _STEADY_ROWS:
         return Curvature(hessian, np.empty((0, 0)), 0)
     if nearby.state.size == 0:
         return Curvature(hessian, np.empty((max(width, STATE_ROWS), n)), 0)

@@ -34,7 +34,7 @@ class Table:
         self._repeated = {name for name, count in Counter(names).items() if count > 1}
         dtypes = self.frame.dtypes.tolist()
         numeric = {dtype: dtype.kind in "iuf" for dtype in set(dtypes)}
-        self._is_numeric = np.array([numeric[dtype] for dtype in dtypes], dtype=bool)
+        self._is_numeric = [numeric[dtype] for dtype in dtypes]
         self._dtypes = dtypes
         self._cleaned: dict[str, pd.Series] = {}
 
@@ -58,7 +58,7 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column holds numbers, whatever its dtype."""
-        return bool(self._is_numeric[self.positions[name]]) or self.column(name).dtype.kind == "f"
+        return self._is_numeric[self.positions[name]] or self.column(name).dtype.kind == "f"
 
     def tolerance(self, names: Sequence[str]) -> Floats:
         """Each column's relative rounding error."""
@@ -75,7 +75,7 @@ class Table:
     def numbers(self, names: Sequence[str]) -> Floats:
         """A fresh float64 array with one row per named column, which is the only copy made."""
         positions = np.array([self.positions[name] for name in names], dtype=int)
-        direct, tolerances = self._is_numeric[positions], self.tolerance(names)
+        direct, tolerances = np.array(self._is_numeric, bool)[positions], self.tolerance(names)
         block = np.empty((len(names), self.n_rows))
         for rows in in_blocks(np.flatnonzero(direct), self.n_rows):
             part = self.frame.take(positions[rows], axis=1).to_numpy(dtype=float, na_value=np.nan)

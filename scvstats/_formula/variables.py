@@ -128,7 +128,8 @@ def check_columns(formula: str, parsed: Formula, table: Table, needs: Needs) -> 
     """Name at once every column that cannot be used as it stands."""
     response, terms = parsed.response, parsed.terms
     columns = {factor: None for factor in (response, *chain(*terms)) if isinstance(factor, str)}
-    refuse_rows_of_text(table, [name for name in columns if not table.is_numeric(name)])
+    texts = [name for name in columns if not table.is_numeric(name)]
+    refuse_rows_of_text(table, texts)
     if (
         isinstance(response, str)
         and not table.is_numeric(response)
@@ -136,9 +137,9 @@ def check_columns(formula: str, parsed: Formula, table: Table, needs: Needs) -> 
     ):
         check_is_factor(table.column(response), response, spelled(response), is_response=True)
     complaints = {}
-    for name in {factor: None for term in terms for factor in term if isinstance(factor, str)}:
+    for name in texts:
         try:
-            if not (table.is_numeric(name) or (is_saved_index(name) and name not in parsed.named)):
+            if name != response and not (is_saved_index(name) and name not in parsed.named):
                 factor = Categorised(table.column(name))
                 check_is_factor(factor.values, name, spelled(name))
                 _contrast(name, factor, find_levels(factor, name), needs)

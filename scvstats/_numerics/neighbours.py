@@ -7,12 +7,13 @@ from statistics import NormalDist
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.blocks import IN_CACHE, blocks
+from scvstats._numerics.blocks import blocks
 from scvstats._numerics.cells import find_cells, is_exact, n_centres
 from scvstats._numerics.parallel import QUIET, Runner
 
 _MAX_NEIGHBOURS = 127  # A full heap. A variable with more is compared with all, which is slower.
 _NEIGHBOURS_IN_CELLS = 64  # Fewer will do where a cluster is reached through its own members.
+_BATCH = 16  # Cells for a worker at a time.
 _TILE = 512  # A square of correlations is then 1 MB, and stays in the cache.
 
 
@@ -62,12 +63,14 @@ def nearest(
     names, strengths = _empty_lists(len(vectors), count, floor)
     lock = threading.Lock()
 
-    def search(cell: Ints) -> None:
-        found = _among_all(vectors[cell], count, floor, QUIET)
-        with lock:
-            merge_cell(cell, cell, *found, names, strengths)
+    def search(cells: list[Ints]) -> None:
+        for cell in cells:
+            found = _among_all(vectors[cell], count, floor, QUIET)
+            with lock:
+                merge_cell(cell, cell, *found, names, strengths)
 
-    runner.share(search, find_cells([vectors], runner), "correlations")
+    cells = find_cells([vectors], runner)
+    runner.share(search, [cells[part] for part in blocks(len(cells), 1, _BATCH)], "correlations")
     if relevance is not None:
         every = np.arange(len(vectors))
         watched = np.argsort(-np.abs(relevance), kind="stable")[: n_centres(len(vectors)) // 2]
@@ -145,14 +148,12 @@ def find_neighbours(columns: Floats, floor: float, runner: Runner, relevance: Fl
     slack = np.float32((m + 4) * np.finfo(np.float32).eps)
     count = min(p, _MAX_NEIGHBOURS) if is_exact(p) else _NEIGHBOURS_IN_CELLS
     names, strengths = nearest(columns, count, floor - 2 * float(slack), runner, relevance)
-    strongest = correlations_with(columns, columns, names[np.arange(p), strengths.argmax(axis=1)])
+    closest = names[np.arange(p), strengths.argmax(axis=1)]
+    strongest = correlations_with(columns, columns, closest, runner)
     listed = names >= 0
     starts = np.append(0, listed.sum(axis=1).cumsum())
-    blind, names, strengths = (
-        strengths.min(axis=1) + slack,
-        names[listed],
-        strengths[listed] + slack,
-    )
+    blind = strengths.min(axis=1) + slack
+    names, strengths = names[listed], strengths[listed] + slack
     if is_exact(p):
         return Neighbours(starts, names, strengths, blind, strongest)
     # The loosest members of a large cluster are in nobody's list, so each link is made two-way.
@@ -161,10 +162,11 @@ def find_neighbours(columns: Floats, floor: float, runner: Runner, relevance: Fl
     return Neighbours(links.indptr.astype(int), links.indices, links.data, 0 * blind, strongest)
 
 
-def correlations_with(vectors: Floats, others: Floats, names: Ints) -> Floats:
+def correlations_with(vectors: Floats, others: Floats, names: Ints, runner: Runner) -> Floats:
     """Each vector's |correlation| with the one of ``others`` that it names, or 0 for -1."""
-    products = [
-        np.einsum("ij,ij->i", vectors[part], others[names[part]])
-        for part in blocks(len(vectors), vectors.shape[1], IN_CACHE)
-    ]
+    products = runner.share(
+        lambda part: np.einsum("ij,ij->i", vectors[part], others[names[part]]),
+        blocks(len(vectors), vectors.shape[1]),
+        "correlations",
+    )
     return np.where(names >= 0, np.abs(np.concatenate(products)), 0)

@@ -13,6 +13,9 @@ from scvstats._formula.table import Table
 from scvstats._inference import double_selection
 from scvstats._inference.confounders import find_pools
 from scvstats._numerics import cells, neighbours
+from scvstats._numerics.gram_schmidt import unit_vectors
+from scvstats._selection.clustering.adaptive import _search
+from scvstats._selection.clustering.kernels import _reach
 
 
 def modules(sizes, n=150, seed=0):
@@ -86,6 +89,18 @@ def test_a_chain_of_neighbours_leads_to_the_whole_cluster(monkeypatch):
     use_cells(monkeypatch)
     monkeypatch.setattr(neighbours, "_NEIGHBOURS_IN_CELLS", 4)
     assert scvstats.cluster_variables("~ .", pd.DataFrame(x.T), threshold=0.5).clusters.max() == 1
+
+
+def test_a_cluster_looks_no_further_than_those_that_would_join_it():
+    """Under a common factor every variable follows every axis, and each would lead to the next."""
+    rng, p = np.random.default_rng(0), 200
+    columns = unit_vectors(rng.normal(size=50) + 0.1 * rng.normal(size=(p, 50)))
+    links = np.arange(p + 1), np.roll(np.arange(p, dtype=np.int32), -1), np.ones(p, np.float32)
+    chain = neighbours.Neighbours(*links, np.zeros(p, np.float32), np.ones(p))
+    search, arguments = _search(columns, chain, 0.5), (np.array([0]), 0.5, columns[0], 0.7)
+    assert _reach(search, *arguments) == p
+    search.held[:] = 1
+    assert _reach(search, *arguments) == 2
 
 
 def test_the_next_closest_cluster_is_found_where_it_is_close(table, monkeypatch):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.blocks import IN_CACHE, blocks, in_blocks
+from scvstats._numerics.blocks import IN_CACHE, in_blocks
 from scvstats._numerics.copies import find_originals
 from scvstats._numerics.neighbours import Neighbours, chance_correlation, find_neighbours
 from scvstats._numerics.parallel import QUIET, Runner
@@ -46,7 +46,8 @@ def cluster_adaptively(
     relevance = columns @ data.response
     neighbours = find_neighbours(columns, min(thresholds), runner, relevance)
     task = partial(_cluster, columns, data, relevance, neighbours)
-    partitions, bics = zip(*runner.share(task, thresholds, "thresholds"), strict=True)
+    # The lowest take longest, and so are begun first.
+    partitions, bics = zip(*runner.share(task, thresholds[::-1], "thresholds")[::-1], strict=True)
     best = int(np.argmin(bics))
     return Partition(
         labels=np.unique(partitions[best], return_inverse=True)[1][stand_in],
@@ -93,7 +94,7 @@ def _search(columns: Floats, neighbours: Neighbours, threshold: float) -> "Searc
 
     p, is_free = len(columns), neighbours.strongest >= threshold
     scratch = np.zeros(p, dtype=bool), np.empty(p, dtype=int), np.empty(p)
-    return Search(columns, *neighbours.graph, float(threshold), is_free, *scratch)
+    return Search(columns, *neighbours.graph, float(threshold), is_free, np.zeros(p), *scratch)
 
 
 def _grow(search: "Search", data: Standardised, relevance: Floats) -> Ints:
@@ -104,10 +105,9 @@ def _grow(search: "Search", data: Standardised, relevance: Floats) -> Ints:
     count = min(int(n / np.log(n)), _MAX_ABSORBED, _MOST_CELLS_READ // search.columns.size + 2)
     gains = grow_first(search, data.response, relevance, count, centres)
     free = np.flatnonzero(search.is_free)
-    for order in in_blocks(
-        free[np.argsort(-gains[free], kind="stable")], len(data.response), IN_CACHE
-    ):
-        grow_in_turn(search, order, centres)
+    order = free[np.argsort(-gains[free], kind="stable")]
+    for some in in_blocks(order, len(data.response), IN_CACHE):  # Ctrl-C is heard between them.
+        grow_in_turn(search, some, centres)
     return centres
 
 
@@ -118,22 +118,34 @@ def _consolidate(search: "Search", labels: Ints, axes: Floats) -> tuple[Ints, Fl
     each cluster. Returns the new labels and the eigenvalues of the clusters that still have
     two or more members.
     """
-    from scvstats._selection.clustering.kernels import Clusters, attract, sort_by_label
+    from scvstats._selection.clustering.kernels import Clusters, attract, find_axes, sort_by_label
 
     p, count = len(labels), len(axes)
     members, starts = np.empty(p, dtype=int), np.empty(count + 2, dtype=int)
-    is_stale = np.ones(count + 1, dtype=bool)  # The last stands for no cluster.
-    clusters = Clusters(members, starts, is_stale, axes, np.ones(count), np.ones(count))
-    moved = labels
+    clusters = Clusters(members, starts, axes, np.ones(count), np.ones(count))
+    is_changed = np.arange(count + 1) < count  # The last stands for no cluster.
+    moved, cells_each = labels, search.columns.size // max(count, 1)
     for _ in range(_CONSOLIDATIONS + 1):
-        labels, moved, best = moved, np.full(p, -1), np.zeros(p)
+        labels, is_unsettled = moved, is_changed[moved]
         sort_by_label(labels, members, starts)
-        for part in blocks(count, search.columns.size // max(count, 1)):
-            attract(search, clusters, part.start, part.stop, best, moved)
+        shared = np.flatnonzero(np.diff(starts[:-1]) > 1)
+        changed, unchanged = shared[is_changed[shared]], shared[~is_changed[shared]]
+        for numbers in in_blocks(changed, cells_each):
+            find_axes(search, clusters, numbers)
+
+        # A variable has already chosen between its cluster and any other, if neither has changed.
+        best, moved = np.where(is_unsettled, 0, search.held), np.where(is_unsettled, -1, labels)
+        for numbers in in_blocks(changed, cells_each):
+            attract(search, clusters, numbers, best, moved)
+        unsettled = search._replace(is_free=search.is_free & is_unsettled)
+        for numbers in in_blocks(unchanged, cells_each):
+            attract(unsettled, clusters, numbers, best, moved)
+
         if not (has_moved := moved != labels).any():
             break
-        is_stale[:] = False
-        is_stale[labels[has_moved]] = is_stale[moved[has_moved]] = True
+        is_changed[:] = False
+        is_changed[labels[has_moved]] = is_changed[moved[has_moved]] = True
+        is_changed[-1], search.held[:] = False, best
     return labels, clusters.eigenvalues
 
 

@@ -16,7 +16,8 @@ class Search(NamedTuple):
     """The variables that may join a cluster at one ``threshold``, and the way to find them.
 
     ``columns`` holds one centred, unit-length variable per row, so a dot product is a correlation.
-    The next four are those of ``neighbours.Neighbours``. The last three are scratch space.
+    The next four are those of ``neighbours.Neighbours``. ``held`` is how closely each variable
+    follows the cluster that it is in, or 0. The last three are scratch space.
     """
 
     columns: Floats
@@ -26,6 +27,7 @@ class Search(NamedTuple):
     blind: Floats
     threshold: float
     is_free: Mask
+    held: Floats
     is_seen: Mask
     found: Ints
     fits: Floats
@@ -34,12 +36,11 @@ class Search(NamedTuple):
 class Clusters(NamedTuple):
     """Cluster k is ``members[starts[k] : starts[k + 1]]``.
 
-    ``axes``, ``eigenvalues`` and ``spreads`` are from ``_principal_axis``, unless it ``is_stale``.
+    ``axes``, ``eigenvalues`` and ``spreads`` are from ``_principal_axis``.
     """
 
     members: Ints
     starts: Ints
-    is_stale: Mask
     axes: Floats
     eigenvalues: Floats
     spreads: Floats
@@ -80,8 +81,8 @@ def _reach(search: Search, members: Ints, level: float, axis: Floats, bar: float
 
     They go in ``found``, and their |correlations| with it in ``fits``. A variable that correlates r
     with a combination of the members correlates at least ``level`` = r / spread with one of them,
-    so complete lists hold all that can join. Where the lists are only partial, those that do follow
-    the axis lead on to the rest.
+    so complete lists hold all that can join. Where the lists are only partial, those that would
+    join lead on to the rest.
     """
     found, fits, count = search.found, search.fits, 0
     for i in members:
@@ -100,7 +101,7 @@ def _reach(search: Search, members: Ints, level: float, axis: Floats, bar: float
         count = _list_neighbours(search, i, level, count)
     while place < count:
         fits[place] = abs(dot(search.columns[found[place]], axis))
-        if place >= n_members and fits[place] >= bar:
+        if place >= n_members and fits[place] >= max(bar, search.held[found[place]]):
             count = _list_neighbours(search, found[place], level, count)
         place += 1
     for j in found[:count]:
@@ -236,21 +237,26 @@ def sort_by_label(labels: Ints, members: Ints, starts: Ints) -> None:
 
 
 @kernel
-def attract(
-    search: Search, clusters: Clusters, first: int, end: int, best: Floats, labels: Ints
-) -> None:
+def find_axes(search: Search, clusters: Clusters, numbers: Ints) -> None:
+    """Bring the axes of some clusters up to date, and how closely their members are ``held``."""
+    for k in numbers:
+        members = clusters.members[clusters.starts[k] : clusters.starts[k + 1]]
+        clusters.eigenvalues[k], clusters.spreads[k] = _principal_axis(
+            search.columns, members, clusters.axes[k]
+        )
+        for j in members:
+            search.held[j] = abs(dot(search.columns[j], clusters.axes[k]))
+
+
+@kernel
+def attract(search: Search, clusters: Clusters, numbers: Ints, best: Floats, labels: Ints) -> None:
     """Label the variables that follow one of some clusters' axes closely, and the ``best`` yet."""
     bar = np.sqrt(search.threshold)
-    for k in range(first, end):
+    for k in numbers:
         members = clusters.members[clusters.starts[k] : clusters.starts[k + 1]]
-        if len(members) < 2:
-            continue
-        axis = clusters.axes[k]
-        if clusters.is_stale[k]:
-            clusters.eigenvalues[k], clusters.spreads[k] = _principal_axis(
-                search.columns, members, axis
-            )
-        for place in range(_reach(search, members, bar / clusters.spreads[k], axis, bar)):
+        for place in range(
+            _reach(search, members, bar / clusters.spreads[k], clusters.axes[k], bar)
+        ):
             j, fit = search.found[place], search.fits[place]
-            if fit >= bar and fit > best[j]:
+            if fit >= bar and (fit > best[j] or (fit == best[j] and k < labels[j])):
                 best[j], labels[j] = fit, k

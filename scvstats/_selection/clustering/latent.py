@@ -132,7 +132,7 @@ def next_closest(
     """Of the clusters that have ``axes``, the other that each variable follows best, and its R²."""
     if not is_exact(len(columns)) and len(axes) > 2 * n_centres(len(columns)):
         closest = closest_in_cells(columns, labels, axes, runner)
-        rsquared = correlations_with(columns, axes, closest) ** 2
+        rsquared = correlations_with(columns, axes, closest, runner) ** 2
         return closest.clip(0), np.where(closest < 0, np.nan, rsquared)
     if len(axes) == 0:
         return np.zeros(len(columns), dtype=int), np.full(len(columns), np.nan)
