@@ -1,4 +1,4 @@
-"""Speed, growth and memory of scv_gs beside scikit-learn's LassoCV, on one thread."""
+"""scv_gs on tall tables beside scikit-learn's LassoCV, its growth and its memory, on one thread."""
 
 import sys
 from functools import partial
@@ -74,7 +74,6 @@ def import_time(modules):
 if len(sys.argv) > 1:
     print(memory_ratio(*map(int, sys.argv[1:])))
 else:
-    against_lasso(200, 5_000)
     against_lasso(20_000, 200)
     for small, large in [
         ((200, 5_000), (2_000, 5_000)),

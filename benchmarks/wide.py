@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -55,6 +56,13 @@ def modules(p, seed=0):
     return _frame(x.T, y), labels, np.isin(labels, true)
 
 
+def with_batch(data, labels, is_true):
+    """The same with one more factor, which makes up to 60% of every column's variance."""
+    rng = np.random.default_rng(0)
+    batch = np.outer(rng.normal(size=ROWS), rng.uniform(0, 1.2, len(labels)))
+    return _frame(data.iloc[:, :-1].to_numpy() + batch, data["y"]), labels, is_true
+
+
 def nci60(seed=0):
     """ISLR's 64 cell lines by 6,830 genes, with effects of 2 planted on two of the genes."""
     rng = np.random.default_rng(seed)
@@ -62,6 +70,12 @@ def nci60(seed=0):
     labels, true = np.arange(x.shape[1]), rng.choice(x.shape[1], 2, replace=False)
     y = 2 * (x[:, true] / x[:, true].std(axis=0)).sum(axis=1) + rng.normal(size=len(x))
     return _frame(x, y), labels, np.isin(labels, true)
+
+
+def _table(name, seed):
+    if name == "batch":
+        return with_batch(*modules(4_000, seed))
+    return nci60(seed) if name == "NCI60" else modules(name, seed)
 
 
 def _frame(x, y):
@@ -84,19 +98,25 @@ def _peer(data):
 
 def speed():
     _warm_up()
+    scvstats.penalized("y ~ .", modules(500)[0])
     for name, (data, _, _) in {
         "NCI60": nci60(),
         "300 x 8,000": modules(8_000),
         "300 x 80,000": modules(80_000),
+        "300 x 40,000 with a batch": with_batch(*modules(40_000)),
     }.items():
         repeats = 3 if data.size < 1e7 else 1
-        fit, peer = seconds(partial(_fit, data), repeats, False), _peer(data)
-        whole = seconds(lambda data=data: str(_fit(data).summary()), repeats, False)
-        print(
-            f"{name}: cv.glmnet {peer:.2f} s, scv_gs {fit:.2f} s = {fit / peer:.2f} times, with "
-            f"its summary {whole:.2f} s = {whole / peer:.2f} times",
-            flush=True,
+        calls = {
+            "scv_gs": partial(_fit, data),
+            "with its summary": lambda data=data: str(_fit(data).summary()),
+            "penalized": partial(scvstats.penalized, "y ~ .", data),
+        }
+        times, peer = (
+            {key: seconds(call, repeats, False) for key, call in calls.items()},
+            _peer(data),
         )
+        ratios = (f"{key} {each:.2f} s = {each / peer:.2f}" for key, each in times.items())
+        print(f"{name}: cv.glmnet {peer:.2f} s", *ratios, sep="; ", flush=True)
 
 
 def _report(name, call, size):
@@ -164,7 +184,7 @@ def _selected_modules(fit, labels, is_true):
 
 def _agreement(seed, case):
     table, search = case
-    data, labels, is_true = nci60(seed) if table == "NCI60" else modules(table, seed)
+    data, labels, is_true = _table(table, seed)
     with SEARCHES["all pairs"]():
         exact = _fit(data)
     with SEARCHES[search]():
@@ -176,20 +196,21 @@ def _agreement(seed, case):
         "same true": _selected_modules(fit, labels, is_true)
         == _selected_modules(exact, labels, is_true),
     }
-    if table == "NCI60":  # How firmly the table settles its clusters at all.
-        figures["ARI, other y"] = adjusted_rand_score(exact.clusters, _fit(nci60(0)[0]).clusters)
+    if table in ("NCI60", "batch"):  # How firmly the table settles its clusters at all.
+        other = _fit(data.assign(y=data["y"].to_numpy()[::-1]))
+        figures["ARI, other y"] = adjusted_rand_score(exact.clusters, other.clusters)
     return figures
 
 
 def agreement():
-    cases = [(24_000, "default"), (3_000, "starved"), ("NCI60", "in cells")]
-    simulate("Beside the search of all pairs", _agreement, 10, cases)
-    simulate("Beside the search of all pairs", _agreement, 2, [(80_000, "default")])
+    cases = [(24_000, "default"), (3_000, "starved"), ("NCI60", "in cells"), ("batch", "in cells")]
+    simulate("Beside the search of all pairs", _agreement, 6, cases)
+    simulate("Beside the search of all pairs", _agreement, 1, [(80_000, "default")])
 
 
 def _errors(seed, case):
     table, search = case
-    data, labels, is_true = nci60(seed) if table == "NCI60" else modules(table, seed)
+    data, labels, is_true = _table(table, seed)
     with SEARCHES[search]():
         return _figures(_fit(data), labels, is_true)
 
@@ -201,6 +222,7 @@ def errors():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", scvstats.MissingDataWarning)
     parts = {each.__name__: each for each in (speed, array, agreement, errors)}
     for part in sys.argv[1:2] or parts:
         parts[part](*sys.argv[2:])
