@@ -13,7 +13,7 @@ from scvstats._sample.units import Unit
 from scvstats._wording import listing
 
 _FEW_ROWS = 10  # From here on a level's error is no longer several times the others'.
-_MANY_LEVELS = 200
+_MANY_LEVELS = 200  # With fewer, the pseudo-inverse takes no time to speak of.
 _RARE = 0.25  # Of the rows of the average level.
 
 

@@ -72,14 +72,23 @@ def nearest(
     cells = find_cells([vectors], runner)
     runner.share(search, [cells[part] for part in blocks(len(cells), 1, _BATCH)], "correlations")
     if relevance is not None:
-        every = np.arange(len(vectors))
-        watched = np.argsort(-np.abs(relevance), kind="stable")[: n_centres(len(vectors)) // 2]
-        others, found = nearest_outside(vectors[watched], watched, vectors, every, count, runner)
-        merge_cell(watched, every, others, found, names, strengths)
-        rows, places = np.nonzero(others >= 0)
-        back = rows[:, None].astype(np.int32), found[rows, places][:, None]
-        merge_cell(every[others[rows, places]], watched, *back, names, strengths)
+        relevant = np.argsort(-np.abs(relevance), kind="stable")[: n_centres(len(vectors)) // 2]
+        _compare_with_all(vectors, relevant, names, strengths, runner)
     return names, strengths
+
+
+def _compare_with_all(
+    vectors: Floats, some: Ints, names: Ints, strengths: Floats, runner: Runner
+) -> None:
+    """Complete the lists of ``some`` vectors, and offer each of those to its neighbours' lists."""
+    from scvstats._numerics.neighbour_kernels import merge_cell
+
+    every, count = np.arange(len(vectors)), names.shape[1]
+    others, found = nearest_outside(vectors[some], some, vectors, every, count, runner)
+    merge_cell(some, every, others, found, names, strengths)
+    rows, places = np.nonzero(others >= 0)
+    neighbours, offered = every[others[rows, places]], rows[:, None].astype(np.int32)
+    merge_cell(neighbours, some, offered, found[rows, places][:, None], names, strengths)
 
 
 def _among_all(vectors: Floats, count: int, floor: float, runner: Runner) -> tuple[Ints, Floats]:

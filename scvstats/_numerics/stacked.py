@@ -13,9 +13,6 @@ class Stacked:
     def __init__(self, *parts: Floats) -> None:
         self.parts = parts
 
-    def __len__(self) -> int:
-        return sum(map(len, self.parts))
-
     def rows(self, numbers: Ints) -> Floats:
         """A copy of some rows, which all lie in one part."""
         for part in self.parts:

@@ -31,12 +31,12 @@ class Filling:
     def apply(self, x: Floats) -> None:
         """Fill a column-major array in place. A gap is filled from observed cells only."""
         gaps = np.isnan(x.T)
-        _Work(x.T, gaps, self, QUIET).fill(np.flatnonzero(gaps.any(axis=1)))
+        _Filler(x.T, gaps, self, QUIET).fill(np.flatnonzero(gaps.any(axis=1)))
 
 
 @dataclass(frozen=True, eq=False)
-class _Work:
-    """The kernels on a table, in blocks. No target depends on what is done to another at once."""
+class _Filler:
+    """It learns and fills in blocks of columns, which in one pass do not affect each other."""
 
     columns: Floats
     gaps: Mask
@@ -73,25 +73,25 @@ def learn_filling(x: Floats, pool: Ints, runner: Runner = QUIET) -> Filling:
     p, gaps = x.shape[1], np.isnan(x.T)
     members = _with_neighbours(x.T, gaps, pool, runner)
     filling = Filling(members, np.zeros(members.shape), np.zeros((*members.shape, _NEIGHBOURS + 1)))
-    work, everything = _Work(x.T, gaps, filling, runner), np.arange(p)
+    filler, everything = _Filler(x.T, gaps, filling, runner), np.arange(p)
     targets: Ints = everything
     for done in range(_MOST_ROUNDS):
-        work.learn(targets, with_filled=False)
-        moves = work.fill(targets)
+        filler.learn(targets, with_filled=False)
+        moves = filler.fill(targets)
         targets = targets[(moves > _SETTLED**2) | (done == 0) & (members[targets, 1] >= 0)]
         if len(targets) == 0:
             break
 
     # A mean without one row would give that row back beside the mean of all, so what is kept is
     # learnt from every row. Columns with few gaps then settle, lest their last move do the same.
-    work.learn(everything, with_filled=True)
+    filler.learn(everything, with_filled=True)
     few = np.flatnonzero(np.isin(gaps.sum(axis=1), range(1, _FEW_GAPS)))
     for _ in range(_MOST_ROUNDS):
-        moved = few[work.fill(few) > ROUNDING**2]
+        moved = few[filler.fill(few) > ROUNDING**2]
         if len(moved) == 0:
             break
-        work.learn(np.flatnonzero(np.isin(members, moved).any(axis=1)), with_filled=True)
-    work.fill(everything)
+        filler.learn(np.flatnonzero(np.isin(members, moved).any(axis=1)), with_filled=True)
+    filler.fill(everything)
     return filling
 
 

@@ -122,6 +122,7 @@ def fit_scv(
     )
     table, principal = TermTable(problem.sample, labels), principal_of(problem, labels, runner)
     latents = pls_latents(columns, guide, labels) if settings.latent == "pls" else principal
+    correlations = principal.correlations(guide)
     order: Ints = np.arange(table.n_clusters)
     spares = NO_CURVES
     if settings.rule == "adaptive":
@@ -136,7 +137,7 @@ def fit_scv(
             scan, terms, model, latents = curved.scan, curved.terms, curved.model, principal
             spares = curved.spares() if with_spares else NO_CURVES
             del curved  # It holds the search's candidates.
-        by_correlation = np.argsort(-principal.correlations(guide), kind="stable")
+        by_correlation = np.argsort(-correlations, kind="stable")
         order = np.array(list(dict.fromkeys([*terms.clusters[terms.steps >= 0], *by_correlation])))
     else:
         scan = scan_by_ebic(problem, table, latents)
@@ -145,7 +146,7 @@ def fit_scv(
     numbers, loadings = order.argsort(), loadings_of(problem, labels, latents)
     return SCVFit(
         describe(
-            guide, partition, principal, latents, problem.unwhitened.means, loadings
+            correlations, partition, principal, latents, problem.unwhitened.means, loadings
         ).renumbered(order),
         replace(scan, clusters=numbers[scan.clusters], kept=terms.kept_steps),
         replace(terms, clusters=numbers[terms.clusters]),
@@ -156,14 +157,14 @@ def fit_scv(
 
 
 def describe(
-    guide: Floats,
+    correlations: Floats,
     partition: Partition,
     principal: Latents,
     latents: Latents,
     means: Floats,
     loadings: Floats,
 ) -> Clustering:
-    """The record of some clusters. ``guide`` stands for the response."""
+    """The record of some clusters. ``correlations`` are their components' with the response."""
     labels = partition.labels
     rsquared = own_rsquared(labels, principal)
     centres = most_typical(labels, rsquared)
@@ -177,6 +178,6 @@ def describe(
         loadings=loadings,
         own_rsquared=rsquared,
         is_principal=latents.weights == principal.weights,
-        response_correlations=principal.correlations(guide),
+        response_correlations=correlations,
         path=partition.path,
     )

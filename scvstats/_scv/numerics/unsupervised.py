@@ -49,7 +49,8 @@ def cluster_without_response(
     )
     principal = pca_latents(vectors, guide, partition.labels, runner)
     loadings = principal.weights / principal.lengths[partition.labels] * np.sqrt(data.n - 1)
-    found = describe(guide, partition, principal, principal, scored.means, loadings)
+    correlations = principal.correlations(guide)
+    found = describe(correlations, partition, principal, principal, scored.means, loadings)
     # Each component rises with most of its members, or else with its centre.
     votes = 2 * np.bincount(found.labels, np.sign(found.weights)) + np.sign(
         found.weights[found.centres]

@@ -92,9 +92,17 @@ def _search(columns: Floats, neighbours: Neighbours, threshold: float) -> "Searc
     """A variable is free to join a cluster if it correlates at the threshold with any other."""
     from scvstats._selection.clustering.kernels import Search
 
-    p, is_free = len(columns), neighbours.strongest >= threshold
-    scratch = np.zeros(p, dtype=bool), np.empty(p, dtype=int), np.empty(p)
-    return Search(columns, *neighbours.graph, float(threshold), is_free, np.zeros(p), *scratch)
+    p = len(columns)
+    return Search(
+        columns,
+        *neighbours.graph,
+        threshold=float(threshold),
+        is_free=neighbours.strongest >= threshold,
+        held=np.zeros(p),
+        is_seen=np.zeros(p, dtype=bool),
+        found=np.empty(p, dtype=int),
+        fits=np.empty(p),
+    )
 
 
 def _grow(search: "Search", data: Standardised, relevance: Floats) -> Ints:

@@ -28,8 +28,8 @@ class Latents:
     """Cluster k's latent variable is ``sum(weights[j] * column[j]) / lengths[k]`` over its members.
 
     Each cluster's weights have unit length, and are signed so that no latent variable correlates
-    negatively with the response. Together those would be nearly a copy of the ``columns``, so they
-    are made only when needed.
+    negatively with the response. The latent variables would fill nearly a copy of the ``columns``,
+    so they are made only when needed.
     """
 
     columns: Floats
