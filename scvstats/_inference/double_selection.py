@@ -10,7 +10,6 @@ To the scan's terms we add the factors that all clusters share, the rest of the 
 and then whichever of its neighbours lowers either deviance by more than 2 ln p.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -67,7 +66,7 @@ class DoubleSelection:
             for part in targets.in_blocks(items, vectors_each)
         ]
         # The jobs share one basis, and so take turns.
-        replace(self.runner, n_jobs=1).share(lambda job: job(), jobs, "p-values")
+        self.runner.in_turn(lambda job: job(), jobs, "p-values")
         raw.finish()
         raw.resid = self.controls.residuals(self.controls.start_from(self.chosen))
         return raw

@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
@@ -49,32 +49,38 @@ class Runner:
         n_jobs, backend = effective_n_jobs(self.n_jobs), get_active_backend()[0]
         if n_jobs == 1:
             with _ONE_BLAS_THREAD:
-                return self._watch((_run(task, [item], None) for item in items), len(items), name)
+                return self.in_turn(lambda item: _run(task, [item], None), items, name)
         streams = "generator" if backend.supports_return_generator else "list"
         pool = Parallel(n_jobs, prefer="threads", return_as=streams)
         shared, delivered = _sent_once(task, len(items))
         with _ONE_BLAS_THREAD:
             # Dask's backend would scatter a bare array, which is then lost with its worker.
             results = pool(delayed(_run)(shared, [item], delivered) for item in items)
-            return self._watch(results, len(items), name)
+            return counted(results, len(items), name, self.progress)
 
     def share(
         self, task: Callable[[Item], Result], items: Sequence[Item], name: str
     ) -> list[Result]:
         """``map`` for a task that works on this process's arrays, and so needs threads."""
-        if len(items) == 1 or self.n_jobs in (None, 1):
-            return self._watch(map(task, items), len(items), name)
+        if len(items) == 1:  # No n_jobs could spread it, so BLAS may keep its threads.
+            return self.in_turn(task, items, name)
+        if self.n_jobs in (None, 1):
+            with _ONE_BLAS_THREAD:
+                return self.in_turn(task, items, name)
         from joblib import parallel_config
 
         with parallel_config(backend="threading"):
             return self.map(task, items, name)
 
+    def in_turn(
+        self, task: Callable[[Item], Result], items: Sequence[Item], name: str
+    ) -> list[Result]:
+        """Run ``task`` on each item in this thread, whatever ``n_jobs`` is."""
+        return counted(map(task, items), len(items), name, self.progress)
+
     def step(self, name: str) -> AbstractContextManager[None]:
         """Show that a step is going on, where its parts cannot be counted."""
         return clocked(name, self.progress)
-
-    def _watch(self, results: Iterable[Result], total: int, name: str) -> list[Result]:
-        return counted(results, total, name, self.progress)
 
 
 QUIET = Runner(0, progress=False)

@@ -61,6 +61,17 @@ def test_other_processes_give_the_serial_answer(client, backend):
         assert_frame_equal(found, expected, check_exact=True)
 
 
+@pytest.mark.parametrize("spread", [Runner.map, Runner.share])
+@pytest.mark.parametrize("n_jobs", [None, 1, 2])
+def test_work_that_can_be_spread_has_one_blas_thread(spread, n_jobs):
+    def blas_threads(_=None):
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):  # More threads round differently.
+        assert spread(Runner(0, n_jobs), blas_threads, range(2), "") == [{1}, {1}]
+        assert blas_threads() == {2}
+
+
 def test_n_jobs_from_parallel_config_is_used():
     with joblib.parallel_config(n_jobs=2):
         threads = Runner(0).map(lambda _: threading.get_ident(), range(4), "")
