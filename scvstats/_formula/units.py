@@ -1,6 +1,7 @@
 """Factors, splines and their products as units, whatever contrasts code them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -70,13 +71,15 @@ def find_units(blueprint: Blueprint, values: Sequence[Floats | Ints]) -> list[Un
 
 
 def _inverse(codes: Floats) -> Floats:
-    """The pseudo-inverse. The usual codings have a true one, which is quicker for many levels."""
-    from scipy.linalg import lapack
+    """The pseudo-inverse. The usual codings are sparse and have a true one, which is quicker."""
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import splu
 
     if len(codes) == codes.shape[1] > _MANY_LEVELS:
-        factors, pivots, _ = lapack.dgetrf(codes)
-        if lapack.dgecon(factors, np.linalg.norm(codes, 1))[0] > EXHAUSTED:
-            return np.asarray(lapack.dgetrs(factors, pivots, np.eye(len(codes)))[0])
+        with suppress(RuntimeError):  # It is exactly singular.
+            inverse = splu(csc_array(codes)).solve(np.eye(len(codes)))
+            if np.linalg.norm(codes, 1) * np.linalg.norm(inverse, 1) * EXHAUSTED < 1:
+                return np.asarray(inverse)
     return np.linalg.pinv(codes)
 
 

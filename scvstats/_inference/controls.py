@@ -6,6 +6,8 @@ by its size k: it is the first k rows of the basis, as they now stand.
 """
 
 from collections.abc import Callable
+from itertools import takewhile
+from operator import eq
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,10 +16,12 @@ from scvstats._arrays import Floats, Ints
 from scvstats._inference.rare_levels import UnitModel
 from scvstats._inference.sandwich import Base, Sandwich, Slopes
 from scvstats._inference.targets import Targets
-from scvstats._numerics.gram_schmidt import beyond
+from scvstats._numerics.gram_schmidt import beyond, extended
 
 if TYPE_CHECKING:
     from scvstats._inference.kernels import Rule
+
+_MOST_BY_LOOPS = 100  # Vectors. More are added sooner by matrix products.
 
 
 class Stack:
@@ -44,19 +48,30 @@ class Controls:
     def start_from(self, terms: tuple[int, ...]) -> int:
         """Make the intercept and these terms the base, unless they already are."""
         if terms != self._base_terms:
-            targets, self._base_terms = self.targets, terms
-            size = self.add(self.add(0, targets.constant), targets.vectors[list(terms)])
+            targets, size = self.targets, self._rebuild(terms)
             rows = self.basis[:size]
             resid = beyond(rows, targets.sandwich.response)
             self.base = Base(size, resid, np.einsum("ji,ji->i", rows, rows))
             self._beyond_base = np.full(len(targets.vectors), -1.0)
         return self.base.size
 
+    def _rebuild(self, terms: tuple[int, ...]) -> int:
+        """Write the base's rows from the first term that differs, and return their number."""
+        k, same = self.add(0, self.targets.constant), 0
+        if self._base_terms and self.base.size == k + len(self._base_terms):  # Each has a row.
+            same = len(list(takewhile(bool, map(eq, terms, self._base_terms))))
+        self._base_terms = terms
+        return self.add(k + same, self.targets.vectors[list(terms[same:])])
+
     def add(self, k: int, vectors: Floats) -> int:
         """Extend the first k rows by what is new in each vector."""
-        from scvstats._inference.kernels import extend
+        from scvstats._inference.kernels import NOTHING_NEW, extend
 
-        return extend(self.basis, k, vectors, self._added_lengths)
+        if len(vectors) <= _MOST_BY_LOOPS:
+            return extend(self.basis, k, vectors, self._added_lengths)
+        basis = extended(self.basis[:k], vectors, NOTHING_NEW).basis[: len(self.basis) - 1]
+        self.basis[k : len(basis)] = basis[k:]
+        return len(basis)
 
     def add_confounders(
         self, k: int, target: int, pool: Ints, rule: "Rule", vectors: Floats | None = None

@@ -35,7 +35,9 @@ class DoubleSelection:
         from scvstats._inference.kernels import Rule
 
         self.targets, self.table, self.runner = targets, targets.table, runner
-        self.chosen = tuple(model.terms.tolist())
+        # A base is built again from the first term that it lacks, so the large units go first.
+        counts = np.bincount(targets.clusters[model.terms])[targets.clusters[model.terms]]
+        self.chosen = tuple(model.terms[np.argsort(-counts, kind="stable")].tolist())
         self.factors = CommonFactors.of(targets)
         self.pools = find_pools(targets, self.factors, runner)
         self.rule = Rule(
@@ -138,10 +140,7 @@ class DoubleSelection:
             model = controls.add_unit(k, cluster)
             own = controls.basis[k : model.k]
             raw.joint_pvalues[cluster] = model.pvalue(own)
-            coordinates = own @ targets.vectors[members].T
-            inverse = np.linalg.pinv(coordinates)
-            is_estimable = np.einsum("jb,bj->j", inverse, coordinates) > 1 - FULL_LEVERAGE
-            duals = inverse @ own * (is_estimable / targets.lengths[members])[:, None]
+            duals = _duals(own, targets.vectors[members]) / targets.lengths[members, None]
             raw.record(members, model.slopes(duals))
 
     def _test_clusters(self, clusters: Ints, raw: RawTests) -> None:
@@ -170,6 +169,18 @@ class DoubleSelection:
         k = self.controls.add(k, rests[[column in self.chosen for column in members.tolist()]])
         every = np.arange(len(members), dtype=self.pools.dtype)
         return self.controls.add_confounders(k, component, every, self.rule, rests)
+
+
+def _duals(own: Floats, vectors: Floats) -> Floats:
+    """The duals of some vectors, which added the rows ``own`` to a basis; 0 if one has none."""
+    from scipy.linalg import solve_triangular
+
+    coordinates = own @ vectors.T
+    if len(own) == len(vectors):  # Each added its row in turn.
+        return np.asarray(solve_triangular(coordinates, own, check_finite=False))
+    inverse = np.linalg.pinv(coordinates)
+    is_estimable = np.einsum("jb,bj->j", inverse, coordinates) > 1 - FULL_LEVERAGE
+    return np.asarray(inverse @ own * is_estimable[:, None])
 
 
 def _score_variance(targets: Targets, n_terms: int) -> float:

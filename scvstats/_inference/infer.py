@@ -18,6 +18,7 @@ from scvstats._inference.effects import Effects
 from scvstats._inference.one_predictor import Analysis, analyse
 from scvstats._inference.records import Estimates, Tests
 from scvstats._numerics.parallel import Runner
+from scvstats._numerics.standardise import square_root
 from scvstats._numerics.tolerances import TINY
 from scvstats._posterior.averaging import Start
 from scvstats._posterior.prediction_error import PredictionError, posterior_error
@@ -120,5 +121,6 @@ def _compact(contributions: Floats) -> Floats:
         return contributions.T
     covariance = contributions @ contributions.T
     scales = np.sqrt(covariance.diagonal()) + TINY
-    eigenvalues, axes = np.linalg.eigh(covariance / scales / scales[:, None])
-    return np.asarray((axes * np.sqrt(eigenvalues.clip(0))).T * scales)
+    found, root = square_root(covariance / scales / scales[:, None]).T, np.zeros(covariance.shape)
+    root[: len(found)] = found * scales
+    return root

@@ -9,7 +9,7 @@ from scvstats._numerics.jit import kernel
 from scvstats._numerics.tolerances import EXHAUSTED, TIE, TINY
 from scvstats._numerics.vector_kernels import dot, subtract
 
-_EXHAUSTED = 1e-12  # Of a unit vector's square: no more than two passes of rounding leave.
+NOTHING_NEW = 1e-12  # Of a unit vector's square: no more than two passes of rounding leave.
 _NO_FREEDOM = 1e-8  # A row whose leverage is this near 1 has a residual of only rounding error.
 _SOLVED = 1e-20  # Of the first squared misfit, at which conjugate gradients stop.
 _FLAT = 1e-9  # An eigenvalue of I - H that is 0 but for rounding.
@@ -40,7 +40,7 @@ def extend(basis: Floats, k: int, vectors: Floats, lengths: Floats) -> int:
             square = dot(row, row)
             if square > 0.1:  # Then one pass has lost no digit that matters.
                 break
-        is_new = square > _EXHAUSTED and k < len(basis) - 1
+        is_new = square > NOTHING_NEW and k < len(basis) - 1
         lengths[position] = np.sqrt(square) * is_new
         if is_new:
             for i in range(len(row)):
@@ -86,7 +86,7 @@ def add_confounders(
     length = np.empty(1)
     for _ in range(rule.most):
         df, of_z = max(rule.n - k, TIE), dot(z, z)
-        if of_z < _EXHAUSTED:
+        if of_z < NOTHING_NEW:
             break
         of_e = dot(e, e) + TINY if rule.variance == 0 else rule.variance * df
         # A partial R² lowers the deviance by -df ln(1 - R²), so the price is an R² to beat.

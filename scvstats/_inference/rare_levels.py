@@ -7,7 +7,7 @@ residuals, which is all of it for one or two and none from ten on. This is ours.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -46,13 +46,17 @@ class UnitModel:
             return test(self._borrowing(everywhere=True))
         return pvalue
 
+    @cached_property
+    def _levels(self) -> Ints:
+        x = self.targets.sample.x
+        return self.unit.level_of_rows(x) if self.unit.names else np.zeros(len(x), dtype=int)
+
     def _borrowing(self, everywhere: bool = False) -> Borrowing:
         """What each row borrows. A spline has no levels, and borrows nothing."""
         from scipy.sparse import csr_array
 
-        sample, unit = self.targets.sample, self.unit
+        sample, unit, levels = self.targets.sample, self.unit, self._levels
         rows = np.arange(len(sample.y))
-        levels = unit.level_of_rows(sample.x) if unit.names else np.zeros_like(rows)
         subjects = np.asarray(sample.groups) if sample.subjects.repeat else rows
         keys = subjects * (levels.max() + 1) + levels
         _, firsts, cells = np.unique(keys, return_index=True, return_inverse=True)

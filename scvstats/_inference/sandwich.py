@@ -10,6 +10,7 @@ For subjects it is what the other subjects fail to predict, which makes this the
 subject's share of d'd, it has about 1 / Σ s² degrees of freedom, less those that the model takes.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ from scvstats._numerics.tolerances import EXACT_FIT, FULL_LEVERAGE, TINY
 from scvstats._sample.subjects import Subjects
 
 ROWS_PER_TESTED = 5  # A robust covariance of more vectors at once is too noisy to invert.
+_MOST_BY_EIGH = 200  # Vectors. With more, the eigenvectors take most of a test's time.
 
 
 class Slopes(NamedTuple):
@@ -141,6 +143,7 @@ class Sandwich:
         n, q, squares = len(self.response), len(basis), np.sum(basis**2, axis=0)
         own = self.subjects.sums(self._contributions(basis, resid) * np.sqrt(1 - borrowing.shares))
         root = np.hstack([own, basis @ borrowing.cells])
+        root = root[:, root.any(axis=0)]  # Most rows borrow either all or nothing.
         leverages = squares * (1 - borrowing.shares)
         (ratio,), (df,) = self._hotelling(basis[None], root[None], leverages[None], np.array([k]))
         pooled_df = np.clip(n - k, 1, self.subjects.count - 1)
@@ -156,10 +159,8 @@ class Sandwich:
         Wald's statistic is Hotelling's T² (Pustejovsky & Tipton 2018).
         """
         n, q = len(self.response), bases.shape[1]
-        variances, axes = np.linalg.eigh(roots @ roots.swapaxes(1, 2))
         least = self._least_variances(bases).mean(axis=1, keepdims=True)
-        scores = np.einsum("sq,sqa->sa", bases @ self.response, axes)
-        statistics = np.sum(scores**2 / np.maximum(variances, least), axis=1) / self._optimism(k)
+        statistics = _wald_statistics(bases @ self.response, roots, least) / self._optimism(k)
         concentration = np.sum(self.subjects.sums(leverages) ** 2, axis=1)
         df = q * (q + 1) / (2 * (concentration + q * (1 / np.maximum(n - k, 1) - 1 / n))) - 1
         spare = np.where((df > q) & (k < n), df - q + 1, np.nan)
@@ -193,3 +194,16 @@ class Sandwich:
     def _rounding(self) -> float:
         """The variance of the response's rounding error, which keeps an exact fit's t finite."""
         return float(EXACT_FIT**2 * (self.response @ self.response) + TINY)
+
+
+def _wald_statistics(scores: Floats, roots: Floats, least: Floats) -> Floats:
+    """s'V⁻¹s for each set, where V is its root times itself, with no eigenvalue below ``least``."""
+    covariances, q = roots @ roots.swapaxes(1, 2), scores.shape[1]
+    if q > _MOST_BY_EIGH:
+        with suppress(np.linalg.LinAlgError):  # This is raised if an eigenvalue is below it.
+            np.linalg.cholesky(covariances - least[:, None] * np.eye(q))
+            solved = np.linalg.solve(covariances, scores[:, :, None]).squeeze(axis=2)
+            return np.asarray(np.sum(scores * solved, axis=1))
+    variances, axes = np.linalg.eigh(covariances)
+    rotated = np.einsum("sq,sqa->sa", scores, axes)
+    return np.asarray(np.sum(rotated**2 / np.maximum(variances, least), axis=1))

@@ -26,7 +26,7 @@ class GramSchmidt:
         self.vectors = vectors if isinstance(vectors, Stacked) else Stacked(vectors)
         self.residual = response.copy()
         # Rounding leaves 1, or 0 for a vector of zeros.
-        self.left = self.vectors.each(lambda part: np.einsum("ij,ij->i", part, part)).round()
+        self.left = self.vectors.each(_squares).round()
         self.inner = self.vectors.products(response)
         self.overlaps: list[Floats] = []
         self._basis: Floats = np.empty((0, len(response)))
@@ -94,9 +94,15 @@ def extended(basis: Floats, vectors: Floats, least: float) -> Extension:
 def _left_by(basis: Floats, vectors: Floats) -> Floats:
     if len(basis) == 0:
         return vectors
-    for _ in range(2):  # The second pass removes the rounding error of the first.
-        vectors = vectors - (vectors @ basis.T) @ basis
-    return vectors
+    left = vectors - (vectors @ basis.T) @ basis
+    # Where most has cancelled, a second pass removes the first's error (Daniel et al. 1976).
+    if np.any(2 * _squares(left) < _squares(vectors)):
+        left -= (left @ basis.T) @ basis
+    return np.asarray(left)
+
+
+def _squares(vectors: Floats) -> Floats:
+    return np.asarray(np.einsum("...i,...i->...", vectors, vectors))
 
 
 def beyond(basis: Floats, vector: Floats) -> Floats:
@@ -133,6 +139,17 @@ def slopes_on(vectors: Floats, response: Floats) -> Floats:
     for _ in range(2):  # The second step wins back the digits that the dot products lose.
         slopes += cho_solve((factor, False), vectors @ (response - slopes @ vectors))
     return slopes
+
+
+def inverse_triangle(vectors: Floats) -> Floats:
+    """R⁻¹ of independent vectors V' = QR. Row j points along what the others leave of vector j."""
+    from scipy.linalg.lapack import dtrtri
+
+    if len(vectors) > _MOST_BY_SVD:
+        lengths = np.sqrt(_squares(vectors))[:, None]
+        if (factor := _clear_factor(vectors / lengths)) is not None:
+            return np.asarray(dtrtri(factor)[0] / lengths)
+    return np.linalg.inv(np.linalg.qr(vectors.T, mode="r"))
 
 
 def _clear_factor(vectors: Floats) -> Floats | None:

@@ -79,7 +79,7 @@ def standardise(
     """
     count, p = len(y) if rows is None else len(rows), x.shape[1]
     n = count if weights is None else float(weights.sum())
-    if reduce and count > 2 * (p + 1):
+    if reduce and is_tall(count, p):
         vectors, means, lengths = _reduce(x, y, rows, count, centre, weights)
     else:
         vectors, means, lengths = _in_full(x, y, rows, count, centre, weights)
@@ -96,6 +96,11 @@ def standardise(
         response_mean=float(means[p]),
         response_length=float(lengths[p]),
     )
+
+
+def is_tall(n: int, p: int) -> bool:
+    """Whether so many rows are worth reducing to a coordinate for each column."""
+    return n > 2 * (p + 1)
 
 
 def _in_full(

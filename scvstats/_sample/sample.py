@@ -14,7 +14,7 @@ from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
 from scvstats._numerics.blocks import IN_CACHE, blocks
-from scvstats._numerics.standardise import Standardised, standardise
+from scvstats._numerics.standardise import Standardised, is_tall, standardise
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
 from scvstats._sample.subjects import Subjects
@@ -176,6 +176,16 @@ class Sample:
 
         Only least squares has a response among them, or can ``reduce`` a tall table's coordinates.
         """
+        if rows is None and reduce and self.family.is_least_squares and is_tall(*self.x.shape):
+            return self._reduced
+        return self._standardise(rows, reduce)
+
+    @cached_property
+    def _reduced(self) -> Standardised:
+        """Each step of a summary starts from this, which is small to keep and slow to make."""
+        return self._standardise(None, reduce=True)
+
+    def _standardise(self, rows: Ints | None, reduce: bool) -> Standardised:
         if self.family.is_least_squares:
             y = self.y - self.shift if self.y.size else np.zeros(len(self.y))
         else:

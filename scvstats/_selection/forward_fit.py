@@ -21,7 +21,13 @@ import numpy as np
 from scvstats._arrays import Floats, Ints
 from scvstats._families.dispersion import pearson_dispersion
 from scvstats._families.newton import LikelihoodFit
-from scvstats._numerics.gram_schmidt import GramSchmidt, independent, orthonormal, unit_vectors
+from scvstats._numerics.gram_schmidt import (
+    GramSchmidt,
+    independent,
+    inverse_triangle,
+    orthonormal,
+    unit_vectors,
+)
 from scvstats._numerics.qr import basis_in_order
 from scvstats._numerics.stacked import Stacked
 from scvstats._numerics.tolerances import EXHAUSTED, FULL_LEVERAGE
@@ -207,9 +213,9 @@ class _LeastSquares(ForwardFit):
         return self.problem.data.n * np.log(ratios), state.residual[None]
 
     def _leave_each_out(self, vectors: Floats, owners: Ints) -> Iterator[tuple[int, float]]:
-        # With X = QR, a row of R⁻¹ points along what the other vectors leave of its own.
-        response, (q, r) = self.problem.data.response, np.linalg.qr(vectors.T)
-        inverse, explained = np.linalg.inv(r), response @ q
+        response, inverse = self.problem.data.response, inverse_triangle(vectors)
+        q = vectors.T @ inverse
+        explained = response @ q
         resid = response - q @ explained
         for owner in np.unique(owners[owners >= 0]):
             own = orthonormal(unit_vectors(inverse[owners == owner]))

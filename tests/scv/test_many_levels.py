@@ -6,7 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import scvstats
+from scvstats._inference import controls, sandwich
+from scvstats._numerics import gram_schmidt, standardise
 from scvstats._scv import results
+from scvstats._selection.clustering import latent
 
 
 @pytest.fixture(scope="module")
@@ -17,19 +20,53 @@ def table():
     return pd.DataFrame({"x": x, "site": pd.Categorical(site), "y": y})
 
 
-def test_the_fit_is_least_squares_without_a_large_svd(table, monkeypatch):
+def forbid_large(monkeypatch, *names):
     def if_small(solver):
         def solve(matrix, *arguments, **options):
-            assert min(matrix.shape) <= 200
+            assert min(matrix.shape[-2:]) <= 200
             return solver(matrix, *arguments, **options)
 
         return solve
 
+    for name in names:
+        monkeypatch.setattr(np.linalg, name, if_small(getattr(np.linalg, name)))
+
+
+def test_the_fit_is_least_squares_without_a_large_decomposition(table, monkeypatch):
     design = pd.get_dummies(table[["x", "site"]], dtype=float).to_numpy()
     expected = design @ np.linalg.lstsq(design, table["y"], rcond=None)[0]
-    for name in ("pinv", "svd", "lstsq"):
-        monkeypatch.setattr(np.linalg, name, if_small(getattr(np.linalg, name)))
+    monkeypatch.setattr(latent, "_MOST_BY_EIGH", 200)
+    forbid_large(monkeypatch, "pinv", "svd", "lstsq", "eigh", "qr", "inv")
     assert_allclose(scvstats.scv_gs("y ~ .", table).fittedvalues, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_the_shortcuts_change_no_test(table, family, monkeypatch):
+    def tests():
+        fit = scvstats.scv_gs("y ~ .", data, family=family)
+        assert fit._tests.procedure == "double selection"
+        return np.concatenate([fit.bse, np.log(fit.term_pvalues), [np.log(fit.model_pvalue)]])
+
+    rng, data = np.random.default_rng(0), table[:630]
+    data = data.assign(z=rng.normal(size=630), y=rng.poisson(np.exp(2 + data["y"] / 10)))
+    with monkeypatch.context() as patch:
+        patch.setattr(latent, "_MOST_BY_EIGH", 200)
+        forbid_large(patch, "pinv", *["eigh"] * (family == "gaussian"))
+        found = tests()
+    monkeypatch.setattr(gram_schmidt, "_MOST_BY_SVD", np.inf)
+    monkeypatch.setattr(controls, "_MOST_BY_LOOPS", np.inf)
+    monkeypatch.setattr(sandwich, "_MOST_BY_EIGH", np.inf)
+    assert_allclose(found, tests(), rtol=1e-6)
+
+
+def test_a_summary_does_not_reduce_a_tall_table_again(table, monkeypatch):
+    widths, square_root = [], standardise.square_root
+    monkeypatch.setattr(
+        standardise, "square_root", lambda each: widths.append(len(each)) or square_root(each)
+    )
+    data = scvstats.datasets.make_toeplitz(200, 30)[0]
+    scvstats.scv_gs("y ~ .", data).summary()
+    assert widths.count(31) == 1
 
 
 @pytest.mark.parametrize(("most", "is_hinted"), [(500, True), (200, False)])

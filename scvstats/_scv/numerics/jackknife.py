@@ -12,6 +12,7 @@ import numpy as np
 from scvstats._arrays import Floats, Mask
 from scvstats._families.linearised import Linearised
 from scvstats._numerics.blocks import IN_CACHE, blocks
+from scvstats._numerics.gram_schmidt import inverse_triangle
 from scvstats._numerics.term_model import TermModel
 from scvstats._numerics.tolerances import FULL_LEVERAGE, ROUNDING, TINY
 from scvstats._sample.sample import Sample
@@ -55,7 +56,7 @@ def _drop_in_deviance(z: Floats, y: Floats, column: int) -> float:
 def jackknife_tvalues(sample: Sample, model: TermModel, vectors: Floats) -> Floats:
     """Each effect over its standard error from leaving out each row in turn (HC3)."""
     linear = sample.linearised(sample.shift + model.level)
-    inverse, constant = np.linalg.inv(np.linalg.qr(vectors.T, mode="r")), linear.constant
+    inverse, constant = inverse_triangle(vectors), linear.constant
     effects = model.effects.squeeze(axis=1)
     length, variances = np.linalg.norm(linear.resid), np.zeros(len(inverse))
     for part, terms in _weighted_terms(sample, model, linear):

@@ -16,11 +16,14 @@ from scvstats._arrays import Floats, Ints
 from scvstats._numerics.blocks import blocks, in_blocks
 from scvstats._numerics.cells import is_exact, n_centres
 from scvstats._numerics.gram_schmidt import unit_vectors
+from scvstats._numerics.lanczos import first_weights
 from scvstats._numerics.neighbours import closest_in_cells, correlations_with
 from scvstats._numerics.parallel import QUIET, Runner
 from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._selection.problem import SelectionProblem
+
+_MOST_BY_EIGH = 500  # Members, and rows too. Past that, finding every component takes long.
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +174,8 @@ def _grams(columns: Floats, members: Ints) -> Floats:
 
 def _top_eigenvectors(columns: Floats, members: Ints) -> Floats:
     """The weights in the first component of each row of ``members``."""
+    if min(members.shape[1], columns.shape[1]) > _MOST_BY_EIGH:
+        return np.array([first_weights(columns[each]) for each in members])
     top: Floats = np.linalg.eigh(_grams(columns, members)).eigenvectors[:, :, -1]
     if top.shape[1] == members.shape[1]:
         return top
