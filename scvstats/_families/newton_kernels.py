@@ -14,7 +14,7 @@ from scvstats._families.kernels import derivatives, times_hessian
 from scvstats._numerics.cholesky_kernels import solve_supports
 from scvstats._numerics.jit import interruptible, kernel
 from scvstats._numerics.tolerances import TIE, TINY
-from scvstats._numerics.vector_kernels import dot, dot_in_own_precision, subtract
+from scvstats._numerics.vector_kernels import dot, dot_rows, subtract, subtract_rows
 
 MAX_NEWTON = 200  # Steps. A handful is usual, but MCP can creep away from one of its minima.
 _EACH_TOL = 1e-9  # The last step is then under a ten-thousandth of a standard error.
@@ -50,20 +50,15 @@ def take_step(at: Iterate, z: Floats, step: Floats, gradient: Floats) -> float:
     eta, score, pull, scale = at.eta, at.score, at.pull, at.scale
     width, n = eta.shape
     for c in range(width):
-        pull[c, :] = 0.0  # It is free for now, and gathers the change in the linear predictor.
-        for a in range(len(z)):
-            if step[a * width + c] != 0:
-                factor = pull.dtype.type(-step[a * width + c])
-                for i in range(n):
-                    pull[c, i] -= factor * z[a, i]
+        pull[c, :] = 0.0  # It is free for now, and gathers the fall in the linear predictor.
+        subtract_rows(pull[c], step[c : len(z) * width : width], z, np.arange(len(z)))
         for i in range(n):
-            eta[c, i] += pull[c, i] * scale[i]
+            eta[c, i] -= pull[c, i] * scale[i]
     loss = derivatives(at.rows, eta, score, at.state)
     for c in range(width):
         for i in range(n):
             pull[c, i] = score[c, i] * scale[i]
-        for a in range(len(z)):
-            gradient[a * width + c] = dot_in_own_precision(z[a], pull[c])
+        dot_rows(z, pull[c], gradient[c::width])
     return loss
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scvstats._arrays import Floats
+from scvstats._arrays import Floats, Ints
 from scvstats._numerics.jit import kernel
 
 
@@ -36,6 +36,41 @@ def subtract_from_first(count: int, target: Floats, factor: float, source: Float
     """``subtract`` for the first ``count`` values of arrays that have room for more."""
     for i in range(count):
         target[i] -= factor * source[i]
+
+
+@kernel
+def subtract_rows(target: Floats, factors: Floats, matrix: Floats, rows: Ints) -> None:
+    """Take from ``target`` each of some ``rows`` times its factor, in the target's own precision.
+
+    Four rows at a time need a quarter of the passes over the target.
+    """
+    places, by, n_waiting = np.zeros(4, np.int64), np.zeros(4, target.dtype), 0
+    for k in range(len(factors)):
+        if factors[k] != 0:
+            places[n_waiting], by[n_waiting] = rows[k], factors[k]
+            n_waiting += 1
+        if n_waiting == 4 or (n_waiting > 0 and k == len(factors) - 1):
+            (a, b, c, d), (by_a, by_b, by_c, by_d) = places, by
+            for i in range(len(target)):
+                first_two = by_a * matrix[a, i] + by_b * matrix[b, i]
+                target[i] -= first_two + by_c * matrix[c, i] + by_d * matrix[d, i]
+            by[:], n_waiting = 0, 0
+
+
+@kernel
+def dot_rows(matrix: Floats, vector: Floats, out: Floats) -> None:
+    """Write each row's product with a vector, in their own precision, four rows at a time."""
+    n_in_fours = len(matrix) // 4 * 4
+    for a in range(0, n_in_fours, 4):
+        first = second = third = fourth = matrix.dtype.type(0)
+        for i in range(len(vector)):
+            first += matrix[a, i] * vector[i]
+            second += matrix[a + 1, i] * vector[i]
+            third += matrix[a + 2, i] * vector[i]
+            fourth += matrix[a + 3, i] * vector[i]
+        out[a], out[a + 1], out[a + 2], out[a + 3] = first, second, third, fourth
+    for a in range(n_in_fours, len(matrix)):
+        out[a] = dot_in_own_precision(matrix[a], vector)
 
 
 @kernel

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.cholesky_kernels import solve_supports
+from scvstats._numerics.cholesky_kernels import Factor, append, remove, solve_members, truncate
 from scvstats._numerics.jit import kernel
 from scvstats._numerics.tolerances import TINY
-from scvstats._numerics.vector_kernels import dot, subtract, subtract_from_first
+from scvstats._numerics.vector_kernels import dot, subtract_from_first, subtract_rows
 
 CONVEX, MCP, SCAD = 0, 1, 2
 
-_SLOW = 30  # Sweeps after which a leap is likely to pay for its factorisation.
+_SLOW, _SLOW_LASSO = 30, 20  # Sweeps. Those that need more are crawling.
+_SETTLING = 2  # Sweeps, which find most of the coefficients that come and go.
 _SLIDE = 1e-9  # With more coefficients than rows, this ridge lets a leap follow the flat direction.
 _LEAST_PRECISION = 1e-10  # Steps that are any shorter are rounding error.
 
@@ -42,7 +43,7 @@ class Quadratic(NamedTuple):
     """G, and by slot the coefficients ``beta`` and the ``gradient`` c - Gb.
 
     Group g has the slots ``edges[g] : edges[g + 1]``. Its λ is multiplied by ``weights[g]``, and
-    under a concave penalty its length by ``rescales[g]``.
+    under a concave penalty its length by ``rescales[g]``. The ``factor`` is that of the last leap.
     """
 
     gram: Floats
@@ -51,6 +52,7 @@ class Quadratic(NamedTuple):
     gradient: Floats
     weights: Floats
     rescales: Floats
+    factor: Factor
 
 
 @kernel
@@ -89,12 +91,9 @@ def _leap(quadratic: Quadratic, n_groups: int, penalty: float, kind: int, shape:
     parabola, so each step lowers the objective. A step stops at the first single coefficient to
     reach zero, and the next goes on without it.
     """
-    gram, edges, beta, gradient, weights, rescales = quadratic
+    gram, edges, beta, gradient, weights, rescales, factor = quadratic
     count = edges[n_groups]
-    hessian, pull = np.zeros((count, count)), np.zeros(count)
-    moving, slots = np.zeros((1, count), np.bool_), np.arange(count)
-    for slot in range(count):
-        subtract(hessian[slot], -1.0, gram[slot])
+    diagonal, pull = np.empty(count), np.empty(count)
     for _ in range(count):
         for g in range(n_groups):
             own, level = beta[edges[g] : edges[g + 1]], penalty * weights[g]
@@ -103,20 +102,41 @@ def _leap(quadratic: Quadratic, n_groups: int, penalty: float, kind: int, shape:
             rate = _slope(penalised, level, kind, shape) / (size + TINY)
             bend = rate if len(own) > 1 else level * (1 - shape) * (kind == CONVEX)
             for slot in range(edges[g], edges[g + 1]):
-                hessian[slot, slot] = gram[slot, slot] * (1 + _SLIDE) + bend
-                pull[slot], moving[0, slot] = gradient[slot] - rate * beta[slot], size > 0
-        step = solve_supports(hessian, pull, moving, slots)[0]
+                diagonal[slot] = (gram[slot, slot] * (1 + _SLIDE) + bend) * (size > 0)
+                pull[slot] = gradient[slot] - rate * beta[slot]
+        _update(factor, gram, diagonal)
+        step = np.zeros(count)
+        solve_members(factor, pull, step)
         length, blocked = 1.0, -1
         for g in range(n_groups):
             slot, is_single = edges[g], edges[g + 1] == edges[g] + 1
             if is_single and weights[g] > 0 and beta[slot] * (beta[slot] + length * step[slot]) < 0:
                 length, blocked = -beta[slot] / step[slot], slot
         for slot in range(count):
-            change = -beta[slot] if slot == blocked else length * step[slot]
-            beta[slot] += change
-            subtract_from_first(count, gradient, change, gram[slot])
+            step[slot] = -beta[slot] if slot == blocked else length * step[slot]
+            beta[slot] += step[slot]
+        subtract_rows(gradient[:count], step, gram, np.arange(count))
         if blocked < 0:
             return
+
+
+@kernel
+def _update(factor: Factor, gram: Floats, diagonal: Floats) -> None:
+    """Make the factor that of ``gram`` with this ``diagonal``, on the slots where that is not 0.
+
+    Along a lasso's path only a few slots come and go. Where a member's diagonal has changed, so
+    has the penalty's curvature or the whole Hessian, and the factor is made again.
+    """
+    for j in factor.members[: factor.size[0]]:
+        if diagonal[j] != 0 and diagonal[j] != factor.squares[j]:
+            truncate(factor, 0)
+            break
+    for place in range(factor.size[0] - 1, -1, -1):
+        if diagonal[factor.members[place]] == 0:
+            remove(factor, place)
+    for j in range(len(diagonal)):
+        if diagonal[j] != 0 and factor.squares[j] == 0:
+            append(factor, j, gram[j], diagonal[j])
 
 
 @kernel
@@ -133,6 +153,7 @@ def descend(
             for b in range(edges[g], edges[g + 1]):
                 total += abs(gram[a, b])
             bends[g] = max(bends[g], total)
+    is_lasso = kind == CONVEX and course.shape == 1 and count == len(order)
     for sweep in range(max_sweeps):
         if count == len(order):
             largest = _sweep_singles(quadratic, order, bends, penalty, kind, course.shape)
@@ -140,9 +161,20 @@ def descend(
             largest = _sweep_groups(quadratic, order, bends, penalty, kind, course.shape)
         if largest < tol * tol:
             return max_sweeps - sweep - 1
-        if (sweep + 1) % (_SLOW + count // 2) == 0:
+        if (sweep + 1) % _sweeps_per_leap(quadratic.factor.size[0], count, is_lasso) == 0:
             _leap(quadratic, len(order), penalty, kind, course.shape)
     return -1
+
+
+@kernel
+def _sweeps_per_leap(n_factored: int, count: int, is_lasso: bool) -> int:
+    """After how many sweeps a leap is likely to pay.
+
+    The lasso's factor serves the later λ too, whose leaps then cost no more than a few sweeps.
+    """
+    if not is_lasso:
+        return _SLOW + count // 2
+    return _SETTLING if n_factored > 0 else _SLOW_LASSO + count // 20
 
 
 @kernel
@@ -150,7 +182,7 @@ def _sweep_groups(
     quadratic: Quadratic, order: Ints, bends: Floats, penalty: float, kind: int, shape: float
 ) -> float:
     """Move each group in turn. Returns the largest square of a move, times its curvature."""
-    gram, edges, beta, gradient, weights, rescales = quadratic
+    gram, edges, beta, gradient, weights, rescales, _ = quadratic
     count, largest = edges[len(order)], 0.0
     pulls = np.empty(count)
     for g in order:
@@ -177,7 +209,7 @@ def _sweep_singles(
 
     Four moves are made before the whole gradient is told of them, which spares it three passes.
     """
-    gram, _, beta, gradient, weights, rescales = quadratic
+    gram, _, beta, gradient, weights, rescales, _ = quadratic
     count, largest = len(order), 0.0
     a = b = c = d = n_waiting = 0
     by_a = by_b = by_c = by_d = 0.0

@@ -10,9 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
+from scvstats._numerics.cholesky_kernels import empty_factor
 from scvstats._numerics.jit import interruptible, kernel
 from scvstats._numerics.tolerances import ROUNDING
-from scvstats._numerics.vector_kernels import dot, enlarged, subtract, subtract_from_first
+from scvstats._numerics.vector_kernels import (
+    dot,
+    enlarged,
+    subtract,
+    subtract_from_first,
+    subtract_rows,
+)
 from scvstats._paths.descent_kernels import (
     CONVEX,
     MCP,
@@ -112,6 +119,7 @@ def solve_least_squares_path(
     beta, gradient, slot_weights = np.zeros(p), np.zeros(p), np.zeros(p)
     gram: Floats = np.zeros((32, 32))
     path: Floats = np.zeros((len(lambdas), 32))
+    factor = empty_factor(32)
     rss, converged = np.ones(len(lambdas)), np.zeros(len(lambdas), np.bool_)
     resid, edges, ones = response.copy(), np.arange(p + 1), np.ones(p)
 
@@ -132,13 +140,11 @@ def solve_least_squares_path(
         is_final_check, has_changed = False, True
         while sweeps >= 0:
             if has_changed:
-                quadratic = Quadratic(gram, edges, beta, gradient, slot_weights, ones)
+                quadratic = Quadratic(gram, edges, beta, gradient, slot_weights, ones, factor)
                 sweeps = descend(quadratic, order[:count], course, penalty, precision, sweeps)
                 for i in range(m):
                     resid[i] = response[i]
-                for slot in range(count):
-                    if beta[slot] != 0:
-                        subtract(resid, beta[slot], columns[active[slot]])
+                subtract_rows(resid, beta[:count], columns, active)
             if is_final_check:
                 n_suspects = _find_suspects(screen, resid, level, turn % _SNAPSHOTS, suspects)
                 turn += 1
@@ -153,7 +159,7 @@ def solve_least_squares_path(
                     continue
                 if count == len(gram):
                     gram = enlarged(gram, count + count // 2, count + count // 2)
-                    path = enlarged(path, len(lambdas), len(gram))
+                    path, factor = enlarged(path, len(lambdas), len(gram)), empty_factor(len(gram))
                 # Moving each newcomer at once keeps its near-copies from all entering too.
                 size = shrunk(abs(pull), 1.0, 1.0, penalty * weights[j], kind, shape)
                 new = start[j] if is_forced else size if pull > 0 else -size

@@ -19,6 +19,7 @@ from scvstats._families.newton_kernels import (
     first_iterate,
     take_step,
 )
+from scvstats._numerics.cholesky_kernels import empty_factor
 from scvstats._numerics.jit import interruptible, kernel
 from scvstats._numerics.tolerances import TINY
 from scvstats._numerics.vector_kernels import dot_in_own_precision, enlarged
@@ -94,6 +95,7 @@ def solve_likelihood_path(
     hessian_state = at.state.copy()
     hessian: Floats = np.zeros((0, 0), columns.dtype)
     path: Floats = np.zeros((len(lambdas), 0))
+    factor = empty_factor(0)
     # Descent moves beta and the quadratic's gradient. The exact gradient is that at evaluated.
     beta, evaluated, step = np.zeros(p * width), np.zeros(p * width), np.zeros(p * width)
     gradient, exact, before = np.zeros(p * width), np.zeros(p * width), np.zeros(p * width)
@@ -142,6 +144,7 @@ def solve_likelihood_path(
             if size > len(hessian):
                 hessian = enlarged(hessian, len(z) * width, len(z) * width)
                 path = enlarged(path, len(lambdas), len(hessian))
+                factor = empty_factor(len(hessian))
             if not has_begun:
                 for slot in range(size):
                     beta[slot] = evaluated[slot] = groups.start[slot]
@@ -156,7 +159,7 @@ def solve_likelihood_path(
             for slot in range(size):
                 beta[slot], gradient[slot] = evaluated[slot], exact[slot]
                 hessian[slot, slot] *= 1 + damping
-            quadratic = Quadratic(hessian, edges, beta, gradient, group_weights, rescales)
+            quadratic = Quadratic(hessian, edges, beta, gradient, group_weights, rescales, factor)
             sweeps = descend(quadratic, order[:entered], course, penalty, precision, sweeps)
             largest = expected = onward = 0.0
             for slot in range(size):

@@ -1,0 +1,45 @@
+"""Where sweeps crawl, the lasso goes on by Newton steps, with a factor that it keeps."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import lars_path
+
+import scvstats
+from scvstats._numerics.cholesky_kernels import empty_factor, solve_members
+from scvstats._paths.descent_kernels import _update
+from scvstats._paths.path import Solver
+
+
+@pytest.fixture(scope="module")
+def square():
+    rng = np.random.default_rng(0)
+    data = scvstats.datasets.make_toeplitz(80, 75)[0].drop(columns="y")
+    data = (data - data.mean()) / data.std(ddof=0)
+    return data.assign(y=rng.poisson(np.exp(1 + data.iloc[:, :4].sum(axis=1) / 4)))
+
+
+def test_a_path_near_saturation_is_that_of_least_angle_regression(square):
+    x, y = square.drop(columns="y").to_numpy(), square["y"].to_numpy()
+    path = scvstats.penalized("y ~ .", square, family="gaussian", tune="ebic").path.iloc[-20:, 1:]
+    knots, _, slopes = lars_path(x, y - y.mean(), method="lasso")
+    expected = [np.interp(path.index, knots[::-1], each[::-1]) for each in slopes]
+    assert_allclose(path.T, expected, atol=Solver.tol)  # Sweeps alone stop far short of it.
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_path_near_saturation_needs_few_sweeps(square, family):
+    fit = scvstats.penalized("y ~ .", square, family=family, tune="ebic", max_sweeps=70)
+    assert fit.path_table["size"].max() > 65
+    assert fit.path_table["converged"].all()
+
+
+def test_a_factor_is_kept_until_the_curvature_changes():
+    vectors = np.random.default_rng(0).normal(size=(5, 9))
+    gram, factor = vectors @ vectors.T, empty_factor(5)
+    for ridge, members in [(0, [2, 3, 4]), (0, [2, 4, 0]), (0, [2, 4, 0, 1]), (1, [0, 1, 2, 4])]:
+        matrix, found = gram + ridge * np.eye(5), np.zeros(5)
+        _update(factor, gram, matrix.diagonal() * np.isin(range(5), members))
+        solve_members(factor, np.ones(5), found)
+        assert factor.members[: factor.size[0]].tolist() == members
+        assert_allclose((matrix @ found)[members], 1)
