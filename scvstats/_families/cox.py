@@ -87,7 +87,7 @@ class Cox(WithBaseline):
         counts = np.bincount(line.lasts, targets[0]).astype(float)
         tied = np.flatnonzero((counts > 1) & (self.ties == "efron"))
         rows = KernelRows(self.code, targets, weights, *risk_sets, *line.late_entries())
-        rows = rows.with_events(targets[0])._replace(tied=tied)
+        rows = rows.with_events(targets[0])._replace(tied=tied, lasts=line.lasts)
         return Likelihood(rows, self._least_loss(rows.events, counts))
 
     def _least_loss(self, events: Floats, counts: Floats) -> float:

@@ -39,14 +39,8 @@ def cox_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats)
 
     Risks are relative to the largest of their era.
     """
-    fails, weights, order, bounds = rows.targets[0], rows.weights, rows.order, rows.bounds
-    risks, n_times = state[RISK], len(bounds) - 1
-    for era in range(len(rows.eras) - 1):
-        members, top = order[bounds[rows.eras[era]] : bounds[rows.eras[era + 1]]], -np.inf
-        for i in members:
-            top = max(top, eta[i])
-        for i in members:
-            risks[i] = eta[i] - top
+    fails, weights, risks, n_times = rows.targets[0], rows.weights, state[RISK], len(rows.events)
+    _less_largest_of_era(rows, eta, risks)
     for i in range(len(risks)):
         score[i] = weights[i] * fails[i]
     total = -dot(score, risks)
@@ -73,6 +67,25 @@ def cox_derivatives(rows: KernelRows, eta: Floats, score: Floats, state: Floats)
         curvatures[i] = risks[i] * max(score[i], 0.0)
         score[i] = weights[i] * fails[i] - curvatures[i]
     return 2 * total
+
+
+@kernel
+def _less_largest_of_era(rows: KernelRows, eta: Floats, out: Floats) -> None:
+    """Write each row's η less the largest in its era."""
+    order, bounds, eras = rows.order, rows.bounds, rows.eras
+    if len(eras) == 2:  # One era holds all the rows, which are read sooner as they lie.
+        top = -np.inf
+        for i in range(len(eta)):
+            top = max(top, eta[i])
+        for i in range(len(eta)):
+            out[i] = eta[i] - top
+        return
+    for era in range(len(eras) - 1):
+        members, top = order[bounds[eras[era]] : bounds[eras[era + 1]]], -np.inf
+        for i in members:
+            top = max(top, eta[i])
+        for i in members:
+            out[i] = eta[i] - top
 
 
 @kernel_as_written
@@ -152,9 +165,42 @@ def _sum_risks_times(
     return _sum_at_risk(rows, room), dying
 
 
-@kernel_as_written
+@kernel
 def _sum_at_risk(rows: KernelRows, values: Floats) -> Floats:
     """For each time, the sum of the values of the rows at risk."""
+    if len(rows.late):
+        return _sum_at_risk_if_late(rows, values)
+    lasts, eras, sums = rows.lasts, rows.eras, np.zeros(len(rows.events))
+    for i in range(len(values)):
+        sums[np.uint64(lasts[i])] += values[i]
+    for era in range(len(eras) - 1):
+        own, total = sums[eras[era] : eras[era + 1]][::-1], 0.0
+        for t in range(len(own)):
+            own[t] = total = total + own[t]
+    return sums
+
+
+@kernel
+def _sum_exposed(rows: KernelRows, steps: Floats, spared: Floats, out: Floats) -> None:
+    """For each row, the sum of ``steps`` while it is at risk, less what its failure ``spared``."""
+    fails, lasts, eras = rows.targets[0], rows.lasts, rows.eras
+    if len(rows.late):
+        _sum_exposed_if_late(rows, steps, out)
+    else:
+        sums = np.empty(len(rows.events))
+        for era in range(len(eras) - 1):
+            total = 0.0
+            for t in range(np.uint64(eras[era]), np.uint64(eras[era + 1])):
+                sums[t] = total = total + steps[t]
+        for i in range(len(out)):
+            out[i] = sums[np.uint64(lasts[i])]
+    for t in rows.tied:
+        for i in rows.order[rows.bounds[t] : rows.bounds[t + 1]]:
+            out[i] -= spared[t] * (fails[i] > 0)
+
+
+@kernel_as_written
+def _sum_at_risk_if_late(rows: KernelRows, values: Floats) -> Floats:
     order, bounds, late, late_bounds = rows.order, rows.bounds, rows.late, rows.late_bounds
     sums = np.empty(len(bounds) - 1)
     for era in range(len(rows.eras) - 1):
@@ -169,11 +215,9 @@ def _sum_at_risk(rows: KernelRows, values: Floats) -> Floats:
 
 
 @kernel_as_written
-def _sum_exposed(rows: KernelRows, steps: Floats, spared: Floats, out: Floats) -> None:
-    """For each row, the sum of ``steps`` while it is at risk, less what its failure ``spared``."""
+def _sum_exposed_if_late(rows: KernelRows, steps: Floats, out: Floats) -> None:
     order, bounds, late, late_bounds = rows.order, rows.bounds, rows.late, rows.late_bounds
-    fails, has_late = rows.targets[0], len(late) > 0
-    before = np.zeros((len(out) * has_late, 2))  # The sum and its error when each row entered.
+    before = np.zeros((len(out), 2))  # The sum and its error when each row entered.
     for era in range(len(rows.eras) - 1):
         total = error = 0.0
         for t in range(rows.eras[era], rows.eras[era + 1]):
@@ -182,9 +226,7 @@ def _sum_exposed(rows: KernelRows, steps: Floats, spared: Floats, out: Floats) -
             total, error = _add(total, error, steps[t])
             for position in range(bounds[t], bounds[t + 1]):
                 i = order[position]
-                out[i] = (total - before[i, 0]) + (error - before[i, 1]) if has_late else total
-                if spared[t] != 0 and fails[i] > 0:
-                    out[i] -= spared[t]
+                out[i] = (total - before[i, 0]) + (error - before[i, 1])
 
 
 @kernel_as_written

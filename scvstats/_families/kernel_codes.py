@@ -33,6 +33,7 @@ class KernelRows(NamedTuple):
     No row is at risk in two of the runs of times that begin at ``eras``. Those that are first at
     risk at time t, after their era has begun, are ``late[late_bounds[t] : late_bounds[t + 1]]``.
     ``events`` has the weight of each time's events, and ``tied`` the times that need Efron's rule.
+    ``lasts`` has each row's own time.
     """
 
     code: int
@@ -45,22 +46,12 @@ class KernelRows(NamedTuple):
     late_bounds: Ints = _NONE
     events: Floats = np.empty(0)
     tied: Ints = _NONE
+    lasts: Ints = _NONE
 
     def with_events(self, events: Floats) -> "KernelRows":
         """The same times, with a target for each row that multiplies the weight of its event."""
         by_time = np.add.reduceat((events * self.weights)[self.order], self.bounds[:-1])
         return self._replace(targets=np.array(events, ndmin=2), events=by_time)
-
-    def in_order(self) -> "KernelRows":
-        """The same for the rows as ``order`` has them."""
-        places = np.empty_like(self.order)
-        places[self.order] = np.arange(len(places))
-        return self._replace(
-            targets=self.targets.take(self.order, axis=1),
-            weights=self.weights[self.order],
-            order=np.arange(len(places)),
-            late=places[self.late],
-        )
 
 
 class Curvature(NamedTuple):

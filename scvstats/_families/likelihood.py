@@ -1,7 +1,6 @@
 """A family's likelihood on some rows, evaluated by the kernels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +23,6 @@ class Likelihood:
 
     rows: KernelRows
     saturated: float
-
-    @cached_property
-    def in_order(self) -> KernelRows:
-        """The rows sorted by time or level, as the kernels walk them."""
-        return self.rows.in_order()
 
     def at(self, eta: Floats) -> Derivatives:
         """The deviance and its derivatives at a linear predictor."""

@@ -19,7 +19,6 @@ from scvstats._families.many_classes import MANY_CLASSES, truncated_newton
 WEAK_PRIOR = 2.5  # The SD of an effect per SD (Gelman, Jakulin, Pittau & Su 2008).
 FLAT_PRIOR = 1e4  # Only keeps separation finite.
 _STEADY_ROWS = 5_000  # From here on, one more term changes the Hessian by very little.
-_MOST_UNSORTED = 20_000  # Rows. To walk more in order of time, each must lie next to the last.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ class LikelihoodFit:
 
     def curvature_of(self, places: Ints) -> Curvature | None:
         """The curvature of any level and of the terms at some places, for a fit of those."""
-        if self.curvature is None:
+        if self.curvature is None or len(self.offset) < _STEADY_ROWS:
             return None
         lead, width = int(self.has_level), self.coefficients.shape[1]
         slots = (np.append(np.arange(lead), places + lead)[:, None] * width + range(width)).ravel()
@@ -74,20 +73,22 @@ def fit_likelihood(
     """
     from scvstats._families.newton_kernels import newton
 
-    rows, shift, width = likelihood.rows, offset, len(likelihood.rows.targets)
+    rows, width = likelihood.rows, len(likelihood.rows.targets)
     coefficients = np.zeros((len(terms) + 1, width))
     coefficients[: len(start)] = start
     fitted = slice(0 if has_level else 1, None)
     precisions = np.append(FLAT_PRIOR**-2, np.full(len(terms), prior**-2.0))[fitted]
-    z = np.empty((len(precisions), len(offset)))
-    z[: int(has_level)] = 1
-    if len(rows.order) > _MOST_UNSORTED:
-        terms.take(rows.order, axis=1, out=z[int(has_level) :], mode="clip")
-        rows, shift = likelihood.in_order, offset[rows.order]
-    else:
-        z[int(has_level) :] = terms
+    z = np.vstack([np.ones(len(offset)), terms]) if has_level else terms
+    z = np.require(z, float, ["C", "W"])
 
-    problem = rows, z, np.tile(shift, (width, 1)), precisions, coefficients[fitted].reshape(-1), tol
+    problem = (
+        rows,
+        z,
+        np.tile(offset, (width, 1)),
+        precisions,
+        coefficients[fitted].reshape(-1),
+        tol,
+    )
     if width >= MANY_CLASSES:
         loss, curvature = truncated_newton(*problem), None
     else:

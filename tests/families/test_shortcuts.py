@@ -33,16 +33,6 @@ def sample_of(name, n):
     return Sample(x.T, y, family=family, weights=weights, offset=offset), x
 
 
-@pytest.mark.parametrize("name", ["cox", "ordinal"])
-def test_rows_in_order_give_the_same_fit(name, monkeypatch):
-    sample, x = sample_of(name, 500)
-    expected = sample.fit(x)
-    monkeypatch.setattr(newton, "_MOST_UNSORTED", 0)
-    fit = sample.fit(x)
-    assert_allclose(fit.eta, expected.eta, atol=1e-8)
-    assert fit.deviance == pytest.approx(expected.deviance, rel=1e-12)
-
-
 @pytest.mark.parametrize("name", ["binomial", "poisson", "cox", "ordinal", "classes"])
 def test_a_kept_curvature_leads_to_the_same_fits(name):
     sample, x = sample_of(name, 6_000)
