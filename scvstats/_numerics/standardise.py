@@ -10,6 +10,7 @@ from scvstats._numerics.blocks import IN_CACHE, blocks
 from scvstats._numerics.tolerances import ROUNDING
 
 _LEAST_ROWS = 512  # In a block of a tall table. With fewer, the matrix products are slow.
+_LEAST_LEFT = 0.1  # Of a sum of squares. A subtraction that leaves so much loses only one digit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +168,42 @@ def _reduce(
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)
     return square_root(products / np.outer(divisors, divisors)), origin + shifts, lengths
+
+
+def without_rows(
+    whole: Standardised, x: Floats, y: Floats, rows: Ints, centre: bool
+) -> Standardised | None:
+    """The reduction of an unweighted table, less some rows. That is quick if they are few.
+
+    It is None if those rows hold nearly all of a variable's spread, as the rest would be rounding.
+    """
+    if whole.is_degenerate:
+        return None
+    vectors = np.vstack([whole.columns, whole.response])
+    means = np.append(whole.means, whole.response_mean)
+    lengths, n = np.append(whole.lengths, whole.response_length), whole.n - len(rows)
+    products, shifts = vectors @ vectors.T, np.zeros(len(means))
+    for part in blocks(len(rows), len(means), 2 * IN_CACHE, _LEAST_ROWS):
+        chunk = _copy(x, y, rows, part)[np.append(whole.positions, -1)]
+        chunk = (chunk - means[:, None]) / lengths[:, None]
+        products -= chunk @ chunk.T
+        shifts -= centre * chunk.sum(axis=1) / n
+    products -= n * np.outer(shifts, shifts)
+    if products.diagonal().min() < _LEAST_LEFT:
+        return None
+    left = np.sqrt(products.diagonal())
+    vectors = square_root(products / np.outer(left, left))
+    means, lengths = means + shifts * lengths, lengths * left
+    return Standardised(
+        n=n,
+        columns=vectors[:-1],
+        response=vectors[-1],
+        positions=whole.positions,
+        means=means[:-1],
+        lengths=lengths[:-1],
+        response_mean=float(means[-1]),
+        response_length=float(lengths[-1]),
+    )
 
 
 def square_root(correlations: Floats) -> Floats:

@@ -137,6 +137,8 @@ class PenalizedResults(RegressionResults):
         return parts.assemble(title, tuning, parts.model_table(terms), notes)
 
     def _convergence_notes(self) -> list[str]:
+        if self._tuned.path.converged.all() and not self._tuned.failed_folds.any():
+            return []
         table, notes = self.path_table, []
         if len(unsolved := table.index[~table["converged"]]):
             notes.append(
@@ -147,15 +149,10 @@ class PenalizedResults(RegressionResults):
                 f"Up to {table['failed_folds'].max()} folds did not converge at {len(failed)} "
                 f"lambdas, first {failed[0]:.4g}; their last iterates were scored."
             )
-        if notes:
-            row = table.iloc[self._tuned.chosen]
-            is_sound = row["converged"] and not row["failed_folds"]
-            notes.append(
-                "The chosen lambda is not among them."
-                if is_sound
-                else "The chosen lambda is among them."
-            )
-        return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."] if notes else []
+        row = table.iloc[self._tuned.chosen]
+        is_sound = row["converged"] and not row["failed_folds"]
+        notes.append(f"The chosen lambda is {'not ' * bool(is_sound)}among them.")
+        return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."]
 
     def _lambdas(self) -> pd.Index:
         return pd.Index(self._tuned.path.lambdas, name="lambda")

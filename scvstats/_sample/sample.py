@@ -14,7 +14,7 @@ from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
 from scvstats._numerics.blocks import IN_CACHE, blocks
-from scvstats._numerics.standardise import Standardised, is_tall, standardise
+from scvstats._numerics.standardise import Standardised, is_tall, standardise, without_rows
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
 from scvstats._sample.subjects import Subjects
@@ -179,6 +179,18 @@ class Sample:
         if rows is None and reduce and self.family.is_least_squares and is_tall(*self.x.shape):
             return self._reduced
         return self._standardise(rows, reduce)
+
+    def standardised_from_whole(self, rows: Ints, reduce: bool) -> Standardised:
+        """``standardised`` for most of the rows: where it can, the whole less the others."""
+        (n, p), others = self.x.shape, np.delete(np.arange(len(self.y)), rows)
+        is_plain = self.family.is_least_squares and self.weights is None and self.correlation == 0
+        # A splitter may repeat rows, and normal scores are learnt anew on them.
+        is_part = len(rows) + len(others) == n and len(self.scored) == 0
+        if is_plain and is_part and reduce and is_tall(len(rows), p) and len(others) < len(rows):
+            found = without_rows(self._reduced, self.x, self.y - self.shift, others, self.intercept)
+            if found is not None:
+                return found
+        return self.standardised(rows, reduce)
 
     @cached_property
     def _reduced(self) -> Standardised:

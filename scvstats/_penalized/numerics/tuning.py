@@ -210,7 +210,8 @@ def _fold_errors(
 ) -> tuple[Floats, Mask]:
     train = fold.train
     sample = sample.learnt_on(train)
-    fitter = fitter_for(sample.take(train, columns=False), sample.standardised(train, reduce))
+    data = sample.standardised_from_whole(train, reduce)
+    fitter = fitter_for(sample.take(train, columns=False), data)
     path = solve(fitter, penalty, solver, lambdas)
     losses = [held_out_loss(sample, each, fold) for each in _blends(fitter, path, shares)]
     return np.array(losses), path.converged
