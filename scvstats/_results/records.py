@@ -83,6 +83,16 @@ _RECORDS: dict[str, Any] = {
     "variable": Variable,
 }
 
+# What the clock calls the properties that are usually slow.
+_STEPS = {
+    "_evidence": "findings",
+    "_grouping": "clustering",
+    "_next_closest": "next closest clusters",
+    "_prediction_error": "prediction intervals",
+    "_tests": "tests",
+    "_would_curve": "checking for curves",
+}
+
 
 def saved_as(name: str) -> Callable[[type[Value]], type[Value]]:
     """Give a dataclass its name in archives."""
@@ -95,7 +105,7 @@ class stored(cached_property[Value]):
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         @wraps(compute)
         def shown(result: Any) -> Value:
-            with result._runner.step(compute.__name__.replace("_", " ").strip()):
+            with result._runner.step(_STEPS.get(compute.__name__, "computing")):
                 return compute(result)
 
         super().__init__(shown)

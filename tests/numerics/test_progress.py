@@ -35,6 +35,6 @@ def test_every_long_step_has_a_clock_and_the_fits_wish(wish, monkeypatch, tmp_pa
     monkeypatch.setattr(parallel, "clocked", recorded)
     fit = scvstats.scv_gs("y ~ .", scvstats.datasets.make_toeplitz(60, 12)[0], progress=wish)
     fit.summary(), fit.tidy(), fit.save(tmp_path / "fit")
-    names = "reading the table", "fitting", "tests", "evidence", "next closest", "saving"
+    names = "reading the table", "fitting", "tests", "findings", "next closest clusters", "saving"
     assert steps >= {(name, wish) for name in names}
     assert {asked for _, asked in steps} == {wish}
