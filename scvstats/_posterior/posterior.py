@@ -12,19 +12,23 @@ from scvstats._posterior.model_space import ModelSpace
 from scvstats._posterior.sampler import Draws
 
 _TALL = 3  # Rows per term, from which rotating costs less than the chains save by it.
+_MOST_ROTATED = 1_000  # Terms. Rotating costs their square, and the chains visit few of so many.
 _LEAST_SHARE = 1e-12  # Of y's sum of squares is left to noise, or an exact fit would have none.
 
 
 class Posterior:
     """``y`` is the working response beyond the ``fixed`` basis, and ``axes`` are X's components.
 
-    Without a background, those serve only to shorten the rows of a tall table. Any other has None.
+    Without a background, those serve only to shorten the rows of a tall table with few terms.
+    Any other has None.
     """
 
     def __init__(self, space: ModelSpace, normal: Approximation, has_background: bool) -> None:
         self.space, self.normal, self.fixed = space, normal, normal.fixed_basis(space)
         self.y = self._beyond_fixed(normal.response(space))
-        is_rotated = has_background or len(self.y) > _TALL * len(space)
+        is_rotated = has_background or (
+            len(self.y) > _TALL * len(space) and len(space) <= _MOST_ROTATED
+        )
         z = np.empty((len(space), len(self.y)), float if is_rotated else np.float32)
         for terms in space.in_blocks():
             z[terms] = self._beyond_fixed(normal.embed(space, space.values(terms)))

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import scvstats
 from scvstats._inference import controls, sandwich
 from scvstats._numerics import gram_schmidt, standardise
+from scvstats._posterior import posterior
 from scvstats._scv import results
 from scvstats._selection.clustering import latent
 
@@ -57,6 +58,16 @@ def test_the_shortcuts_change_no_test(table, family, monkeypatch):
     monkeypatch.setattr(controls, "_MOST_BY_LOOPS", np.inf)
     monkeypatch.setattr(sandwich, "_MOST_BY_EIGH", np.inf)
     assert_allclose(found, tests(), rtol=1e-6)
+
+
+def test_many_terms_are_not_rotated_for_their_findings(table, monkeypatch):
+    data = table.assign(y=table["x"] + np.random.default_rng(1).normal(size=len(table)))
+    expected = scvstats.scv_gs("y ~ .", data).findings
+    monkeypatch.setattr(posterior, "_MOST_ROTATED", 200)
+    fit = scvstats.scv_gs("y ~ .", data)
+    monkeypatch.setattr(latent, "_MOST_BY_EIGH", 200)
+    forbid_large(monkeypatch, "eigh")
+    pd.testing.assert_frame_equal(fit.findings, expected, rtol=1e-4)
 
 
 def test_a_summary_does_not_reduce_a_tall_table_again(table, monkeypatch):
