@@ -27,7 +27,8 @@ class Course(NamedTuple):
     """The decreasing ``lambdas`` of a path, its ``kind`` of penalty, and when to stop.
 
     ``shape`` is the l1 ratio of a convex penalty, and otherwise its concavity. The path ends at a
-    model past ``max_size`` and, if it ``stops_early``, once the fit no longer improves.
+    model past ``max_size`` and, if it ``stops_early``, once the fit no longer improves. The lasso
+    may leap early, since its factor serves the later λ too.
     """
 
     lambdas: Floats
@@ -37,6 +38,7 @@ class Course(NamedTuple):
     max_sweeps: int
     stops_early: bool
     max_size: int
+    leaps_early: bool
 
 
 class Quadratic(NamedTuple):
@@ -153,7 +155,7 @@ def descend(
             for b in range(edges[g], edges[g + 1]):
                 total += abs(gram[a, b])
             bends[g] = max(bends[g], total)
-    is_lasso = kind == CONVEX and course.shape == 1 and count == len(order)
+    is_early = course.leaps_early and count == len(order)
     for sweep in range(max_sweeps):
         if count == len(order):
             largest = _sweep_singles(quadratic, order, bends, penalty, kind, course.shape)
@@ -161,18 +163,15 @@ def descend(
             largest = _sweep_groups(quadratic, order, bends, penalty, kind, course.shape)
         if largest < tol * tol:
             return max_sweeps - sweep - 1
-        if (sweep + 1) % _sweeps_per_leap(quadratic.factor.size[0], count, is_lasso) == 0:
+        if (sweep + 1) % _sweeps_per_leap(quadratic.factor.size[0], count, is_early) == 0:
             _leap(quadratic, len(order), penalty, kind, course.shape)
     return -1
 
 
 @kernel
-def _sweeps_per_leap(n_factored: int, count: int, is_lasso: bool) -> int:
-    """After how many sweeps a leap is likely to pay.
-
-    The lasso's factor serves the later λ too, whose leaps then cost no more than a few sweeps.
-    """
-    if not is_lasso:
+def _sweeps_per_leap(n_factored: int, count: int, is_early: bool) -> int:
+    """After how many sweeps a leap is likely to pay. With a factor at hand it costs only a few."""
+    if not is_early:
         return _SLOW + count // 2
     return _SETTLING if n_factored > 0 else _SLOW_LASSO + count // 20
 

@@ -23,8 +23,12 @@ def solve(
     solver: Solver,
     lambdas: Floats | None = None,
     max_size: int = UNLIMITED,
+    leaps_early: bool = True,
 ) -> Path:
-    """The path at decreasing ``lambdas``, or on the default grid until it passes ``max_size``."""
+    """The path at decreasing ``lambdas``, or on the default grid until it passes ``max_size``.
+
+    Unless it ``leaps_early``, the lasso takes Newton steps only as seldom as other penalties do.
+    """
     from scvstats._paths.descent_kernels import CONVEX, MCP, SCAD, Course
 
     sample, data = fitter.sample, fitter.data
@@ -49,6 +53,7 @@ def solve(
             max_sweeps=solver.max_sweeps,
             stops_early=penalty.is_convex and penalty.shape > 0 and lambdas is None,
             max_size=max_size,
+            leaps_early=leaps_early and penalty.is_convex and penalty.shape == 1,
         )
     )
 

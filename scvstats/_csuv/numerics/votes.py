@@ -167,7 +167,8 @@ class _FoldScorer:
         most = n_kept + train.family.most_terms(self.fitter.data.n * train.informative_share)
         size = n_kept + _FIRST_SIZE if stops_early else len(solver.weights)
         while True:
-            path = solve(self.fitter, penalty, solver, max_size=min(size, most))
+            # Early leaps save little on a short path, and would change which near-copy gets a vote.
+            path = solve(self.fitter, penalty, solver, max_size=min(size, most), leaps_early=False)
             refits, losses, _ = self.of_supports(path.columns, path.supports)
             best = refits.supports[losses.argmin()].sum()
             ample = min(max(_AMPLE_FACTOR * best, best + _AMPLE_MARGIN), most)
