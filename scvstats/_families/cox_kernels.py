@@ -165,13 +165,13 @@ def _sum_risks_times(
     return _sum_at_risk(rows, room), dying
 
 
-@kernel
+@kernel_as_written
 def _sum_at_risk(rows: KernelRows, values: Floats) -> Floats:
     """For each time, the sum of the values of the rows at risk."""
     if len(rows.late):
         return _sum_at_risk_if_late(rows, values)
     lasts, eras, sums = rows.lasts, rows.eras, np.zeros(len(rows.events))
-    for i in range(len(values)):
+    for i in range(len(values)):  # An unsigned index is spared the check for counting from the end.
         sums[np.uint64(lasts[i])] += values[i]
     for era in range(len(eras) - 1):
         own, total = sums[eras[era] : eras[era + 1]][::-1], 0.0
@@ -180,7 +180,7 @@ def _sum_at_risk(rows: KernelRows, values: Floats) -> Floats:
     return sums
 
 
-@kernel
+@kernel_as_written
 def _sum_exposed(rows: KernelRows, steps: Floats, spared: Floats, out: Floats) -> None:
     """For each row, the sum of ``steps`` while it is at risk, less what its failure ``spared``."""
     fails, lasts, eras = rows.targets[0], rows.lasts, rows.eras

@@ -81,14 +81,8 @@ def fit_likelihood(
     z = np.vstack([np.ones(len(offset)), terms]) if has_level else terms
     z = np.require(z, float, ["C", "W"])
 
-    problem = (
-        rows,
-        z,
-        np.tile(offset, (width, 1)),
-        precisions,
-        coefficients[fitted].reshape(-1),
-        tol,
-    )
+    offsets = np.tile(offset, (width, 1))
+    problem = rows, z, offsets, precisions, coefficients[fitted].reshape(-1), tol
     if width >= MANY_CLASSES:
         loss, curvature = truncated_newton(*problem), None
     else:

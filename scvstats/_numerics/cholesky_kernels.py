@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scvstats._arrays import Floats, Ints, Mask
-from scvstats._numerics.jit import kernel
+from scvstats._numerics.jit import kernel, kernel_as_written
 from scvstats._numerics.tolerances import EXHAUSTED
 
 
@@ -53,7 +53,7 @@ def truncate(factor: Factor, size: int) -> None:
     factor.size[0] = size
 
 
-@kernel
+@kernel_as_written
 def remove(factor: Factor, place: int) -> None:
     """Take out the member at one place. Givens rotations make the later rows a triangle again."""
     triangle, members, size = factor.triangle, factor.members, factor.size[0] - 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scvstats._arrays import Floats, Ints
-from scvstats._numerics.jit import kernel
+from scvstats._numerics.jit import kernel, kernel_as_written
 
 
 @kernel
@@ -38,7 +38,7 @@ def subtract_from_first(count: int, target: Floats, factor: float, source: Float
         target[i] -= factor * source[i]
 
 
-@kernel
+@kernel_as_written
 def subtract_rows(target: Floats, factors: Floats, matrix: Floats, rows: Ints) -> None:
     """Take from ``target`` each of some ``rows`` times its factor, in the target's own precision.
 

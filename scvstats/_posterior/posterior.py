@@ -26,9 +26,8 @@ class Posterior:
     def __init__(self, space: ModelSpace, normal: Approximation, has_background: bool) -> None:
         self.space, self.normal, self.fixed = space, normal, normal.fixed_basis(space)
         self.y = self._beyond_fixed(normal.response(space))
-        is_rotated = has_background or (
-            len(self.y) > _TALL * len(space) and len(space) <= _MOST_ROTATED
-        )
+        is_tall = len(self.y) > _TALL * len(space)
+        is_rotated = has_background or (is_tall and len(space) <= _MOST_ROTATED)
         z = np.empty((len(space), len(self.y)), float if is_rotated else np.float32)
         for terms in space.in_blocks():
             z[terms] = self._beyond_fixed(normal.embed(space, space.values(terms)))

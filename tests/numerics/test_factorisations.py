@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from scvstats._numerics.gram_schmidt import independent, orthonormal, slopes_on, unit_vectors
+from scvstats._numerics.gram_schmidt import (
+    independent,
+    inverse_triangle,
+    orthonormal,
+    slopes_on,
+    unit_vectors,
+)
 from scvstats._numerics.qr import basis_in_order, triangle_of
 from scvstats._numerics.stacked import Stacked
 
@@ -36,6 +42,22 @@ def test_many_vectors(spanned):
     assert_allclose(vectors @ basis.T @ basis, vectors, atol=1e-12)
     expected = np.linalg.lstsq(vectors.T, response, rcond=None)[0]
     assert_allclose(slopes_on(vectors, response), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("apart", [1, 1e-4])
+def test_the_inverse_triangle_makes_many_vectors_orthonormal(apart):
+    vectors = vectors_of(250, 400)
+    vectors[70] = vectors[3] + apart * vectors[70]
+    vectors *= np.geomspace(1e-3, 1e3, 250)[:, None]
+    inverse = inverse_triangle(vectors)
+    basis = inverse.T @ vectors
+    assert_allclose(basis @ basis.T, np.eye(250), atol=1e-10)
+    assert not np.tril(inverse, -1).any()
+
+
+def test_a_basis_of_vectors_that_share_a_strong_factor_stays_orthogonal():
+    basis = orthonormal(unit_vectors(vectors_of(1, 400) + 0.05 * vectors_of(251, 400)[1:]))
+    assert_allclose(basis @ basis.T, np.eye(250), atol=1e-13)
 
 
 def test_a_basis_of_near_copies_stays_orthogonal():

@@ -46,8 +46,25 @@ def test_it_is_the_fold_standardised_by_itself(change):
         assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-11, atol=1e-13)
 
 
+def reductions_of(monkeypatch, data, **options):
+    """The number of rows in each reduction that a tuned lasso makes."""
+    counts, reduce = [], standardise._reduce
+
+    def counted(x, y, rows, n, *others):
+        counts.append(n)
+        return reduce(x, y, rows, n, *others)
+
+    monkeypatch.setattr(standardise, "_reduce", counted)
+    scvstats.penalized("y ~ .", data, **options)
+    return counts
+
+
+def test_normal_scores_that_each_fold_learns_are_reduced_once_for_it(monkeypatch):
+    data = scvstats.datasets.make_toeplitz(200, 30)[0]
+    assert (
+        reductions_of(monkeypatch, data, gaussianize=True, lambdas=[0.2, 0.1]) == [200] + [180] * 10
+    )
+
+
 def test_cross_validation_reduces_the_table_once(monkeypatch):
-    calls, reduce = [], standardise._reduce
-    monkeypatch.setattr(standardise, "_reduce", lambda *given: calls.append(0) or reduce(*given))
-    scvstats.penalized("y ~ .", scvstats.datasets.make_toeplitz(200, 30)[0])
-    assert len(calls) == 1
+    assert reductions_of(monkeypatch, scvstats.datasets.make_toeplitz(200, 30)[0]) == [200]

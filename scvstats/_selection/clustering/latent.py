@@ -23,7 +23,7 @@ from scvstats._numerics.standardise import Standardised
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._selection.problem import SelectionProblem
 
-_MOST_BY_EIGH = 500  # Members, and rows too. Past that, finding every component takes long.
+_MOST_BY_EIGH = 500  # Members. Past that, finding every component takes long.
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +174,7 @@ def _grams(columns: Floats, members: Ints) -> Floats:
 
 def _top_eigenvectors(columns: Floats, members: Ints) -> Floats:
     """The weights in the first component of each row of ``members``."""
-    if min(members.shape[1], columns.shape[1]) > _MOST_BY_EIGH:
+    if _MOST_BY_EIGH < members.shape[1] <= columns.shape[1]:
         return np.array([first_weights(columns[each]) for each in members])
     top: Floats = np.linalg.eigh(_grams(columns, members)).eigenvectors[:, :, -1]
     if top.shape[1] == members.shape[1]:
