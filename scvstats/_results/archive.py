@@ -1,5 +1,6 @@
 """The saved form of a result: a zip file of one JSON document and plain ``.npy`` arrays."""
 
+import io
 import json
 import os
 import shutil
@@ -18,6 +19,21 @@ from scvstats.exceptions import ScvstatsError
 VERSION = len(STEPS) + 1
 
 _DOCUMENT = "result.json"
+_LARGE_WRITE = 2**23  # Bytes. NumPy writes a large array in pieces of twice that.
+
+
+class _SyncedFile(io.BufferedWriter):
+    """A file whose large pieces go to disk as they come, since one long wait is deaf to Ctrl-C."""
+
+    def write(self, piece: Any, /) -> int:
+        size = super().write(piece)
+        if size >= _LARGE_WRITE:
+            self.sync()
+        return size
+
+    def sync(self) -> None:
+        self.flush()
+        os.fsync(self.fileno())
 
 
 def write(result: Any, path: str | os.PathLike[str]) -> None:
@@ -34,7 +50,7 @@ def write(result: Any, path: str | os.PathLike[str]) -> None:
         raise FileNotFoundError(f"{str(path)!r} cannot be saved, since its folder does not exist.")
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with draft.open("xb") as file:
+        with _SyncedFile(io.FileIO(draft, "x")) as file:
             if target.exists():
                 shutil.copymode(target, draft)
             with zipfile.ZipFile(file, "w") as archive:
@@ -42,8 +58,7 @@ def write(result: Any, path: str | os.PathLike[str]) -> None:
                 for number, array in enumerate(arrays):
                     with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                         np.save(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
+            file.sync()
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
