@@ -20,6 +20,7 @@ CONVEX, MCP, SCAD = 0, 1, 2
 _SLOW, _SLOW_LASSO = 30, 20  # Sweeps. Those that need more are crawling.
 _SETTLING = 2  # Sweeps, which find most of the coefficients that come and go.
 _SLIDE = 1e-9  # With more coefficients than rows, this ridge lets a leap follow the flat direction.
+_COARSE_SLIDE = 1e-5  # Rounding makes a float32 G indefinite, which frequent leaps would chase.
 _LEAST_PRECISION = 1e-10  # Steps that are any shorter are rounding error.
 
 
@@ -86,7 +87,7 @@ def _slope(size: float, penalty: float, kind: int, shape: float) -> float:
 
 
 @kernel
-def _leap(quadratic: Quadratic, n_groups: int, penalty: float, kind: int, shape: float) -> None:
+def _leap(quadratic: Quadratic, n_groups: int, course: Course, penalty: float) -> None:
     """Newton steps on the non-zero coefficients, where collinearity makes sweeps crawl.
 
     While no sign changes, a concave penalty lies below its tangent, and a group's length below a
@@ -94,7 +95,8 @@ def _leap(quadratic: Quadratic, n_groups: int, penalty: float, kind: int, shape:
     reach zero, and the next goes on without it.
     """
     gram, edges, beta, gradient, weights, rescales, factor = quadratic
-    count = edges[n_groups]
+    count, kind, shape = edges[n_groups], course.kind, course.shape
+    slide = _COARSE_SLIDE if course.leaps_early and gram.itemsize == 4 else _SLIDE
     diagonal, pull = np.empty(count), np.empty(count)
     for _ in range(count):
         for g in range(n_groups):
@@ -104,7 +106,7 @@ def _leap(quadratic: Quadratic, n_groups: int, penalty: float, kind: int, shape:
             rate = _slope(penalised, level, kind, shape) / (size + TINY)
             bend = rate if len(own) > 1 else level * (1 - shape) * (kind == CONVEX)
             for slot in range(edges[g], edges[g + 1]):
-                diagonal[slot] = (gram[slot, slot] * (1 + _SLIDE) + bend) * (size > 0)
+                diagonal[slot] = (gram[slot, slot] * (1 + slide) + bend) * (size > 0)
                 pull[slot] = gradient[slot] - rate * beta[slot]
         _update(factor, gram, diagonal)
         step = np.zeros(count)
@@ -164,7 +166,7 @@ def descend(
         if largest < tol * tol:
             return max_sweeps - sweep - 1
         if (sweep + 1) % _sweeps_per_leap(quadratic.factor.size[0], count, is_early) == 0:
-            _leap(quadratic, len(order), penalty, kind, course.shape)
+            _leap(quadratic, len(order), course, penalty)
     return -1
 
 

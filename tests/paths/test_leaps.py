@@ -7,7 +7,7 @@ from sklearn.linear_model import lars_path
 
 import scvstats
 from scvstats._numerics.cholesky_kernels import empty_factor, solve_members
-from scvstats._paths.descent_kernels import _update
+from scvstats._paths.descent_kernels import CONVEX, Course, Quadratic, _leap, _update
 from scvstats._paths.path import Solver
 
 
@@ -43,3 +43,11 @@ def test_a_factor_is_kept_until_the_curvature_changes():
         solve_members(factor, np.ones(5), found)
         assert factor.members[: factor.size[0]].tolist() == members
         assert_allclose((matrix @ found)[members], 1)
+
+
+def test_a_leap_slides_along_copies_that_single_precision_has_made_indefinite():
+    gram, beta = np.array([[1, 1 + 1e-6], [1 + 1e-6, 1]], np.float32), np.ones(2)
+    gradient, ones = np.array([0.1, 0.11]), np.ones(2)  # The second copy fits a little better.
+    quadratic = Quadratic(gram, np.arange(3), beta, gradient, ones, ones, empty_factor(2))
+    _leap(quadratic, 2, Course(ones, CONVEX, 1.0, 1e-4, 100, False, 2, leaps_early=True), 0.1)
+    assert_allclose(beta, [0, 2.01], atol=1e-4)
