@@ -6,8 +6,6 @@ by its size k: it is the first k rows of the basis, as they now stand.
 """
 
 from collections.abc import Callable
-from itertools import takewhile
-from operator import eq
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,11 +55,14 @@ class Controls:
 
     def _rebuild(self, terms: tuple[int, ...]) -> int:
         """Write the base's rows from the first term that differs, and return their number."""
-        k, same = self.add(0, self.targets.constant), 0
+        k, n_same = self.add(0, self.targets.constant), 0
         if self._base_terms and self.base.size == k + len(self._base_terms):  # Each has a row.
-            same = len(list(takewhile(bool, map(eq, terms, self._base_terms))))
+            for new, old in zip(terms, self._base_terms, strict=False):
+                if new != old:
+                    break
+                n_same += 1
         self._base_terms = terms
-        return self.add(k + same, self.targets.vectors[list(terms[same:])])
+        return self.add(k + n_same, self.targets.vectors[list(terms[n_same:])])
 
     def add(self, k: int, vectors: Floats) -> int:
         """Extend the first k rows by what is new in each vector."""

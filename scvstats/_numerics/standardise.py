@@ -165,12 +165,18 @@ def _reduce(
         sums += chunk @ roots[part]
     shifts = sums * centre / (roots @ roots)
     products -= np.outer(sums, shifts)
+    vectors, lengths = _directions_and_lengths(products)
+    return vectors, origin + shifts, lengths
+
+
+def _directions_and_lengths(products: Floats) -> tuple[Floats, Floats]:
+    """The unit vectors and the lengths of variables that have these dot products."""
     lengths = np.sqrt(products.diagonal().clip(0))
     divisors = np.where(lengths > 0, lengths, 1)
-    return square_root(products / np.outer(divisors, divisors)), origin + shifts, lengths
+    return square_root(products / np.outer(divisors, divisors)), lengths
 
 
-def without_rows(
+def downdated(
     whole: Standardised, x: Floats, y: Floats, rows: Ints, centre: bool
 ) -> Standardised | None:
     """The reduction of an unweighted table, less some rows. That is quick if they are few.
@@ -191,8 +197,7 @@ def without_rows(
     products -= n * np.outer(shifts, shifts)
     if products.diagonal().min() < _LEAST_LEFT:
         return None
-    left = np.sqrt(products.diagonal())
-    vectors = square_root(products / np.outer(left, left))
+    vectors, left = _directions_and_lengths(products)
     means, lengths = means + shifts * lengths, lengths * left
     return Standardised(
         n=n,

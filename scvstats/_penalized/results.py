@@ -151,7 +151,7 @@ class PenalizedResults(RegressionResults):
             )
         row = table.iloc[self._tuned.chosen]
         is_sound = row["converged"] and not row["failed_folds"]
-        notes.append(f"The chosen lambda is {'not ' * bool(is_sound)}among them.")
+        notes.append(f"The chosen lambda {'is not' if is_sound else 'is'} among them.")
         return [f"{' '.join(notes)} See path_table, and raise max_sweeps or tol."]
 
     def _lambdas(self) -> pd.Index:

@@ -14,7 +14,7 @@ from scvstats._families.likelihood import Likelihood
 from scvstats._families.linearised import Linearised
 from scvstats._families.newton import WEAK_PRIOR, LikelihoodFit, fit_likelihood
 from scvstats._numerics.blocks import IN_CACHE, blocks
-from scvstats._numerics.standardise import Standardised, is_tall, standardise, without_rows
+from scvstats._numerics.standardise import Standardised, downdated, is_tall, standardise
 from scvstats._numerics.tolerances import ROUNDING
 from scvstats._sample.random_intercept import Whitened, Whitening, whiten
 from scvstats._sample.subjects import Subjects
@@ -187,7 +187,7 @@ class Sample:
         # A splitter may repeat rows, and normal scores are learnt anew on them.
         is_part = len(rows) + len(others) == n and len(self.scored) == 0
         if is_plain and is_part and reduce and is_tall(len(rows), p) and len(others) < len(rows):
-            found = without_rows(self._reduced, self.x, self.y - self.shift, others, self.intercept)
+            found = downdated(self._reduced, self.x, self.y - self.shift, others, self.intercept)
             if found is not None:
                 return found
         return self.standardised(rows, reduce)

@@ -9,6 +9,7 @@ import scvstats
 from scvstats._numerics.cholesky_kernels import empty_factor, solve_members
 from scvstats._paths.descent_kernels import CONVEX, Course, Quadratic, _leap, _update
 from scvstats._paths.path import Solver
+from scvstats._paths.solvers import LeastSquaresPath
 
 
 @pytest.fixture(scope="module")
@@ -51,3 +52,21 @@ def test_a_leap_slides_along_copies_that_single_precision_has_made_indefinite():
     quadratic = Quadratic(gram, np.arange(3), beta, gradient, ones, ones, empty_factor(2))
     _leap(quadratic, 2, Course(ones, CONVEX, 1.0, 1e-4, 100, False, 2, leaps_early=True), 0.1)
     assert_allclose(beta, [0, 2.01], atol=1e-4)
+
+
+def test_only_a_tuned_lasso_leaps_early_and_not_one_that_votes(square, monkeypatch):
+    courses, run = [], LeastSquaresPath.run
+
+    def recorded(problem, course):
+        courses.append(course)
+        return run(problem, course)
+
+    def early_in(method, **options):
+        courses.clear()
+        method("y ~ .", square, family="gaussian", **options)
+        return {course.leaps_early for course in courses}
+
+    monkeypatch.setattr(LeastSquaresPath, "run", recorded)
+    assert early_in(scvstats.penalized, tune="ebic") == {True}
+    assert early_in(scvstats.penalized, tune="ebic", penalty="enet") == {False}
+    assert early_in(scvstats.csuv, n_resamples=2) == {False}

@@ -70,6 +70,20 @@ def test_many_terms_are_not_rotated_for_their_findings(table, monkeypatch):
     pd.testing.assert_frame_equal(fit.findings, expected, rtol=1e-4)
 
 
+def test_a_chosen_factor_is_not_orthogonalised_again_for_each_other_term(table, monkeypatch):
+    sizes, extended = [], controls.extended
+
+    def counted(basis, vectors, least):
+        sizes.append(len(vectors))
+        return extended(basis, vectors, least)
+
+    monkeypatch.setattr(controls, "extended", counted)
+    strong = pd.DataFrame(np.random.default_rng(0).normal(size=(630, 4))).add_prefix("z")
+    data = table[:630].join(strong).assign(y=table["y"] + strong @ [27, 9, 81, 243])
+    assert scvstats.scv_gs("y ~ .", data).term_pvalues["site"] < 0.001
+    assert len(sizes) == 4  # As a base at first and at last, and for its own two tests.
+
+
 def test_a_summary_does_not_reduce_a_tall_table_again(table, monkeypatch):
     widths, square_root = [], standardise.square_root
     monkeypatch.setattr(
